@@ -1,0 +1,137 @@
+package compute
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// An Executor lends cores and memory to one computation.
+//
+// A computation cuts its work into chunks of about a millisecond whose
+// boundaries do not depend on Width, gives chunk i the stream Random(seed, i),
+// and reduces results in index order. Its digits then do not depend on the
+// Executor.
+type Executor interface {
+	// Width is the most chunks that run at once.
+	Width() int
+
+	// Run calls chunk(worker, i) once for each i below n and waits for them.
+	// Chunks start in index order, and no two running ones share a worker, a
+	// number below Width that picks scratch space. They may all run on one
+	// goroutine, so a chunk never waits for a later one. Once ctx ends no more
+	// start, and Run returns its error. A panic in a chunk reaches the caller.
+	// A chunk that has parallel work of its own passes Serial down.
+	Run(ctx context.Context, n int, chunk func(worker, i int)) error
+
+	// Reserve takes bytes from the memory budget until release is called,
+	// waiting for them if it must. A computation holds one reservation at a
+	// time. More than the whole budget is a *LimitError.
+	Reserve(ctx context.Context, bytes int64) (release func(), err error)
+}
+
+// MaxMemory is the most that one computation may reserve.
+const MaxMemory = 512 << 20
+
+// Serial runs every chunk on the calling goroutine.
+var Serial = Parallel(1)
+
+// AllCores returns an Executor as wide as GOMAXPROCS.
+func AllCores() Executor { return Parallel(runtime.GOMAXPROCS(0)) }
+
+// Parallel returns an Executor that runs up to width chunks at once and shares
+// its memory budget with nothing.
+func Parallel(width int) Executor { return parallel(max(width, 1)) }
+
+type parallel int
+
+func (p parallel) Width() int { return int(p) }
+
+func (p parallel) Run(ctx context.Context, n int, chunk func(worker, i int)) error {
+	chunks := NewChunks(ctx, n, chunk)
+	for worker := 1; worker < min(int(p), n); worker++ {
+		chunks.Go(func() {
+			for chunks.Next(worker) {
+			}
+		})
+	}
+	return chunks.Finish(func() {})
+}
+
+func (parallel) Reserve(_ context.Context, bytes int64) (func(), error) {
+	return func() {}, CheckMemory(bytes)
+}
+
+// CheckMemory returns a *LimitError if bytes is more than MaxMemory.
+func CheckMemory(bytes int64) error {
+	if bytes > MaxMemory {
+		return Limitf("this needs about %d MiB of memory and the limit is %d MiB", bytes>>20, MaxMemory>>20)
+	}
+	return nil
+}
+
+// Chunks is the state of one Executor.Run, for implementers of Executor.
+type Chunks struct {
+	ctx      context.Context
+	count    int64
+	chunk    func(worker, i int)
+	next     atomic.Int64
+	skipped  atomic.Bool
+	panicked atomic.Pointer[Panic]
+	helpers  sync.WaitGroup
+}
+
+// NewChunks prepares n calls of chunk.
+func NewChunks(ctx context.Context, n int, chunk func(worker, i int)) *Chunks {
+	return &Chunks{ctx: ctx, count: int64(n), chunk: chunk}
+}
+
+// Left is the number of chunks not yet started.
+func (c *Chunks) Left() int { return int(max(c.count-c.next.Load(), 0)) }
+
+// Next runs one chunk as the given worker, and reports whether there was one.
+func (c *Chunks) Next(worker int) bool {
+	i := c.next.Add(1) - 1
+	if i >= c.count {
+		return false
+	}
+	if c.ctx.Err() != nil {
+		c.skipped.Store(true)
+		return false
+	}
+	c.chunk(worker, int(i))
+	return true
+}
+
+// Go starts a helper goroutine. Finish waits for it and repeats its panic.
+func (c *Chunks) Go(help func()) {
+	c.helpers.Go(func() {
+		defer func() {
+			if value := recover(); value != nil {
+				c.next.Store(c.count)
+				c.panicked.Store(Recovered(value))
+			}
+		}()
+		help()
+	})
+}
+
+// Finish runs the remaining chunks as worker 0, calling before ahead of each,
+// then waits for the helpers.
+func (c *Chunks) Finish(before func()) error {
+	func() {
+		// Deferred, so that no helper outlives a panic on this goroutine.
+		defer c.helpers.Wait()
+		defer c.next.Store(c.count)
+		for before(); c.Next(0); before() {
+		}
+	}()
+	if p := c.panicked.Load(); p != nil {
+		panic(p)
+	}
+	if c.skipped.Load() {
+		return c.ctx.Err()
+	}
+	return nil
+}
