@@ -1,0 +1,117 @@
+package dirichlet
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/online"
+)
+
+func mustNew(t *testing.T, classes int, concentration float64) *Forecaster {
+	t.Helper()
+	f, err := New(classes, concentration)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return f
+}
+
+func play(t *testing.T, f *Forecaster, rounds ...online.Round) []float64 {
+	t.Helper()
+	forecasts := make([]float64, len(rounds)*f.classes)
+	if _, err := f.Play(t.Context(), compute.Serial, rounds, forecasts); err != nil {
+		t.Fatal(err)
+	}
+	return forecasts
+}
+
+func at(value float64, label online.Label) online.Round {
+	return online.Round{Features: []online.Feature{{Value: value}}, Label: label}
+}
+
+func logGamma(x float64) float64 {
+	value, _ := math.Lgamma(x)
+	return value
+}
+
+// The oracle is the Dirichlet-multinomial evidence, a ratio of gamma functions.
+func TestLossIsTheEvidence(t *testing.T) {
+	const rows = 4
+	for seed := range uint64(20) {
+		random := compute.Random(seed, 0)
+		classes, concentration := 2+random.IntN(4), math.Exp(2*random.NormFloat64())
+		f := mustNew(t, classes, concentration)
+		counts, loss := make([]float64, rows*classes), 0.0
+		for range 200 {
+			row, label := random.IntN(rows), online.Label{Class: random.IntN(classes)}
+			loss += label.Loss(play(t, f, at(float64(row), label)))
+			counts[row*classes+label.Class]++
+		}
+		want := 0.0
+		for row := range slices.Chunk(counts, classes) {
+			prior, total := float64(classes)*concentration, 0.0
+			for _, count := range row {
+				want -= logGamma(count+concentration) - logGamma(concentration)
+				total += count
+			}
+			want += logGamma(total+prior) - logGamma(prior)
+		}
+		if math.Abs(loss-want) > 1e-9 {
+			t.Errorf("seed %d: loss %v, want %v", seed, loss, want)
+		}
+	}
+}
+
+func TestSoftLabelsSignedZeroAndUnlabelledRows(t *testing.T) {
+	got := play(t, mustNew(t, 2, 0.5),
+		at(0, online.Label{Soft: []float64{0.25, 0.75}}), at(0, online.Unlabelled),
+		at(math.Copysign(0, -1), online.Unlabelled), at(1, online.Unlabelled))
+	if want := []float64{0.5, 0.5, 0.375, 0.625, 0.375, 0.625, 0.5, 0.5}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestSnapshot(t *testing.T) {
+	var rounds []online.Round
+	for i := range 50 {
+		rounds = append(rounds, at(float64(i%7), online.Label{Class: i * i % 3}))
+	}
+	original, restored := mustNew(t, 3, 1), mustNew(t, 3, 1)
+	play(t, original, rounds...)
+	saved, err := original.MarshalBinary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := restored.UnmarshalBinary(saved); err != nil {
+		t.Fatal(err)
+	}
+	if !slices.Equal(play(t, original, rounds...), play(t, restored, rounds...)) {
+		t.Error("the restored forecaster differs")
+	}
+	if mustNew(t, 2, 1).UnmarshalBinary(saved) == nil {
+		t.Error("a snapshot of 3 classes restored into 2")
+	}
+}
+
+func TestLimits(t *testing.T) {
+	for _, concentration := range []float64{0, -1, 1e-300, 1e308, math.NaN()} {
+		if _, err := New(2, concentration); err == nil {
+			t.Errorf("concentration %v was accepted", concentration)
+		}
+	}
+	const classes = MaxBytes/16 - rowOverhead // two rows fit
+	f, label := mustNew(t, classes, 1), online.Label{}
+	forecast := play(t, f, at(1, label))
+	for _, step := range []struct {
+		value   float64
+		refused bool
+	}{{2, false}, {1, false}, {3, true}} {
+		_, err := f.Play(t.Context(), compute.Serial, []online.Round{at(step.value, label)}, forecast)
+		if _, refused := errors.AsType[*compute.LimitError](err); refused != step.refused {
+			t.Errorf("row %v: got %v", step.value, err)
+		}
+	}
+}
