@@ -1,0 +1,46 @@
+package store
+
+import "context"
+
+// held is one database's side of a Lock.
+type held interface {
+	querier() Querier
+	commit(ctx context.Context, change Change) error
+	release()
+}
+
+// A Lock keeps other processes off a key while its holder reads, computes and
+// commits. It does not order the goroutines of one process. It is lost with
+// its process or connection, and then Commit fails.
+type Lock struct {
+	store *Store
+	held  held
+}
+
+// Lock waits for a key. The caller must call Release, and until then uses the
+// database through the Lock alone.
+func (s *Store) Lock(ctx context.Context, key int64) (*Lock, error) {
+	lock := &Lock{store: s}
+	err := s.attempt(ctx, func(ctx context.Context) (err error) {
+		lock.held, err = s.db.lock(ctx, key)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return lock, nil
+}
+
+// Read is Store.Read, except that ctx does not cut it short: that would break
+// the connection that holds the lock.
+func (l *Lock) Read(ctx context.Context, query Query) error {
+	return l.store.read(context.WithoutCancel(ctx), l.held.querier(), query)
+}
+
+// Commit is Store.Write. Only Release may follow it.
+func (l *Lock) Commit(ctx context.Context, change Change) error {
+	return l.store.attempt(context.WithoutCancel(ctx), func(ctx context.Context) error { return l.held.commit(ctx, change) })
+}
+
+// Release gives up the key.
+func (l *Lock) Release() { l.held.release() }
