@@ -1,0 +1,140 @@
+package jobs
+
+import (
+	"context"
+	"database/sql"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/server/store"
+)
+
+// heartbeat is how often a running job saves its progress and looks for a
+// cancellation. Each one is a commit.
+const heartbeat = 250 * time.Millisecond
+
+// A run is one attempt at a job. Its number is part of every write, so a
+// process that was taken for dead cannot disturb its successor.
+type run struct {
+	queue    *Queue
+	job      string
+	number   int64
+	progress atomic.Uint64
+}
+
+// work runs a job if it is still queued. After an error its ticket is used again.
+func (q *Queue) work(id string) error {
+	r := &run{queue: q, job: id}
+	request, claimed, err := r.claim()
+	if err != nil || !claimed {
+		return err
+	}
+	ctx, cancel := context.WithCancel(q.life)
+	var beats sync.WaitGroup
+	beats.Go(func() { r.beat(ctx, cancel) })
+	defer beats.Wait()
+	defer cancel()
+
+	state, outcome := r.compute(ctx, request)
+	// A result is worth keeping through a failure of storage.
+	for ctx.Err() == nil {
+		if r.finish(ctx, state, outcome) == nil {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(retryDelay):
+		}
+	}
+	if q.life.Err() == nil {
+		return nil // cancelled, or given to another process
+	}
+	if _, err := r.update(context.Background(), Queued, 0); err != nil {
+		return err
+	}
+	return q.life.Err()
+}
+
+func (r *run) claim() (request []byte, claimed bool, err error) {
+	err = r.queue.store.Write(r.queue.life, func(ctx context.Context, tx *sql.Tx) (err error) {
+		claimed, err = store.Found(tx.QueryRowContext(ctx, `
+			UPDATE jobs SET state = 'running', runs = runs + 1, updated_at = $2
+			WHERE id = $1 AND state = 'queued' RETURNING runs`, r.job, time.Now().UnixMilli()).Scan(&r.number))
+		if err != nil || !claimed {
+			return err
+		}
+		return tx.QueryRowContext(ctx, `SELECT data FROM job_requests WHERE job = $1`, r.job).Scan(&request)
+	})
+	return request, claimed, err
+}
+
+func (r *run) compute(ctx context.Context, request []byte) (state State, outcome []byte) {
+	defer func() {
+		if value := recover(); value != nil {
+			r.queue.logger.Error("a job panicked", "error", compute.Recovered(value))
+			state, outcome = Failed, r.queue.config.Crashed
+		}
+	}()
+	result, problem := r.queue.config.Run(ctx, request, func(done float64) {
+		if done >= 0 {
+			r.progress.Store(math.Float64bits(min(done, 1)))
+		}
+	})
+	if problem != nil {
+		return Failed, problem
+	}
+	return Done, result
+}
+
+// beat saves progress until ctx ends, and calls lost if the job is no longer ours.
+func (r *run) beat(ctx context.Context, lost func()) {
+	every(ctx, heartbeat, func() {
+		if ours, err := r.update(ctx, Running, math.Float64frombits(r.progress.Load())); err == nil && !ours {
+			lost()
+		}
+	})
+}
+
+func (r *run) update(ctx context.Context, state State, progress float64) (ours bool, err error) {
+	err = r.queue.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		ours, err = r.set(ctx, tx, state, progress, nil)
+		return err
+	})
+	return ours, err
+}
+
+func (r *run) finish(ctx context.Context, state State, outcome []byte) error {
+	progress := 1.0
+	if state == Failed {
+		progress = math.Float64frombits(r.progress.Load())
+	}
+	return r.queue.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		if ours, err := r.set(ctx, tx, state, progress, outcome); err != nil || !ours {
+			return err
+		}
+		return dropRequest(ctx, tx, r.job)
+	})
+}
+
+func (r *run) set(ctx context.Context, tx *sql.Tx, state State, progress float64, outcome []byte) (ours bool, err error) {
+	return store.Changed(ctx, tx, `
+		UPDATE jobs SET state = $3, progress = $4, outcome = $5, updated_at = $6
+		WHERE id = $1 AND runs = $2 AND state = 'running'`,
+		r.job, r.number, string(state), progress, outcome, time.Now().UnixMilli())
+}
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}
