@@ -1,5 +1,11 @@
 // Package design reduces a feature set to the smallest problem with the same
 // minimax regret.
+//
+// The regret is discontinuous in the features, so what counts as equal or
+// dependent is stated. A number is read as the shortest decimal that gives its
+// float64. A whole number below 2^53 is exact. Any other is trusted to about 13
+// significant digits, and an equality or dependence that holds that far is
+// taken to be exact: it is snapped.
 package design
 
 import "gonum.org/v1/gonum/mat"
@@ -24,12 +30,18 @@ func (d *Design) Parameters() int { return d.Rank * (d.Classes - 1) }
 // A Group is a set of distinct, non-zero rows of full column rank.
 type Group struct {
 	Classes int
-	// Rows holds a row for each cell, in well-conditioned coordinates.
+	// Rows holds a row for each cell, in well-conditioned coordinates. Reduce
+	// writes them in a basis of the rows themselves: the unit vectors are among
+	// them, no entry is much above 2, and a zero is exact.
 	Rows *mat.Dense
+	// Noise bounds what rounding, ours or the client's, left in an entry of
+	// Rows. A dependence that holds within it is exact.
+	Noise float64
 	// Counts holds the rounds of each cell, all positive.
 	Counts []int64
 	// Lattice holds the rows in small whole coordinates that generate the whole
-	// integer lattice, or is nil where there are none.
+	// integer lattice, or is nil where there are none. They are a linear map of
+	// Rows, chosen to make each Σ count × |coordinate| small.
 	Lattice [][]int64
 }
 

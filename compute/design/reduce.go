@@ -1,0 +1,121 @@
+package design
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/regretd/regretd/compute"
+)
+
+const (
+	// MaxCells limits the distinct rows of a design.
+	MaxCells = 50_000
+	// MaxClasses limits the classes.
+	MaxClasses = 1_000_000
+
+	// maxNotes limits the entries of Design.Snapped.
+	maxNotes = 10
+	// rounding is the error of a coordinate, at most 2, held as a float64.
+	rounding = 0x1p-52
+)
+
+// Reduce returns the design of features, whose rows stand for counts rounds
+// each, or one each if counts is nil. The result does not depend on the order
+// of the rows, and the arguments are left as they are.
+func Reduce(ctx context.Context, features [][]float64, counts []int64, classes int) (*Design, error) {
+	if classes < 2 {
+		return nil, compute.Syntaxf("classes is %d; there must be at least 2", classes)
+	}
+	if classes > MaxClasses {
+		return nil, compute.Limitf("%d classes pass the limit of %d", classes, MaxClasses)
+	}
+	mirrored := classes == 2
+	cells, rounds, err := collect(ctx, features, counts, mirrored)
+	if err != nil {
+		return nil, err
+	}
+	d := &Design{Classes: classes, Rounds: rounds}
+	alone, cells := peel(cells)
+	slices.SortFunc(alone, func(a, b cell) int { return cmp.Compare(a.count, b.count) })
+	for _, c := range alone {
+		d.add(Group{Classes: classes, Rows: mat.NewDense(1, 1, []float64{1}), Counts: []int64{c.count}, Lattice: [][]int64{{1}}})
+	}
+	if len(cells) == 0 {
+		return d, nil
+	}
+	cells, d.Snapped = snap(cells, mirrored)
+	if err := d.addGroups(ctx, cells); err != nil {
+		return nil, err
+	}
+	if extra := len(d.Snapped) - maxNotes; extra > 0 {
+		d.Snapped = append(d.Snapped[:maxNotes], fmt.Sprintf("and %d more", extra))
+	}
+	return d, nil
+}
+
+func (d *Design) add(g Group) {
+	d.Groups = append(d.Groups, g)
+	d.Cells += g.Cells()
+	d.Rank += g.Dimension()
+}
+
+// addGroups splits the cells into independent groups.
+func (d *Design) addGroups(ctx context.Context, cells []cell) error {
+	slices.SortFunc(cells, func(a, b cell) int { return slices.Compare(a.row, b.row) })
+	rows := make([][]float64, len(cells))
+	for i, c := range cells {
+		rows[i] = c.row
+	}
+	f, err := newFrame(ctx, rows)
+	if err != nil {
+		return err
+	}
+	for _, column := range f.snappedColumns {
+		d.Snapped = append(d.Snapped, fmt.Sprintf("column %d was read as a combination of the columns before it", column))
+	}
+	if f.snappedRows > 0 {
+		d.Snapped = append(d.Snapped, fmt.Sprintf("rows were read as combinations of fewer others (%d in all)", f.snappedRows))
+	}
+	for _, b := range f.blocks() {
+		entries := make([]coordinate, 0, len(b.rows)*len(b.columns))
+		counts := make([]int64, len(b.rows))
+		for i, row := range b.rows {
+			counts[i] = cells[row].count
+			for _, column := range b.columns {
+				entries = append(entries, f.rows[row][column])
+			}
+		}
+		g, snapped := newGroup(d.Classes, entries, f.slack, counts)
+		if d.add(g); snapped {
+			d.Snapped = append(d.Snapped, fmt.Sprintf("%d rows were read as lying on a regular grid", g.Cells()))
+		}
+	}
+	return ctx.Err()
+}
+
+// newGroup returns the group whose rows are laid end to end in entries, and
+// whether they were snapped to a lattice.
+func newGroup(classes int, entries []coordinate, slack float64, counts []int64) (g Group, snapped bool) {
+	dimension := len(entries) / len(counts)
+	values := make([]float64, len(entries))
+	g = Group{Classes: classes, Rows: mat.NewDense(len(counts), dimension, values), Noise: rounding, Counts: counts}
+	numerators, denominator, snapped := commonFractions(entries, slack)
+	if numerators == nil {
+		for i, x := range entries {
+			values[i] = x.high
+			g.Noise = max(g.Noise, min(x.doubt, maxNoise))
+		}
+		return g, false
+	}
+	for i, numerator := range numerators {
+		values[i] = float64(numerator) / float64(denominator)
+	}
+	if dimension <= maxLatticeDimension {
+		g.Lattice = smallLattice(numerators, denominator, counts)
+	}
+	return g, snapped
+}
