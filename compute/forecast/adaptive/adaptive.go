@@ -1,0 +1,94 @@
+// Package adaptive forecasts classes from raw features with nothing to tune.
+//
+// Several softmax models, each with a Gaussian belief about its weights, differ
+// in their prior scale and in how fast they forget, and are mixed by Bayes'
+// rule. A small learned correction then adds what a linear model cannot see: the
+// outcomes of the nearest remembered rows, and of the latest rounds.
+//
+// Memory and time a round are bounded however many rounds are played. The method
+// and its measured losses are in docs/forecasts-adaptive.md.
+package adaptive
+
+import (
+	"context"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/online"
+)
+
+const (
+	// MaxClasses is the most classes that a Forecaster takes.
+	MaxClasses = 1024
+	// DenseColumns is the most columns, the intercept included, whose weights
+	// have a full covariance. It is lower above 16 classes. Later columns have a
+	// variance each.
+	DenseColumns = 128
+	// MaxWeights bounds later columns times classes, two classes counting as
+	// one. Columns past it share weights with earlier ones.
+	MaxWeights = 1 << 21
+
+	// maxCovariances bounds the elements of one member's covariance matrices.
+	maxCovariances = 1 << 18
+)
+
+// A Forecaster is the adaptive strategy. It implements online.Forecaster.
+type Forecaster struct{ state state }
+
+// state is everything that a snapshot holds.
+type state struct {
+	Classes int
+	Learned int64
+	Encoder encoder
+	// Members are the linear models, and Trust their weights.
+	Members    []linear
+	Trust      mixture
+	Neighbours neighbours
+	Stack      stack
+	// History holds the rounds learned during the warm-up, which ends when
+	// Settled is set. HistorySize counts their features and soft labels.
+	History     []online.Round
+	HistorySize int
+	Settled     bool
+}
+
+// New returns a Forecaster that has learned nothing.
+func New(classes int) (*Forecaster, error) {
+	if classes < 2 {
+		return nil, compute.Inputf("a forecast needs at least 2 classes, not %d", classes)
+	}
+	if classes > MaxClasses {
+		return nil, compute.Limitf("the adaptive strategy takes at most %d classes, not %d; merge the rare ones", MaxClasses, classes)
+	}
+	logits := logitCount(classes)
+	s := state{Classes: classes, Encoder: newEncoder(logits), Stack: newStack(classes)}
+	s.Members, s.Trust = firstMembers(logits)
+	s.Neighbours.grow(s.Encoder.shape())
+	return &Forecaster{s}, nil
+}
+
+// Play forecasts each round and then learns it if it has a label. Values must be
+// finite. The forecasts are in closed form, so their error is 0.
+func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
+	s := &f.state
+	w := workspaces.Get().(*workspace)
+	defer workspaces.Put(w)
+	for len(rounds) > 0 {
+		played, due := s.encodeBlock(rounds, w)
+		if err := s.playBlock(ctx, exec, w, forecasts[:played*s.Classes]); err != nil {
+			return 0, err
+		}
+		if due {
+			if err := s.review(ctx, exec, w); err != nil {
+				return 0, err
+			}
+		}
+		rounds, forecasts = rounds[played:], forecasts[played*s.Classes:]
+	}
+	return 0, nil
+}
+
+// resized returns a slice of the given length whose contents are arbitrary.
+func resized[T any](buffer []T, length int) []T {
+	return slices.Grow(buffer[:0], length)[:length]
+}

@@ -1,0 +1,66 @@
+package adaptive
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// A gaussian is a belief about a weight vector.
+type gaussian struct {
+	Mean []float64
+	// Covariance is square, symmetric and stored by rows.
+	Covariance []float64
+}
+
+// grow adds independent weights of mean 0 until there are at least size.
+func (g *gaussian) grow(size int, variance float64) {
+	old := len(g.Mean)
+	if size <= old {
+		return
+	}
+	size = (size + vec.SquareMultiple - 1) / vec.SquareMultiple * vec.SquareMultiple
+	store := make([]float64, size*(size+1))
+	mean, covariance := store[:size:size], store[size:]
+	copy(mean, g.Mean)
+	for i := range size {
+		if i < old {
+			copy(covariance[i*size:], g.Covariance[i*old:(i+1)*old])
+		} else {
+			covariance[i*size+i] = variance
+		}
+	}
+	g.Mean, g.Covariance = mean, covariance
+}
+
+// project returns the mean and variance of the weights' product with a sparse
+// vector x, and sets gain to Covariance·x.
+func (g *gaussian) project(slots []int32, values, gain []float64) (mean, variance float64) {
+	vec.SumRows(gain, g.Covariance, slots, values)
+	for i, slot := range slots {
+		mean += values[i] * g.Mean[slot]
+		variance += values[i] * gain[slot]
+	}
+	return mean, max(variance, 0)
+}
+
+// update adds slope·gain to the mean and takes curvature·gain·gainᵀ from the
+// covariance. It overwrites gain.
+func (g *gaussian) update(gain []float64, slope, curvature float64) {
+	vec.Axpy(g.Mean, slope, gain)
+	if curvature == 0 {
+		return
+	}
+	// Splitting the factor evenly keeps the matrix symmetric to the last bit.
+	vec.Scale(gain, math.Sqrt(math.Abs(curvature)), gain)
+	vec.AddOuter(g.Covariance, math.Copysign(1, -curvature), gain)
+}
+
+// forget moves the covariance a share of the way back to variance·I. A convex
+// combination stays positive definite and bounded.
+func (g *gaussian) forget(share, variance float64) {
+	vec.Scale(g.Covariance, 1-share, g.Covariance)
+	for i := range g.Mean {
+		g.Covariance[i*len(g.Mean)+i] += share * variance
+	}
+}

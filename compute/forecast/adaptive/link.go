@@ -1,0 +1,120 @@
+package adaptive
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/online"
+)
+
+const (
+	// probit is the factor in E σ(z) ≈ σ(mean/√(1 + probit·variance)) (MacKay 1992).
+	probit = math.Pi / 8
+	// widestLogit bounds the log of a ratio of two probabilities.
+	widestLogit = 40
+)
+
+// logits holds independent Gaussian beliefs about the classes' logits. Two
+// classes have just one, the second against the first.
+type logits struct {
+	mean, variance []float64
+	// slope and curvature are the first and the negated second derivative of the
+	// log of an outcome's probability in each mean. Matching moments moves a mean
+	// by variance·slope and lowers a variance by variance²·curvature.
+	slope, curvature []float64
+	// odds and shrink are left by compare.
+	odds, shrink []float64
+}
+
+func logitCount(classes int) int {
+	if classes == 2 {
+		return 1
+	}
+	return classes
+}
+
+func (l *logits) resize(count int) {
+	for _, field := range []*[]float64{&l.mean, &l.variance, &l.slope, &l.curvature, &l.odds, &l.shrink} {
+		*field = resized(*field, count)
+	}
+}
+
+func boundedExp(logit float64) float64 {
+	if math.Abs(logit) > widestLogit {
+		logit = math.Copysign(widestLogit, logit)
+	}
+	return math.Exp(logit)
+}
+
+// forecast writes the expected softmax.
+func (l *logits) forecast(forecast []float64) {
+	if len(l.mean) == 1 {
+		l.shrink[0] = 1 / math.Sqrt(1+probit*l.variance[0])
+		odds := boundedExp(l.mean[0] * l.shrink[0])
+		forecast[0] = 1 / (1 + odds)
+		forecast[1] = odds * forecast[0]
+		return
+	}
+	top := 0
+	for class, mean := range l.mean {
+		if mean > l.mean[top] || mean == l.mean[top] && l.variance[class] > l.variance[top] {
+			top = class
+		}
+	}
+	l.compare(l.mean[top], l.variance[top])
+	copy(forecast, l.odds)
+}
+
+// compare sets odds to the softmax of each logit's lead over a reference, with
+// the lead shrunk for the variance of both.
+func (l *logits) compare(mean, variance float64) {
+	top := math.Inf(-1)
+	for class := range l.mean {
+		l.shrink[class] = 1 / math.Sqrt(1+probit*(l.variance[class]+variance))
+		l.odds[class] = (l.mean[class] - mean) * l.shrink[class]
+		if l.odds[class] > top {
+			top = l.odds[class]
+		}
+	}
+	softmax(l.odds, top)
+}
+
+// softmax replaces logits, whose largest is top, with probabilities.
+func softmax(logits []float64, top float64) {
+	sum := 0.0
+	for class, logit := range logits {
+		logits[class] = boundedExp(logit - top)
+		sum += logits[class]
+	}
+	for class := range logits {
+		logits[class] /= sum
+	}
+}
+
+// score sets slope and curvature for an outcome, given what forecast wrote.
+// Curvature·variance stays below 0.9, so variances stay positive.
+func (l *logits) score(label online.Label, forecast []float64) {
+	if len(l.mean) == 1 {
+		shrink := l.shrink[0]
+		l.slope[0] = shrink * (label.Mass(1)*forecast[0] - label.Mass(0)*forecast[1])
+		l.curvature[0] = shrink * shrink * forecast[0] * forecast[1]
+		return
+	}
+	var mean, variance float64
+	for class := range l.mean {
+		mass := label.Mass(class)
+		mean += mass * l.mean[class]
+		variance += mass * l.variance[class]
+	}
+	l.compare(mean, variance)
+	var first, second float64
+	for class, odds := range l.odds {
+		first += odds * l.shrink[class]
+		second += odds * l.shrink[class] * l.shrink[class]
+	}
+	for class, odds := range l.odds {
+		mass, shrink := label.Mass(class), l.shrink[class]
+		slope := mass*first - odds*shrink
+		l.slope[class] = slope
+		l.curvature[class] = max(mass*mass*second+(1-2*mass)*odds*shrink*shrink-slope*slope, 0)
+	}
+}

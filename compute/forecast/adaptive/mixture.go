@@ -1,0 +1,51 @@
+package adaptive
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/online"
+)
+
+// A mixture weighs experts by Bayes' rule, and each round hands a small share
+// back to all of them, so that one that was poor for long can soon lead again
+// (Herbster and Warmuth 1998). Its weights sum to 1.
+type mixture []float64
+
+// blend writes the weighted mean of the experts' forecasts.
+func (m mixture) blend(forecast []float64, experts [][]float64) {
+	for class := range forecast {
+		sum := 0.0
+		for i, weight := range m {
+			sum += weight * experts[i][class]
+		}
+		forecast[class] = sum
+	}
+}
+
+// learn reweighs the experts after an outcome.
+func (m mixture) learn(label online.Label, experts [][]float64, share float64) {
+	total := 0.0
+	for i := range m {
+		if label.Soft == nil {
+			m[i] *= experts[i][label.Class]
+		} else {
+			m[i] *= math.Exp(-label.Loss(experts[i]))
+		}
+		total += m[i]
+	}
+	kept, shared := (1-share)/total, share/float64(len(m))
+	for i := range m {
+		m[i] = m[i]*kept + shared
+	}
+}
+
+// leader returns the expert of most weight.
+func (m mixture) leader() int {
+	leader := 0
+	for i, weight := range m {
+		if weight > m[leader] {
+			leader = i
+		}
+	}
+	return leader
+}
