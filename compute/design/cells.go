@@ -15,6 +15,9 @@ import (
 type cell struct {
 	row   []float64
 	count int64
+	// members lists the input rows merged here, if they are tracked: i for a row
+	// and ^i for its opposite.
+	members []int
 }
 
 // A cellSet merges equal rows and, if mirrored, opposite ones.
@@ -30,8 +33,9 @@ func newCellSet(mirrored bool) *cellSet {
 	return &cellSet{mirrored: mirrored, places: map[uint64]int{}, salt: rand.Uint64()}
 }
 
-// add merges a row into the set, unless it is zero.
-func (s *cellSet) add(row []float64, count int64) {
+// add merges a cell into the set, unless its row is zero.
+func (s *cellSet) add(c cell) {
+	row := c.row
 	sign, hash := 0.0, s.salt
 	for k, x := range row {
 		if x == 0 {
@@ -48,13 +52,19 @@ func (s *cellSet) add(row []float64, count int64) {
 	if sign == 0 {
 		return
 	}
+	if sign < 0 {
+		for k, member := range c.members {
+			c.members[k] = ^member
+		}
+	}
 	for ; ; hash++ {
 		place, taken := s.places[hash]
 		if !taken {
 			break
 		}
 		if slices.EqualFunc(s.cells[place].row, row, func(a, b float64) bool { return a == sign*b }) {
-			s.cells[place].count += count
+			s.cells[place].count += c.count
+			s.cells[place].members = append(s.cells[place].members, c.members...)
 			return
 		}
 	}
@@ -65,12 +75,12 @@ func (s *cellSet) add(row []float64, count int64) {
 		}
 	}
 	s.places[hash] = len(s.cells)
-	s.cells = append(s.cells, cell{row, count})
+	s.cells = append(s.cells, cell{row, c.count, c.members})
 }
 
 // collect checks the input and returns its distinct non-zero rows, and all its
 // rounds.
-func collect(ctx context.Context, features [][]float64, counts []int64, mirrored bool) (cells []cell, rounds int64, err error) {
+func collect(ctx context.Context, features [][]float64, counts []int64, mirrored, track bool) (cells []cell, rounds int64, err error) {
 	if counts != nil && len(counts) != len(features) {
 		return nil, 0, compute.Inputf("there are %d rows of features and %d counts; give one count a row", len(features), len(counts))
 	}
@@ -93,7 +103,11 @@ func collect(ctx context.Context, features [][]float64, counts []int64, mirrored
 			return nil, 0, ctx.Err()
 		}
 		if rounds += count; count > 0 {
-			set.add(row, count)
+			c := cell{row: row, count: count}
+			if track {
+				c.members = []int{i}
+			}
+			set.add(c)
 		}
 		if len(set.cells) > MaxCells {
 			return nil, 0, compute.Limitf("the features have more than the limit of %d distinct rows; round or bin the continuous columns", MaxCells)
@@ -182,7 +196,7 @@ func snap(cells []cell, mirrored bool) ([]cell, []string) {
 	}
 	set := newCellSet(mirrored)
 	for _, c := range cells {
-		set.add(c.row, c.count)
+		set.add(c)
 	}
 	return set.cells, notes
 }

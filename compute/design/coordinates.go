@@ -28,6 +28,8 @@ type coordinate struct {
 // A frame holds rows written in a basis chosen among them.
 type frame struct {
 	rows [][]coordinate
+	// basis and kept list the rows and columns of the features that span them.
+	basis, kept []int
 	// slack bounds the error that the elimination left in a coordinate.
 	slack float64
 	// snappedColumns lists the columns that were read as dependent.
@@ -52,7 +54,7 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 		return nil, err
 	}
 	rank := len(e.basis)
-	f := &frame{rows: make([][]coordinate, len(e.rows)), snappedColumns: e.snapped}
+	f := &frame{rows: make([][]coordinate, len(e.rows)), basis: e.basis, kept: e.kept, snappedColumns: e.snapped}
 	entries := make([]coordinate, len(e.rows)*rank)
 	for _, column := range e.columns {
 		for _, x := range column[len(e.rows):] {

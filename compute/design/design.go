@@ -43,6 +43,8 @@ type Group struct {
 	// integer lattice, or is nil where there are none. They are a linear map of
 	// Rows, chosen to make each Σ count × |coordinate| small.
 	Lattice [][]int64
+
+	source source
 }
 
 // Cells returns the number of rows.

@@ -25,8 +25,34 @@ const (
 
 // Reduce returns the design of features, whose rows stand for counts rounds
 // each, or one each if counts is nil. The result does not depend on the order
-// of the rows, and the arguments are left as they are.
+// of the rows, and the arguments are left as they are. It may refer to them.
 func Reduce(ctx context.Context, features [][]float64, counts []int64, classes int) (*Design, error) {
+	return reduce(ctx, features, counts, classes, nil)
+}
+
+// A Place says where a row of the features went.
+type Place struct {
+	// Group is −1 for a zero row or a count of 0.
+	Group, Cell int
+	// Opposite is true if the row is minus its cell's, so that its two classes
+	// change places.
+	Opposite bool
+}
+
+// Locate is Reduce, and also returns the place of each row.
+func Locate(ctx context.Context, features [][]float64, counts []int64, classes int) (*Design, []Place, error) {
+	places := slices.Repeat([]Place{{Group: -1}}, len(features))
+	d, err := reduce(ctx, features, counts, classes, places)
+	return d, places, err
+}
+
+// A reduction is a design being built, with the places of its rows if wanted.
+type reduction struct {
+	*Design
+	places []Place
+}
+
+func reduce(ctx context.Context, features [][]float64, counts []int64, classes int, places []Place) (*Design, error) {
 	if classes < 2 {
 		return nil, compute.Syntaxf("classes is %d; there must be at least 2", classes)
 	}
@@ -34,18 +60,18 @@ func Reduce(ctx context.Context, features [][]float64, counts []int64, classes i
 		return nil, compute.Limitf("%d classes pass the limit of %d", classes, MaxClasses)
 	}
 	mirrored := classes == 2
-	cells, rounds, err := collect(ctx, features, counts, mirrored)
+	cells, rounds, err := collect(ctx, features, counts, mirrored, places != nil)
 	if err != nil {
 		return nil, err
 	}
-	d := &Design{Classes: classes, Rounds: rounds}
+	d := reduction{&Design{Classes: classes, Rounds: rounds}, places}
 	alone, cells := peel(cells)
 	slices.SortFunc(alone, func(a, b cell) int { return cmp.Compare(a.count, b.count) })
 	for _, c := range alone {
-		d.add(Group{Classes: classes, Rows: mat.NewDense(1, 1, []float64{1}), Counts: []int64{c.count}, Lattice: [][]int64{{1}}})
+		d.add(Group{Classes: classes, Rows: mat.NewDense(1, 1, []float64{1}), Counts: []int64{c.count}, Lattice: [][]int64{{1}}}, c)
 	}
 	if len(cells) == 0 {
-		return d, nil
+		return d.Design, nil
 	}
 	cells, d.Snapped = snap(cells, mirrored)
 	if err := d.addGroups(ctx, cells); err != nil {
@@ -54,17 +80,22 @@ func Reduce(ctx context.Context, features [][]float64, counts []int64, classes i
 	if extra := len(d.Snapped) - maxNotes; extra > 0 {
 		d.Snapped = append(d.Snapped[:maxNotes], fmt.Sprintf("and %d more", extra))
 	}
-	return d, nil
+	return d.Design, nil
 }
 
-func (d *Design) add(g Group) {
+func (d reduction) add(g Group, cells ...cell) {
+	for i, c := range cells {
+		for _, member := range c.members {
+			d.places[max(member, ^member)] = Place{len(d.Groups), i, member < 0}
+		}
+	}
 	d.Groups = append(d.Groups, g)
 	d.Cells += g.Cells()
 	d.Rank += g.Dimension()
 }
 
 // addGroups splits the cells into independent groups.
-func (d *Design) addGroups(ctx context.Context, cells []cell) error {
+func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 	slices.SortFunc(cells, func(a, b cell) int { return slices.Compare(a.row, b.row) })
 	rows := make([][]float64, len(cells))
 	for i, c := range cells {
@@ -83,14 +114,20 @@ func (d *Design) addGroups(ctx context.Context, cells []cell) error {
 	for _, b := range f.blocks() {
 		entries := make([]coordinate, 0, len(b.rows)*len(b.columns))
 		counts := make([]int64, len(b.rows))
+		members, from := make([]cell, len(b.rows)), source{rows: make([][]float64, len(b.rows)), kept: f.kept}
+		for _, column := range b.columns {
+			place, _ := slices.BinarySearch(b.rows, f.basis[column])
+			from.basis = append(from.basis, place)
+		}
 		for i, row := range b.rows {
-			counts[i] = cells[row].count
+			members[i], counts[i], from.rows[i] = cells[row], cells[row].count, rows[row]
 			for _, column := range b.columns {
 				entries = append(entries, f.rows[row][column])
 			}
 		}
 		g, snapped := newGroup(d.Classes, entries, f.slack, counts)
-		if d.add(g); snapped {
+		g.source = from
+		if d.add(g, members...); snapped {
 			d.Snapped = append(d.Snapped, fmt.Sprintf("%d rows were read as lying on a regular grid", g.Cells()))
 		}
 	}

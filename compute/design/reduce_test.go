@@ -148,6 +148,24 @@ func TestLatticeKeepsMinorsAndIgnoresOrder(t *testing.T) {
 	}
 }
 
+func TestLocate(t *testing.T) {
+	rows := [][]float64{{0, 0}, {-1, -.30000000000000004}, {1, 2}, {1, .3}, {1, 5}}
+	d, places, err := Locate(context.Background(), rows, []int64{1, 2, 3, 4, 5}, 2)
+	want := []Place{{Group: -1}, {0, 0, true}, {0, 1, false}, {0, 0, false}, {0, 2, false}}
+	if err != nil || !slices.Equal(places, want) || !slices.Equal(d.Groups[0].Counts, []int64{6, 3, 5}) {
+		t.Errorf("got %+v, %v, %v", d, places, err)
+	}
+}
+
+func TestWholeKeepsWhatRowsRound(t *testing.T) {
+	rows := [][]float64{{1, 0, 7}, {1, 4e15, 7}, {1, 4e15 + 1, 7}, {1, 9e15, 7}}
+	whole, err := mustReduce(t, rows, nil, 2).Groups[0].Whole(context.Background())
+	want := "[[9000000000000000 0] [5000000000000000 4000000000000000] [4999999999999999 4000000000000001] [0 9000000000000000]]"
+	if fmt.Sprint(whole) != want {
+		t.Errorf("got %v, %v", whole, err)
+	}
+}
+
 func TestIndependentColumns(t *testing.T) {
 	rows := continuous(300, 5)
 	for i, row := range rows {

@@ -1,0 +1,89 @@
+package design
+
+import (
+	"context"
+	"math/big"
+	"slices"
+)
+
+// A source is what a group's rows were computed from.
+type source struct {
+	// rows are the group's features, of which only the kept columns matter.
+	rows [][]float64
+	kept []int
+	// basis holds the row that is each unit vector.
+	basis []int
+}
+
+// Whole returns the rows exactly, in whole coordinates of any size. Rows is a
+// linear map of them, but for rounding. Without a Lattice it costs cells ×
+// dimension² operations on fractions, and refuses a large group. A dependence
+// that holds only within Noise, and is no zero of Rows, is not exact in them.
+func (g *Group) Whole(ctx context.Context) ([][]*big.Int, error) {
+	whole := make([][]*big.Int, g.Cells())
+	if g.Lattice != nil {
+		for i, row := range g.Lattice {
+			for _, x := range row {
+				whole[i] = append(whole[i], big.NewInt(x))
+			}
+		}
+		return whole, nil
+	}
+	columns, err := g.fractions(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for k, column := range columns {
+		common := big.NewInt(1)
+		for i := range whole {
+			if column[i].isZero() || g.Rows.At(i, k) == 0 {
+				column[i] = fraction{new(big.Rat)}
+			}
+			denominator := column[i].value.Denom()
+			common.Mul(common, new(big.Int).Quo(denominator, new(big.Int).GCD(nil, nil, common, denominator)))
+		}
+		for i := range whole {
+			x := new(big.Int).Quo(common, column[i].value.Denom())
+			whole[i] = append(whole[i], x.Mul(x, column[i].value.Num()))
+		}
+	}
+	return whole, nil
+}
+
+// fractions returns the columns of Rows without rounding. A group that Reduce
+// did not make has nothing but Rows to go by.
+func (g *Group) fractions(ctx context.Context) ([][]fraction, error) {
+	from := g.source
+	if from.rows == nil {
+		for i := range g.Cells() {
+			from.rows = append(from.rows, g.Rows.RawRowView(i))
+		}
+		for k := range g.Dimension() {
+			from.kept = append(from.kept, k)
+		}
+	}
+	e := newElimination[fraction](ctx, from.rows)
+	e.basis = make([]int, len(from.basis))
+	for _, index := range from.kept {
+		if !slices.ContainsFunc(from.rows, func(row []float64) bool { return row[index] != 0 }) {
+			continue
+		}
+		column := make([]fraction, g.Cells()+1)
+		if err := e.charge(len(column)); err != nil {
+			return nil, err
+		}
+		e.load(column, index)
+		e.columns = append(e.columns, column)
+	}
+	for k, row := range from.basis {
+		for other := k + 1; other < len(e.columns); other++ {
+			if e.columns[k][row].isZero() || size(e.columns[other][row]) > size(e.columns[k][row]) {
+				e.columns[k], e.columns[other] = e.columns[other], e.columns[k]
+			}
+		}
+		if err := e.pivot(k, row); err != nil {
+			return nil, err
+		}
+	}
+	return e.columns[:g.Dimension()], nil
+}
