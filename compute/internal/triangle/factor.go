@@ -1,0 +1,140 @@
+// Package triangle keeps a tall matrix A as the upper triangle R with
+// RᵀR = AᵀA, and reads from it the directions in which A is long, short or null.
+//
+// Working from rows instead of from AᵀA keeps directions that are down to 1e-16
+// of the longest, where AᵀA loses those below 1e-8.
+package triangle
+
+import (
+	"context"
+	"math"
+
+	"gonum.org/v1/gonum/blas/blas64"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// A Factor is the square upper triangle R.
+type Factor struct{ vec.Matrix }
+
+// New returns the factor of a matrix with size columns and no rows yet.
+func New(size int) Factor { return Factor{vec.Dense(make([]float64, size*size), size, size)} }
+
+// Absorb appends rows to A by Householder reflections. It takes them
+// transposed, a column of A in each row of columns, and overwrites them.
+func (f Factor) Absorb(columns vec.Matrix) {
+	for j := range f.Rows {
+		column, row := columns.Row(j), f.Row(j)
+		square := vec.Dot(column, column)
+		if square < tinySquare {
+			continue
+		}
+		length := -math.Copysign(math.Sqrt(row[j]*row[j]+square), row[j])
+		head := row[j] - length
+		for k := j + 1; k < f.Rows; k++ {
+			other := columns.Row(k)
+			share := (head*row[k] + vec.Dot(column, other)) / (length * head)
+			row[k] += share * head
+			vec.Axpy(other, share, column)
+		}
+		row[j] = length
+	}
+}
+
+// tinySquare is the squared length below which a column counts as zero, well
+// before underflow would spoil a reflection.
+const tinySquare = 1e-290
+
+// Merge appends the rows that other stands for.
+func (f Factor) Merge(other Factor) {
+	columns := New(f.Rows).Matrix
+	Transpose(columns, other.Matrix)
+	f.Absorb(columns)
+}
+
+// Transpose sets dst to the transpose of src.
+func Transpose(dst, src vec.Matrix) {
+	for i := range src.Rows {
+		for j, value := range src.Row(i) {
+			dst.Data[j*dst.Stride+i] = value
+		}
+	}
+}
+
+// Cholesky turns f from the upper triangle of AᵀA into R. It reports false if
+// rounding has left that indefinite. Columns of zeros are allowed.
+func (f Factor) Cholesky() bool {
+	for j := range f.Rows {
+		row := f.Row(j)
+		clear(row[:j])
+		if row[j] == 0 && vec.Dot(row, row) == 0 {
+			continue
+		}
+		if !(row[j] > tinySquare) {
+			return false
+		}
+		vec.Scale(row[j:], 1/math.Sqrt(row[j]), row[j:])
+		for k := j + 1; k < f.Rows; k++ {
+			if row[k] != 0 {
+				vec.Axpy(f.Row(k)[k:], -row[k], row[k:])
+			}
+		}
+	}
+	return true
+}
+
+// dropPivot clears row j, and rotates all but its pivot into the rows below.
+func (f Factor) dropPivot(j int) {
+	row := f.Row(j)
+	for k := j + 1; k < f.Rows; k++ {
+		if row[k] == 0 {
+			continue
+		}
+		below := f.Row(k)
+		length := math.Hypot(below[k], row[k])
+		blas64.Implementation().Drot(f.Rows-k, below[k:], 1, row[k:], 1, below[k]/length, row[k]/length)
+	}
+	clear(row)
+}
+
+// BlockRows is the number of rows that Absorb handles best.
+const BlockRows = 256
+
+// maxParts is the most cores that Of uses. Each costs a Factor.
+const maxParts = 8
+
+// Of returns the factor of a matrix whose row i is written by fill, which may be
+// called concurrently. No entry may be much above 1e100.
+func Of(ctx context.Context, exec compute.Executor, rows, size int, fill func(i int, row []float64)) (Factor, error) {
+	parts := make([]Factor, min(1+rows/(8*max(size, BlockRows)), maxParts))
+	err := exec.Run(ctx, len(parts), func(_, part int) {
+		parts[part] = New(size)
+		start, end := rows*part/len(parts), rows*(part+1)/len(parts)
+		row, block := make([]float64, size), make([]float64, size*min(end-start, BlockRows))
+		for ; start < end && ctx.Err() == nil; start += BlockRows {
+			columns := vec.Dense(block, size, min(end-start, BlockRows))
+			for i := range columns.Cols {
+				fill(start+i, row)
+				for j, value := range row {
+					block[j*columns.Cols+i] = value
+				}
+			}
+			parts[part].Absorb(columns)
+		}
+	})
+	if err != nil || ctx.Err() != nil {
+		return Factor{}, ctx.Err()
+	}
+	for _, part := range parts[1:] {
+		parts[0].Merge(part)
+	}
+	return parts[0], nil
+}
+
+// Unit returns the power of two that brings largest to between ½ and 1, as far
+// as that is finite. Scaling a column by it rounds nothing.
+func Unit(largest float64) float64 {
+	_, exponent := math.Frexp(largest)
+	return math.Ldexp(1, -max(exponent, -1000))
+}

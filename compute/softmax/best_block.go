@@ -1,0 +1,183 @@
+package softmax
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// A bestBlock is a run of rows. A cell is one class of one row, and the arrays
+// over cells hold class after class, so that each class is a vector.
+type bestBlock struct {
+	size, classes int
+	// rows and columns hold the same features, transposed.
+	rows, columns vec.Matrix
+	// penalty, if not zero, makes the block's loss penalty · Σ (logit − its row's mean)².
+	penalty float64
+	totals  []float64
+
+	masses []float64
+	// logits is −Inf for a removed cell.
+	logits []float64
+	// drift is the change in the logits along the direction being tried.
+	drift []float64
+	// residuals is the derivative of the loss by each logit.
+	residuals []float64
+	// roots gives the curvature: each pair of classes k, l adds to the Hessian
+	// roots_k · roots_l · (e_k − e_l)(e_k − e_l)ᵀ ⊗ xxᵀ.
+	roots []float64
+	// stage is 0, or for a removed cell the number from 1 of its escape.
+	stage []int32
+}
+
+func newBestBlock(size, dimension, classes int) bestBlock {
+	numbers := make([]float64, size*(2*dimension+1+5*classes))
+	take := func(count int) (taken []float64) {
+		taken, numbers = numbers[:count:count], numbers[count:]
+		return taken
+	}
+	cells := size * classes
+	return bestBlock{
+		size: size, classes: classes, totals: take(size),
+		rows: vec.Dense(take(size*dimension), size, dimension), columns: vec.Dense(take(size*dimension), dimension, size),
+		masses: take(cells), logits: take(cells), drift: take(cells), residuals: take(cells), roots: take(cells),
+		stage: make([]int32, cells),
+	}
+}
+
+// later views the classes after the first of an array over cells.
+func (b *bestBlock) later(cells []float64) vec.Matrix {
+	return vec.Dense(cells[b.size:], b.classes-1, b.size)
+}
+
+// project sets cells to the logits of the given weights.
+func (b *bestBlock) project(cells, weights []float64) {
+	clear(cells[:b.size])
+	vec.MatMul(b.later(cells), vec.Dense(weights, b.classes-1, b.columns.Rows), b.columns)
+}
+
+// likeliest returns the cell of row i that has the largest value.
+func (b *bestBlock) likeliest(values []float64, i int) int {
+	top := i
+	for cell := i + b.size; cell < len(values); cell += b.size {
+		if values[cell] > values[top] {
+			top = cell
+		}
+	}
+	return top
+}
+
+// leastCurvature keeps a badly forecast class from having a gradient and no
+// curvature: it counts as at least this share of its observed frequency.
+const leastCurvature = 1e-6
+
+// evaluate sets residuals and roots at logits + step · drift. Cells whose
+// expected and observed masses are below floor count for nothing.
+func (b *bestBlock) evaluate(step, floor float64) {
+	copy(b.residuals, b.logits)
+	vec.Axpy(b.residuals, step, b.drift)
+	if b.penalty > 0 {
+		b.centre(b.residuals)
+		vec.Scale(b.residuals, 2*b.penalty, b.residuals)
+		for cell := range b.roots {
+			b.roots[cell] = math.Sqrt(2 * b.penalty / float64(b.classes))
+		}
+		return
+	}
+	bestProbabilities(b.roots, b.residuals, b.classes, b.size)
+	for i, total := range b.totals {
+		// The likeliest class takes its residual from the others, as 1 − p would cancel.
+		top, others, scale := b.likeliest(b.roots, i), 0.0, 1/math.Sqrt(total)
+		for cell := i; cell < len(b.roots); cell += b.size {
+			expected, observed := total*b.roots[cell], b.masses[cell]
+			if cell != top {
+				if expected+observed < floor {
+					expected, observed = 0, 0
+				}
+				b.residuals[cell] = expected - observed
+				others += expected - observed
+			}
+			if least := leastCurvature * observed; expected < least {
+				expected = least
+			}
+			b.roots[cell] = expected * scale
+		}
+		b.residuals[top] = -others
+	}
+}
+
+// centre takes each row's mean from its cells. Of all the weights that give the
+// same forecasts, the centred ones have the least norm.
+func (b *bestBlock) centre(cells []float64) {
+	for i := range b.size {
+		sum := 0.0
+		for cell := i; cell < len(cells); cell += b.size {
+			sum += cells[cell]
+		}
+		for cell := i; cell < len(cells); cell += b.size {
+			cells[cell] -= sum / float64(b.classes)
+		}
+	}
+}
+
+// spread returns the most that drift moves two cells of a row apart, among those
+// that count.
+func (b *bestBlock) spread() (widest float64) {
+	if b.penalty > 0 {
+		return 0
+	}
+	for i := range b.size {
+		low, high := math.Inf(1), math.Inf(-1)
+		for cell := i; cell < len(b.drift); cell += b.size {
+			if b.roots[cell] > 0 {
+				low, high = min(low, b.drift[cell]), max(high, b.drift[cell])
+			}
+		}
+		widest = max(widest, high-low)
+	}
+	return widest
+}
+
+func (b *bestBlock) loss() (loss float64) {
+	if b.penalty > 0 {
+		copy(b.residuals, b.logits)
+		b.centre(b.residuals)
+		norm := floats.Norm(b.residuals, 2)
+		return b.penalty * norm * norm
+	}
+	bestProbabilities(b.roots, b.logits, b.classes, b.size)
+	for i, total := range b.totals {
+		top, others := b.likeliest(b.logits, i), 0.0
+		for cell := i; cell < len(b.logits); cell += b.size {
+			if cell != top {
+				others += b.roots[cell]
+			}
+			if mass := b.masses[cell]; mass > 0 {
+				loss += mass * (b.logits[top] - b.logits[cell])
+			}
+		}
+		loss -= total * math.Log1p(-others)
+	}
+	return loss
+}
+
+func bestProbabilities(dst, logits []float64, classes, size int) {
+	top := make([]float64, size)
+	copy(top, logits)
+	for k := 1; k < classes; k++ {
+		vec.Max(top, top, logits[k*size:])
+	}
+	for k := range classes {
+		vec.Sub(dst[k*size:][:size], logits[k*size:], top)
+	}
+	vec.Exp(dst, dst)
+	clear(top)
+	for k := range classes {
+		vec.Add(top, top, dst[k*size:])
+	}
+	for k := range classes {
+		vec.Div(dst[k*size:][:size], dst[k*size:], top)
+	}
+}

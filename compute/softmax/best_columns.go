@@ -1,0 +1,212 @@
+package softmax
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+const (
+	// bestTie is the relative difference that counts as none: 13 digits.
+	bestTie = 1e-13
+	// bestRounding is a generous bound on the relative error of one number.
+	bestRounding = 1e-15
+	// loosestBestTie caps the tolerance that cancellation may bring.
+	loosestBestTie = 1e-7
+	// nearlyDependent is the share of a column that earlier ones must leave
+	// unexplained for it to be used as it is.
+	nearlyDependent = 1e-2
+)
+
+// bestColumns are the coordinates of a fit. Each is a column of the table, scaled.
+// Only a column that earlier ones nearly explain (years beside an intercept) is
+// replaced by what they leave, so zeros and tiny entries elsewhere stay exact.
+type bestColumns struct {
+	// transform has a row for each column of the table and a column for each
+	// coordinate. It takes rows to coordinates, and weights back.
+	transform vec.Matrix
+	// terms lists the entries of each column of transform that are not zero.
+	terms     [][]bestTerm
+	aliased   []bool
+	tolerance float64
+}
+
+type bestTerm struct {
+	column int
+	factor float64
+}
+
+// bestRange describes the entries of a column that are not zero.
+type bestRange struct {
+	least, largest float64
+	// rounded says that some entry may be a rounded decimal.
+	rounded bool
+}
+
+func (l Labelled) ranges(rows []int) []bestRange {
+	ranges := slices.Repeat([]bestRange{{least: math.Inf(1)}}, l.Dimension)
+	for _, i := range rows {
+		for j, value := range l.Row(i) {
+			r, size := &ranges[j], math.Abs(value)
+			if size > r.largest {
+				r.largest = size
+			}
+			if size < r.least && size > 0 {
+				r.least = size
+			}
+			r.rounded = r.rounded || size != math.Floor(size) || size > 1<<53
+		}
+	}
+	return ranges
+}
+
+func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (*bestColumns, error) {
+	rows := table.observedRows()
+	ranges, units := table.ranges(rows), make([]float64, table.Dimension)
+	for j, r := range ranges {
+		if penalty == 0 && r.largest/design.MaxSpread > r.least {
+			return nil, compute.Limitf("a column holds both %g and %g, and the limit on their ratio is %g: round its tiny values to 0",
+				r.least, r.largest, design.MaxSpread)
+		}
+		units[j] = triangle.Unit(max(r.largest, math.Sqrt(penalty)))
+	}
+	factor, err := triangle.Of(ctx, exec, len(rows), table.Dimension, func(i int, row []float64) {
+		vec.Mul(row, table.Row(rows[i]), units)
+	})
+	if err != nil {
+		return nil, err
+	}
+	basis := factor.Basis(bestTie)
+	c := &bestColumns{aliased: make([]bool, table.Dimension), tolerance: bestTie}
+	if penalty == 0 {
+		if c.aliased, err = table.aliasedColumns(ctx, rows, basis); err != nil {
+			return nil, err
+		}
+	}
+	for j, length := range basis.Lengths {
+		switch {
+		case c.aliased[j]:
+		case length >= nearlyDependent*basis.Gross[j]:
+			c.terms = append(c.terms, []bestTerm{{j, units[j]}})
+		default:
+			c.addRemainder(basis, j, units, ranges, penalty)
+		}
+	}
+	c.transform = vec.Dense(make([]float64, table.Dimension*len(c.terms)), table.Dimension, len(c.terms))
+	for coordinate, terms := range c.terms {
+		for _, term := range terms {
+			c.transform.Row(term.column)[coordinate] = term.factor
+		}
+	}
+	return c, nil
+}
+
+// aliasedColumns marks the columns that depend on earlier ones by the rule that
+// the minimax regret uses. That rule is exact and slow, so it is given only the
+// columns that take part in a near dependence.
+func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis triangle.Basis) ([]bool, error) {
+	aliased := make([]bool, l.Dimension)
+	for j, length := range basis.Lengths {
+		if length > loosestBestTie*basis.Gross[j] {
+			continue
+		}
+		aliased[j] = true
+		for k, factor := range basis.Vectors.Row(j)[:j] {
+			aliased[k] = aliased[k] || math.Abs(factor)*basis.Norms[k] > bestRounding*basis.Gross[j]
+		}
+	}
+	var doubtful []int
+	for j := range aliased {
+		if aliased[j] && basis.Gross[j] > 0 {
+			doubtful = append(doubtful, j)
+		}
+	}
+	if doubtful == nil {
+		return aliased, nil
+	}
+	values, parts := make([]float64, 0, len(rows)*len(doubtful)), make([][]float64, len(rows))
+	for i, row := range rows {
+		for _, j := range doubtful {
+			values = append(values, l.Row(row)[j])
+		}
+		parts[i] = values[i*len(doubtful):]
+	}
+	independent, err := design.IndependentColumns(ctx, parts)
+	for _, index := range independent {
+		aliased[doubtful[index]] = false
+	}
+	return aliased, err
+}
+
+// addRemainder adds the coordinate that is column j less its projection on the
+// earlier ones.
+func (c *bestColumns) addRemainder(basis triangle.Basis, j int, units []float64, ranges []bestRange, penalty float64) {
+	cancellation := basis.Gross[j] / max(basis.Lengths[j], bestTie*basis.Gross[j])
+	gain := 1 / triangle.Unit(cancellation)
+	var terms []bestTerm
+	for column, factor := range basis.Vectors.Row(j) {
+		if factor == 0 {
+			continue
+		}
+		terms = append(terms, bestTerm{column, factor * units[column] * gain})
+		if ranges[column].rounded && penalty == 0 {
+			c.tolerance = widenBestTie(c.tolerance, cancellation)
+		}
+	}
+	c.terms = append(c.terms, terms)
+}
+
+// widenBestTie returns the tolerance for numbers whose rounding errors
+// cancellation has magnified.
+func widenBestTie(tolerance, cancellation float64) float64 {
+	return min(max(tolerance, bestRounding*cancellation), loosestBestTie)
+}
+
+// encode writes the coordinates of a row. Sums are carried in twice the
+// precision (Ogita, Rump and Oishi 2005), so ties between rows survive.
+func (c *bestColumns) encode(dst, row []float64) {
+	for coordinate, terms := range c.terms {
+		if len(terms) == 1 {
+			dst[coordinate] = terms[0].factor * row[terms[0].column]
+			continue
+		}
+		var sum, lost float64
+		for _, term := range terms {
+			product := float64(term.factor * row[term.column])
+			next := sum + product
+			added := next - sum
+			lost += math.FMA(term.factor, row[term.column], -product) + (sum - (next - added)) + (product - added)
+			sum = next
+		}
+		dst[coordinate] = sum + lost
+	}
+}
+
+// decode returns weights in the table's own columns.
+func (c *bestColumns) decode(weights []float64, classes int) []float64 {
+	decoded := make([]float64, 0, (classes-1)*c.transform.Rows)
+	for class := range classes - 1 {
+		for column := range c.transform.Rows {
+			decoded = append(decoded, vec.Dot(c.transform.Row(column), weights[class*c.transform.Cols:]))
+		}
+	}
+	return decoded
+}
+
+// touchedBy marks the decoded weights that some null direction changes.
+func (c *bestColumns) touchedBy(null bestNull, classes int) []bool {
+	touched := make([]bool, (classes-1)*c.transform.Rows)
+	for _, direction := range null.directions {
+		for weight, change := range c.decode(direction.weights, classes) {
+			class, column := weight/c.transform.Rows, weight%c.transform.Rows
+			doubt := triangle.AbsDot(c.transform.Row(column), direction.doubts[class*c.transform.Cols:])
+			touched[weight] = touched[weight] || math.Abs(change) > doubt
+		}
+	}
+	return touched
+}

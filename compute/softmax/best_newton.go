@@ -1,0 +1,155 @@
+package softmax
+
+import (
+	"math"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+const (
+	// bestFloor is a mass too small to matter. Ignoring such cells lets a step
+	// be set by rows whose features are many orders of magnitude smaller.
+	bestFloor = 1e-18
+	// bestSettled is the change in the logits that ends the descent. The step
+	// that makes it leaves an error of about its square.
+	bestSettled = 1e-5
+	// bestNegligible is the fall in the loss below which a blocked step is given up.
+	bestNegligible = 1e-11
+	// A step that promises less than bestFlat nats and still moves a logit by
+	// bestDrifting suggests separation.
+	bestFlat     = 1e-2
+	bestDrifting = 0.5
+	// maxBestSteps is ten times what hard tables take.
+	maxBestSteps = 500
+)
+
+// solve descends to the infimum, removing separated cells on the way.
+//
+// If Newton's step moves no two logits of a row apart by as much as 1, the
+// probabilities it predicts are positive and match the observed moments, which
+// proves that the minimum is finite. So separation is looked for only while that
+// fails, or when the Hessian cannot be trusted.
+func (h *hindsight) solve() error {
+	if len(h.weights) == 0 {
+		return h.err
+	}
+	decrement, cleared := 0.0, 0
+	for range maxBestSteps {
+		step, fall, sound := h.newtonStep()
+		spread := slices.Max(h.measure(func(b *bestBlock) float64 {
+			b.project(b.drift, step)
+			return b.spread()
+		}))
+		if decrement = fall; h.err != nil {
+			return h.err
+		}
+		length := 1.0
+		if spread > bestSettled {
+			length = h.search(decrement, spread)
+		}
+		vec.Axpy(h.weights, length, step)
+		h.each(func(_ int, b *bestBlock) { vec.Axpy(b.logits, length, b.drift) })
+
+		settled := length*spread <= bestSettled
+		if settled && spread > bestSettled && decrement > bestNegligible && h.floor > 0 {
+			// An ignored cell stands in the way, so it does matter.
+			h.floor *= bestFloor
+			continue
+		}
+		proven := h.penalty > 0 || sound && spread < bestDrifting
+		if !proven && (settled || spread >= bestDrifting && decrement < bestFlat*max(1, h.rounds*1e-6)) {
+			if suspects := h.markSuspects(); suspects > 0 && (settled || suspects > cleared) {
+				if cleared = suspects; h.removeSeparated() {
+					cleared = 0
+					continue
+				}
+			}
+		}
+		if spread <= bestSettled {
+			return h.err
+		}
+		if settled {
+			break
+		}
+	}
+	if h.err == nil && !(decrement <= bestNegligible*max(100, h.rounds)) {
+		return compute.Inputf("the best fit cannot be resolved in floating point: some rows or columns differ only in their last digits; round them")
+	}
+	return h.err
+}
+
+// newtonStep returns Newton's step, the rate at which the loss falls along it,
+// and whether the Hessian was well conditioned.
+func (h *hindsight) newtonStep() (step []float64, decrement float64, sound bool) {
+	gradient := h.gather(func(b *bestBlock) ([]float64, vec.Matrix) {
+		b.evaluate(0, h.floor)
+		return b.residuals, b.rows
+	})
+	basis, sound := h.curvature(h.null.parameters)
+	var gross []float64
+	if !sound {
+		gross = h.grossGradient()
+	}
+	step = make([]float64, len(gradient))
+	for j, length := range basis.Lengths {
+		vector := basis.Vectors.Row(j)[:j+1]
+		slope := vec.Dot(vector, gradient)
+		// Where curvature is slight, a slope that is only rounding would make a wild step.
+		if length == 0 || !sound && math.Abs(slope) <= bestRounding*triangle.AbsDot(vector, gross) {
+			continue
+		}
+		vec.Axpy(step[:j+1], -slope/length/length, vector)
+		decrement += slope / length * slope / length
+	}
+	return step, decrement, sound
+}
+
+const (
+	// bestLevel is the share of the first slope at which a line search stops.
+	bestLevel = 0.1
+	// maxBestTrials bounds a line search: enough to cross the range of floating
+	// point by squaring and then to halve down to its precision.
+	maxBestTrials = 80
+)
+
+// search returns a length along drift at which the loss is lower and nearly
+// level. It reads slopes only, which stay accurate where losses would cancel.
+func (h *hindsight) search(decrement, spread float64) float64 {
+	short, long := 0.0, math.Inf(1)
+	length := 1.0
+	for trial := 0; trial < maxBestTrials && h.err == nil; trial++ {
+		slope := vec.Sum(h.measure(func(b *bestBlock) float64 {
+			b.evaluate(length, 0)
+			return vec.Dot(b.residuals, b.drift)
+		}))
+		// Past the minimum the loss is sure to be lower only after a short move.
+		level := math.Abs(slope) <= bestLevel*decrement
+		if level && (slope <= 0 || length*spread <= 1) {
+			return length
+		}
+		if slope < 0 {
+			short = length
+		} else {
+			long = length
+		}
+		switch {
+		case math.IsInf(long, 1) && length > 1e6:
+			return short
+		case math.IsInf(long, 1):
+			length *= 2
+		case short == 0 && trial == 0 && slope < decrement:
+			length = 0.95 * decrement / (decrement + slope)
+		case short == 0:
+			length *= min(length, 0.5)
+		default:
+			length = math.Sqrt(short) * math.Sqrt(long)
+		}
+		if length <= short || length >= long {
+			break
+		}
+	}
+	return short
+}

@@ -1,0 +1,279 @@
+package softmax
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// A cell is separated if it has no mass and some direction lowers its logit
+// against its row's observed classes while it raises no cell's. The descent
+// names the suspects. The direction must leave every other cell alone, so it lies
+// in their null space, and there the question is a smaller fit of its own.
+
+const (
+	// suspectGap is how far an unobserved class's logit must trail to be suspected.
+	suspectGap = 4
+	// suspectStage is the stage of a cell while it is suspected.
+	suspectStage = -1
+	// bestTrialNumbers is the size by which the smaller fit grows each round.
+	bestTrialNumbers = 1 << 18
+)
+
+// A bestDirection is a change of weights and a bound on the rounding in each.
+type bestDirection struct{ weights, doubts []float64 }
+
+// A bestNull is a null space. Each direction is 1 in its own parameter and 0 in
+// the others'.
+type bestNull struct {
+	parameters []int
+	directions []bestDirection
+}
+
+// combine returns the sum of the directions times their factors.
+func (n bestNull) combine(factors []float64) bestDirection {
+	size := len(n.directions[0].weights)
+	sum := bestDirection{make([]float64, size), make([]float64, size)}
+	for i, direction := range n.directions {
+		vec.Axpy(sum.weights, factors[i], direction.weights)
+		vec.Axpy(sum.doubts, math.Abs(factors[i]), direction.doubts)
+	}
+	return sum
+}
+
+// generic returns a direction that moves every cell that any direction moves.
+func (n bestNull) generic() bestDirection {
+	random, factors := compute.Random(0, 0), make([]float64, len(n.directions))
+	for i, direction := range n.directions {
+		factors[i] = (1 + random.Float64()) / floats.Norm(direction.weights, math.Inf(1))
+	}
+	return n.combine(factors)
+}
+
+// anchor returns the observed cell of row i that has the largest logit.
+func (b *bestBlock) anchor(i int) int {
+	top := -1
+	for cell := i; cell < len(b.masses); cell += b.size {
+		if b.masses[cell] > 0 && (top < 0 || b.logits[cell] > b.logits[top]) {
+			top = cell
+		}
+	}
+	return top
+}
+
+// markSuspects marks the unobserved cells that trail, and counts them.
+func (h *hindsight) markSuspects() int {
+	return int(vec.Sum(h.measure(func(b *bestBlock) (count float64) {
+		for i := range b.size {
+			lead := b.logits[b.anchor(i)]
+			for cell := i; cell < len(b.masses); cell += b.size {
+				if b.stage[cell] > 0 {
+					continue
+				}
+				if b.stage[cell] = 0; b.masses[cell] == 0 && b.logits[cell] < lead-suspectGap {
+					b.stage[cell] = suspectStage
+					count++
+				}
+			}
+		}
+		return count
+	})))
+}
+
+// nullSpace returns the directions that move only suspected and removed cells.
+func (h *hindsight) nullSpace() (null bestNull) {
+	h.each(func(_ int, b *bestBlock) {
+		clear(b.roots)
+		for i := range b.size {
+			largest := floats.Norm(b.rows.Row(i), math.Inf(1))
+			for cell := i; cell < len(b.roots) && largest > 0; cell += b.size {
+				if b.stage[cell] == 0 {
+					b.roots[cell] = min(1/largest, 1e140) // Its square must not overflow.
+				}
+			}
+		}
+	})
+	basis, _ := h.curvature(nil)
+	null.parameters = bestDependents(basis)
+	sensitivity := basis.Sensitivity()
+	for _, parameter := range null.parameters {
+		direction := bestDirection{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
+		for k, weight := range direction.weights {
+			direction.doubts[k] = h.tolerance * (math.Abs(weight) + basis.Gross[parameter]*sensitivity[k])
+		}
+		null.directions = append(null.directions, direction)
+	}
+	return null
+}
+
+// A bestSuspect is a suspected cell, and how far a direction lowers it.
+type bestSuspect struct {
+	block, cell int32
+	// margin is 0 where rounding could explain it.
+	margin float64
+}
+
+// margins returns every suspect with its margin along a direction.
+func (h *hindsight) margins(direction bestDirection) []bestSuspect {
+	found := make([][]bestSuspect, len(h.blocks))
+	h.each(func(index int, b *bestBlock) {
+		if !slices.Contains(b.stage, suspectStage) {
+			return
+		}
+		b.project(b.drift, direction.weights)
+		for i := range b.size {
+			anchor := b.anchor(i)
+			doubt := func(cell int) float64 {
+				if cell < b.size {
+					return 0
+				}
+				return triangle.AbsDot(b.rows.Row(i), direction.doubts[(cell/b.size-1)*h.dimension:])
+			}
+			anchorDoubt := doubt(anchor)
+			for cell := i; cell < len(b.stage); cell += b.size {
+				if b.stage[cell] != suspectStage {
+					continue
+				}
+				margin := b.drift[anchor] - b.drift[cell]
+				if math.Abs(margin) <= anchorDoubt+doubt(cell) {
+					margin = 0
+				}
+				found[index] = append(found[index], bestSuspect{int32(index), int32(cell), margin})
+			}
+		}
+	})
+	return slices.Concat(found...)
+}
+
+func (h *hindsight) stageOf(s bestSuspect) *int32 { return &h.blocks[s.block].stage[s.cell] }
+
+// removeSeparated removes the suspects that are separated, and reports whether
+// there were any.
+func (h *hindsight) removeSeparated() bool {
+	for h.err == nil {
+		null := h.nullSpace()
+		if len(null.parameters) <= len(h.null.parameters) {
+			return false
+		}
+		for _, s := range h.margins(null.generic()) {
+			if s.margin == 0 {
+				*h.stageOf(s) = 0
+			}
+		}
+		direction, suspects, found := h.findEscape(null)
+		if !found {
+			continue
+		}
+		if len(suspects) == 0 {
+			return false
+		}
+		h.escapes, h.null = append(h.escapes, direction.weights), null
+		for _, s := range suspects {
+			*h.stageOf(s) = int32(len(h.escapes))
+			h.blocks[s.block].logits[s.cell] = math.Inf(-1)
+		}
+		return true
+	}
+	return false
+}
+
+// findEscape looks in null for a direction that lowers every suspect. It starts
+// from the current weights, and then fits the suspects that the last try served
+// worst. If some of those cannot be lowered it clears them, and has not found one.
+func (h *hindsight) findEscape(null bestNull) (direction bestDirection, suspects []bestSuspect, found bool) {
+	factors := make([]float64, len(null.parameters))
+	for i, parameter := range null.parameters {
+		factors[i] = h.weights[parameter]
+	}
+	var trial []bestSuspect
+	tried := map[*int32]bool{}
+	for h.err == nil {
+		direction = null.combine(factors)
+		suspects = h.margins(direction)
+		untried := slices.DeleteFunc(slices.Clone(suspects), func(s bestSuspect) bool { return tried[h.stageOf(s)] })
+		// With nothing to leave alone, the weights that made the suspects trail are the proof.
+		if len(factors) == len(h.weights) || !slices.ContainsFunc(untried, func(s bestSuspect) bool { return s.margin <= 0 }) {
+			return direction, suspects, h.err == nil
+		}
+		slices.SortFunc(untried, func(a, b bestSuspect) int { return cmp.Compare(a.margin, b.margin) })
+		for _, s := range untried[:min(len(untried), max(bestTrialNumbers/len(factors), 2*len(factors)))] {
+			trial, tried[h.stageOf(s)] = append(trial, s), true
+		}
+		smaller := h.restrict(null, trial)
+		if err := smaller.solve(); err != nil {
+			h.err = err
+			break
+		}
+		stuck := false
+		for i, s := range trial {
+			if b := &smaller.blocks[i/triangle.BlockRows]; b.stage[i%triangle.BlockRows] <= 0 {
+				*h.stageOf(s), stuck = 0, true
+			}
+		}
+		if stuck {
+			break
+		}
+		factors = smaller.finiteWeights()
+	}
+	return direction, nil, false
+}
+
+// restrict returns the fit of two classes that has a row for each suspect, always
+// labelled with the second: its margins along the null directions, scaled to 1.
+func (h *hindsight) restrict(null bestNull, suspects []bestSuspect) *hindsight {
+	size, tolerance := len(null.directions), h.tolerance
+	table := Labelled{Dimension: size, Classes: 2, Rows: make([]float64, len(suspects)*size), Masses: slices.Repeat([]float64{0, 1}, len(suspects))}
+	pair, absolute := make([]float64, len(h.weights)), make([]float64, len(h.weights))
+	for index, s := range suspects {
+		b, row := &h.blocks[s.block], table.Row(index)
+		i := int(s.cell) % b.size
+		h.spreadPair(pair, b.rows.Row(i), b.anchor(i)/b.size, int(s.cell)/b.size)
+		for k, value := range pair {
+			absolute[k] = math.Abs(value)
+		}
+		largest, doubt := 0.0, 0.0
+		for j, direction := range null.directions {
+			if margin, own := vec.Dot(pair, direction.weights), vec.Dot(absolute, direction.doubts); math.Abs(margin) > own {
+				row[j], largest, doubt = margin, max(largest, math.Abs(margin)), max(doubt, own)
+			}
+		}
+		if largest > 0 {
+			vec.Scale(row, 1/largest, row)
+			tolerance = widenBestTie(tolerance, doubt/bestTie/largest)
+		}
+	}
+	return newHindsight(h.ctx, h.exec, table, size, tolerance, func(dst, row []float64) { copy(dst, row) })
+}
+
+// escapeSlack is the loss that finite weights leave on the removed cells.
+const escapeSlack = 1e-10
+
+// finiteWeights returns the weights, moved far enough along each escape. An
+// escape may disturb the cells removed before it, so the last goes first.
+func (h *hindsight) finiteWeights() []float64 {
+	weights := slices.Clone(h.weights)
+	gap := math.Log(max(h.rounds, 1) * float64(h.classes) / escapeSlack)
+	for index, escape := range slices.Backward(h.escapes) {
+		vec.Axpy(weights, slices.Max(h.measure(func(b *bestBlock) (length float64) {
+			logits := b.residuals
+			b.project(logits, weights)
+			b.project(b.drift, escape)
+			for i := range b.size {
+				anchor := b.anchor(i)
+				for cell := i; cell < len(b.stage); cell += b.size {
+					if margin := b.drift[anchor] - b.drift[cell]; int(b.stage[cell]) == index+1 && margin > 0 {
+						length = max(length, (logits[cell]-logits[anchor]+gap)/margin)
+					}
+				}
+			}
+			return length
+		})), escape)
+	}
+	return weights
+}
