@@ -1,0 +1,54 @@
+package main
+
+func init() {
+	define("softmax", func(f *family) {
+		// tail is e^−|z|, the odds of the less likely of two classes.
+		tail := func(z *value) *value { return exp(neg(abs(z))) }
+		softplus := func(z, odds *value) *value { return add(larger(constant(0), z), log1pUnit(odds)) }
+
+		f.kernel("Softplus", "sets dst = ln(1 + eᶻ).", func(k *kernel) {
+			dst, z := k.slice("dst"), k.slice("z")
+			k.set(dst, softplus(z, tail(z)))
+		})
+		f.kernel("Logistic", "sets logSum = ln(1 + eᶻ), mean = 1/(1 + e⁻ᶻ) and variance = mean · (1 − mean),\neach to full relative accuracy.", func(k *kernel) {
+			logSum, mean, variance, z := k.slice("logSum"), k.slice("mean"), k.slice("variance"), k.slice("z")
+			odds := tail(z)
+			likely := div(constant(1), add(odds, constant(1)))
+			unlikely := mul(odds, likely)
+			k.set(variance, mul(likely, unlikely))
+			k.set(mean, choose(less(z, constant(0)), unlikely, likely))
+			k.set(logSum, softplus(z, odds))
+		})
+		f.kernel("ExpShifted", "sets x = e^(x − shift) and adds it to sum.", func(k *kernel) {
+			x, shift, sum := k.slice("x"), k.slice("shift"), k.slice("sum")
+			power := exp(sub(x, shift))
+			k.set(x, power)
+			k.set(sum, add(power, sum))
+		})
+		f.kernel("AddLogInvert", "adds ln x to dst and sets x = 1/x, for positive normal x.", func(k *kernel) {
+			dst, x := k.slice("dst"), k.slice("x")
+			k.set(dst, add(logNormal(x), dst))
+			k.set(x, div(constant(1), x))
+		})
+		f.kernel("LessProduct", "sets dst = from − a · b.", func(k *kernel) {
+			dst, from := k.slice("dst"), k.slice("from")
+			k.set(dst, fma(neg(k.slice("a")), k.slice("b"), from))
+		})
+		f.kernel("AxpyAbs", "adds factor · |x| to dst.", func(k *kernel) {
+			dst, factor := k.slice("dst"), k.scalar("factor")
+			k.set(dst, fma(abs(k.slice("x")), factor, dst))
+		})
+		f.kernel("Reciprocal", "sets dst = 1/(x + offset).", func(k *kernel) {
+			dst, x, offset := k.slice("dst"), k.slice("x"), k.scalar("offset")
+			k.set(dst, div(constant(1), add(x, offset)))
+		})
+		f.kernel("PivotRoot", "sets dst = √max(pivot, share · diagonal, 1e-300).", func(k *kernel) {
+			dst, pivot, diagonal, share := k.slice("dst"), k.slice("pivot"), k.slice("diagonal"), k.scalar("share")
+			k.set(dst, sqrt(larger(larger(mul(diagonal, share), constant(1e-300)), pivot)))
+		})
+		f.kernel("AddLog", "adds factor · ln x to dst, for positive normal x.", func(k *kernel) {
+			dst, factor := k.slice("dst"), k.scalar("factor")
+			k.set(dst, fma(logNormal(k.slice("x")), factor, dst))
+		})
+	})
+}
