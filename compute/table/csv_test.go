@@ -1,0 +1,264 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/regretd/regretd/compute"
+)
+
+func readCSV(text string, options Options) (*Table, error) {
+	return ReadCSV(context.Background(), compute.Parallel(3), []byte(text), options)
+}
+
+func mustCSV(t testing.TB, text string, options Options) *Table {
+	t.Helper()
+	table, err := readCSV(text, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return table
+}
+
+// dump shows each row as its features, label and count.
+func dump(t *Table) []string {
+	var rows []string
+	for i := range t.Len() {
+		row := string(t.AppendRow(nil, i))
+		if label := t.Label(i); label.Soft != nil {
+			row += fmt.Sprint(" ", label.Soft)
+		} else if label.Known() {
+			row += fmt.Sprint(" ", label.Class)
+		}
+		if t.Counted() {
+			row += fmt.Sprint(" ×", t.Count(i))
+		}
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+// wantError checks an error's kind and that its text holds each of the parts.
+func wantError[Kind error](t *testing.T, err error, parts ...string) {
+	t.Helper()
+	if _, ok := errors.AsType[Kind](err); !ok {
+		t.Fatalf("got %T (%v), want %T", err, err, *new(Kind))
+	}
+	for _, part := range parts {
+		if !strings.Contains(err.Error(), part) {
+			t.Errorf("%q does not mention %q", err, part)
+		}
+	}
+}
+
+const trial = `dose,site,fasted,cured,n
+0.5,Zürich,true,no,3
+-1,Oslo,false,yes,1200
+1500.25,Oslo,true,yes,0
+2,Zürich,false,no,7
+`
+
+var (
+	trialOptions = Options{Label: "cured", Count: "n"}
+	trialRows    = []string{
+		`{"dose":0.5,"fasted":"true","site":"Zürich"} 0 ×3`,
+		`{"dose":-1,"fasted":"false","site":"Oslo"} 1 ×1200`,
+		`{"dose":1500.25,"fasted":"true","site":"Oslo"} 1 ×0`,
+		`{"dose":2,"fasted":"false","site":"Zürich"} 0 ×7`,
+	}
+)
+
+func replace(text string, pairs ...string) string { return strings.NewReplacer(pairs...).Replace(text) }
+
+// eachLine rewrites each line of a text.
+func eachLine(text string, rewrite func(i int, line string) string) string {
+	lines := strings.Split(strings.TrimSuffix(text, "\n"), "\n")
+	for i := range lines {
+		lines[i] = rewrite(i, lines[i])
+	}
+	return strings.Join(lines, "\n") + "\n"
+}
+
+func withIndex(header string) string {
+	return eachLine(trial, func(i int, line string) string {
+		if i == 0 {
+			return header + line
+		}
+		return fmt.Sprintf(`"%d",%s`, i, line)
+	})
+}
+
+func TestSavedFormsGiveTheCleanTable(t *testing.T) {
+	quoted := eachLine(trial, func(_ int, line string) string { return `"` + replace(line, ",", `","`) + `"` })
+	for name, text := range map[string]string{
+		"clean":                 trial,
+		"semicolons":            replace(trial, ",", ";"),
+		"decimal commas":        replace(trial, ",", ";", ".", ","),
+		"quoted decimal commas": replace(quoted, ".", ","),
+		"tabs":                  replace(trial, ",", "\t"),
+		"pipes":                 replace(trial, ",", " | "),
+		"sep line":              "sep=;\r\n" + replace(trial, ",", ";"),
+		"CRLF":                  replace(trial, "\n", "\r\n"),
+		"CR":                    replace(trial, "\n", "\r"),
+		"no last newline":       strings.TrimSpace(trial),
+		"all quoted":            quoted,
+		"spaces":                replace(trial, ",", " , ", "\n", "\u00a0\n"),
+		"empty rows":            "\n" + replace(trial, "\n", "\n\n,,,,\n \t\n\"\",\"\"\n---,---\n"),
+		"title":                 "Table 1: doses, by site\n\n" + trial,
+		"title with a quote":    "\"Trial\" two\n" + trial,
+		"padded title":          "Table 1,,,,\nSaved,2024,,,\n,,,,\n" + trial,
+		"comment":               "# a, b, c, d, e\n" + trial,
+		"trailing delimiters":   replace(trial, "\n", ",,\n"),
+		"empty column":          eachLine(trial, func(_ int, line string) string { return strings.Replace(line, ",", ",,", 1) }),
+		"R index":               withIndex(`"",`),
+		"pandas index":          withIndex(`Unnamed: 0,`),
+		"R row names":           strings.Replace(withIndex(""), "dose", `"dose"`, 1),
+		"booleans":              strings.Replace(replace(trial, "false", "False"), "true", "TRUE", 1),
+		"decomposed accent":     strings.Replace(trial, "ü", "u\u0308", 1),
+		"numbers respelled":     replace(trial, "0.5", "+.5", "-1", "−1", "1500.25", `"1,500.25"`, "1200", "1 200", ",7", ",7.0", "\n2,", "\n0.2E1,"),
+	} {
+		t.Run(name, func(t *testing.T) {
+			if diff := cmp.Diff(trialRows, dump(mustCSV(t, text, trialOptions))); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestHeaderIsFoundWithoutNamedColumns(t *testing.T) {
+	for text, want := range map[string]string{
+		"Doses\n\ndose\n1\n2\n3\n":                      `{"dose":1}`,
+		"dose\n\n1\n2\n3\n":                             `{"dose":1}`,
+		"Source,lab\nDate,2024\n\na,b\n1,x\n2,y\n3,x":   `{"a":1,"b":"x"}`,
+		"a,b\n\nx,u\nx,v\ny,u\n":                        `{"a":"x","b":"u"}`,
+		"Survival, by class, 1912\n\na;b\n0,5;x\n1;y\n": `{"a":0.5,"b":"x"}`,
+		"weight, kg;n\n0,5;5\n1,5;5\n":                  `{"n":5,"weight, kg":0.5}`,
+		",x\n0,7\n1,8\n":                                `{"x":7}`,
+	} {
+		if got := dump(mustCSV(t, text, Options{}))[0]; got != want {
+			t.Errorf("%q starts with %s, want %s", text, got, want)
+		}
+	}
+}
+
+func oneColumn(name string, rows int, value func(i int) string) string {
+	text := name + ",y\n"
+	for i := range rows {
+		text += fmt.Sprintf("%s,%d\n", value(i), i%2)
+	}
+	return text
+}
+
+func TestDoubtfulFilesAreRefusedWithTheRemedy(t *testing.T) {
+	yes := true
+	numbered := func(format string) func(int) string { return func(i int) string { return fmt.Sprintf(format, i+1) } }
+	categorical := func(name string) *Options { return &Options{Encoding: Encoding{Categorical: []string{name}}} }
+	for name, c := range map[string]struct {
+		text     string
+		mentions []string
+		// remedy, if there is one, makes the same text readable.
+		remedy *Options
+	}{
+		"stray word":        {"dose\n1.5\n2.5\nl.5\n", []string{"line 4", `"dose"`, `"l.5"`, "categorical"}, categorical("dose")},
+		"many stray words":  {oneColumn("age", 30, func(i int) string { return []string{"?", "?", fmt.Sprint(i)}[i%3] }), []string{`"?"`}, categorical("age")},
+		"infinity":          {"x\n1\n2\n1e999\n", []string{"line 4", "1e999"}, nil},
+		"units row":         {"a,b\nmg,kg\n1,2\n3,4\n", []string{"line 2", `"mg"`}, nil},
+		"units in cells":    {"a\n5 kg\n6 kg\n", []string{"5 kg", "plain numbers"}, categorical("a")},
+		"per cent":          {"a\n5%\n6%\n", []string{"5%"}, categorical("a")},
+		"case clash":        {"sex\nMale\nmale\nfemale\n", []string{`"Male"`, "fold_case"}, &Options{Encoding: Encoding{FoldCase: &yes}}},
+		"mixed booleans":    {"a\nTRUE\nF\nfalse\n", []string{"true and false"}, categorical("a")},
+		"thousands or not":  {"a;b\n1.234;1\n2.500;2\n", []string{"line 2", "1.234", "decimal="}, &Options{Decimal: "comma"}},
+		"quoted thousands":  {"a,b\n\"1,234\",1\n17,2\n", []string{"1,234", "decimal="}, &Options{Decimal: "point"}},
+		"both marks":        {"a;b\n0,5;1\n1.5;2\n2,5;3\n", []string{"line 3", "1.5"}, nil},
+		"dates":             {oneColumn("day", 3, numbered("2024-01-%02d")), []string{"dates", "2024-01-01"}, categorical("day")},
+		"named months":      {oneColumn("day", 3, numbered("%d Jan 2024")), []string{"dates"}, categorical("day")},
+		"identifier":        {oneColumn("who", 30, numbered("u%d")), []string{"identifier", "ignore"}, &Options{Encoding: Encoding{Ignore: []string{"WHO"}}}},
+		"row numbers":       {oneColumn("PassengerId", 30, numbered("%d")), []string{"numbers the rows"}, &Options{Encoding: Encoding{Terms: []string{"passengerid"}}}},
+		"totals":            {"a,n\nx,1\ny,2\nTotal,3\n", []string{"line 4", "totals"}, categorical("a")},
+		"joined files":      {"a,b\nx,u\ny,v\nA,b\na,b\nx,v\n", []string{"line 1", "header"}, nil},
+		"no header":         {"1,2\n3,4\n", []string{"line 1", "header"}, &Options{Encoding: Encoding{Terms: []string{"1"}}}},
+		"two headers":       {"Levels\n\nlevel\nlow\nlow\nhigh\n", []string{"line 1 or line 3"}, &Options{Encoding: Encoding{Terms: []string{"level"}}}},
+		"one decimal comma": {"dose\n0,5\n1,5\n", []string{"delimiter=semicolon"}, &Options{Delimiter: "semicolon"}},
+		"short row":         {"a,b\n1,2\n3\n4,5\n", []string{"line 3", "1 fields"}, nil},
+		"long rows":         {"a,b\nx,y,z\nu,v,w\n", []string{"line 2", "more fields"}, nil},
+		"unnamed column":    {"a,,b\n1,2,3\n4,5,6\n", []string{"line 2", "no name"}, nil},
+		"repeated name":     {"a,A\n1,2\n", []string{"two columns"}, nil},
+		"open quote":        {"a,b\n1,2\n3,\"4\n5,6\n", []string{"line 3", "not closed"}, nil},
+		"missing":           {"a,b\n1,2\nNA,3\n", []string{"line 3", `"a"`, "drop"}, &Options{Encoding: Encoding{Missing: MissingDrop}}},
+		"Latin-1":           {"a\nx\nZ\xfcrich\n", []string{"line 3", "charset"}, nil},
+		"UTF-16":            {"a\x00\n\x001\x00", []string{"charset"}, nil},
+		"empty":             {" \n", []string{"empty"}, nil},
+		"header only":       {"a,b\n", []string{"no rows"}, nil},
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := readCSV(c.text, Options{})
+			wantError[*compute.InputError](t, err, c.mentions...)
+			if c.remedy != nil {
+				mustCSV(t, c.text, *c.remedy)
+			}
+		})
+	}
+}
+
+func TestRolesAreChecked(t *testing.T) {
+	for mention, options := range map[string]Options{
+		`no column "cure"`:  {Label: "cure"},
+		`no column "doze"`:  {Encoding: Encoding{Terms: []string{"site:doze"}}},
+		`no column "sight"`: {Encoding: Encoding{Ignore: []string{"sight"}}},
+		"another role":      {Label: "n", Count: "N"},
+		"cannot be a term":  {Label: "cured", Encoding: Encoding{Terms: []string{"cured"}}},
+		"not a count":       {Count: "dose"},
+		"not a number":      {Count: "site"},
+		"not a probability": {Forecast: []string{"dose"}},
+		"no labels":         {NeedLabels: true},
+	} {
+		_, err := readCSV(trial, options)
+		wantError[*compute.InputError](t, err, mention)
+	}
+}
+
+func TestNumbersAmongWordsKeepTheirSpelling(t *testing.T) {
+	got := mustCSV(t, "deck\nA\n01\nB\n2.0\nA\n", Options{}).Columns()
+	want := []Column{{Name: "deck", Role: RoleFeature, Kind: Categorical, Levels: []string{"01", "2", "A", "B"}, LevelCount: 4}}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDropKeepsRowsAligned(t *testing.T) {
+	text := "id,x,unused,y,n,p\na,1,,0,2,0.25\nb,NA,1,1,3,0.5\nc,2,1,,4,0.5\nd,3,1,1,5,1\n"
+	table := mustCSV(t, text, Options{ID: "id", Label: "y", Count: "n", Forecast: []string{"p"},
+		Encoding: Encoding{Terms: []string{"x"}, Missing: MissingDrop}})
+	if diff := cmp.Diff([]string{`{"x":1} 0 ×2`, `{"x":3} 1 ×5`}, dump(table)); diff != "" {
+		t.Error(diff)
+	}
+	got := fmt.Sprintln(table.Dropped(), table.ID(1).Text, table.Forecast(0), table.Forecast(1), table.Place(1), table.Columns()[1].Missing)
+	if want := "2 d [0.75 0.25] [0 1] line 5 1\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPiecesJoinIntoTheSameTable(t *testing.T) {
+	for _, note := range []string{"plain", "\"two\nlines\""} {
+		var text strings.Builder
+		text.WriteString("x,city,note,y\n")
+		const rows = 40_000
+		for i := range rows {
+			fmt.Fprintf(&text, "%d.5,town %d,%s,%d\n", i, i/100, note, i%2)
+		}
+		options := Options{Label: "y", Encoding: Encoding{Ignore: []string{"note"}}}
+		got := dump(mustCSV(t, text.String(), options))
+		for i := range rows {
+			if want := fmt.Sprintf(`{"city":"town %d","x":%d.5} %d`, i/100, i, i%2); got[i] != want {
+				t.Fatalf("row %d is %s, want %s", i, got[i], want)
+			}
+		}
+		_, err := readCSV(text.String()+"1,2\n", options)
+		wantError[*compute.InputError](t, err, fmt.Sprintf("line %d:", 2+rows*(1+strings.Count(note, "\n"))))
+	}
+}

@@ -1,0 +1,33 @@
+// Package table reads rows of features, with their labels, counts, ids and
+// forecasts, from CSV, JSON and NDJSON, and encodes them as numbers.
+//
+// [ReadCSV], [SplitJSON] with [ReadJSON], and [LineReader] all give a [Table].
+// [Table.Matrix] encodes a whole table at once; an [Encoder] gives the same
+// features round by round. Input that could be read in two ways is refused with
+// an error that names the place and the remedy.
+package table
+
+// Input past these limits is refused with a *compute.LimitError.
+const (
+	// MaxRows and MaxCells bound a table. A cell takes 8 bytes and a row 16.
+	// MaxCells also bounds a Matrix.
+	MaxRows  = 1 << 22
+	MaxCells = 1 << 24
+	// MaxNames bounds a table's column names and category values together, and
+	// the features of an Encoder.
+	MaxNames = 1 << 20
+	// MaxWidth bounds the columns of a Matrix, and the entries of a list of terms.
+	MaxWidth = 4096
+	// MaxOrder bounds the columns of one interaction.
+	MaxOrder = 8
+	// MaxClasses bounds the classes.
+	MaxClasses = 100_000
+	// MaxRounds bounds the sum of the counts, so that float64 holds it exactly.
+	MaxRounds = 1<<53 - 1
+	// MaxTextBytes bounds a column name, a category value and a class name.
+	MaxTextBytes = 1024
+	// MaxIDBytes bounds an id.
+	MaxIDBytes = 256
+	// MaxDepth bounds the nesting of JSON.
+	MaxDepth = 32
+)

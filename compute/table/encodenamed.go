@@ -1,0 +1,311 @@
+package table
+
+import (
+	"cmp"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/online"
+)
+
+// A binding remembers what one vocabulary's columns and levels are to an
+// Encoder, so that a familiar cell costs an array look-up. Each entry is 1 + an
+// index, 0 if it has not been found yet, or noColumn if it never will be.
+type binding struct {
+	serial       uint64
+	bound        []boundColumn
+	levelFeature []int32
+
+	// The rest is scratch space for one row.
+	values   []cell
+	novel    []novelFeature
+	claims   []claim
+	key      []byte
+	unsorted []online.Feature
+}
+
+type boundColumn struct{ column, numberFeature int32 }
+
+// A novelFeature is an entry of a row whose key has no index yet.
+type novelFeature struct {
+	key   string
+	entry int
+}
+
+// A claim is a column that a row would add or give a kind.
+type claim struct {
+	column int32
+	kind   Kind
+}
+
+func (e *Encoder) bind(v *vocabulary) {
+	if e.serial != v.serial {
+		e.serial, e.bound, e.levelFeature = v.serial, nil, nil
+	}
+	e.bound = append(e.bound, make([]boundColumn, len(v.columns)-len(e.bound))...)
+	e.levelFeature = append(e.levelFeature, make([]int32, len(v.levels)-len(e.levelFeature))...)
+}
+
+func (e *Encoder) encodeNamed(out []online.Feature, t *Table, r row, learn bool) (_ []online.Feature, dropped bool, err error) {
+	if e.serial != t.serial || len(e.bound) < len(t.columns) || len(e.levelFeature) < len(t.levels) {
+		e.bind(t.vocabulary)
+	}
+	e.novel, e.claims = e.novel[:0], e.claims[:0]
+	start, columns := len(out), t.columnsOf(r)
+	out = slices.Grow(out, int(r.width)+1)
+	// The intercept's key sorts first, so it is always index 0.
+	if e.intercept {
+		if out = append(out, online.Feature{Kind: online.Intercept, Value: 1}); len(e.Keys) == 0 {
+			e.novel = append(e.novel, novelFeature{"", start})
+		}
+	}
+	// present counts the known columns that have a value.
+	present, null := int(r.width), false
+	for j, c := range t.cellsOf(r) {
+		if c.isNumber() {
+			if index := e.bound[columns[j]].numberFeature; index > 0 {
+				out = append(out, online.Feature{Index: index - 1, Value: c.number()})
+				continue
+			}
+		} else if c != missingCell && e.levelFeature[c.level()] > 0 {
+			out = append(out, online.Feature{Index: e.levelFeature[c.level()] - 1, Kind: online.Indicator, Value: 1})
+			continue
+		}
+		known := e.knownColumn(t, columns[j]) != noColumn
+		if !known || c == missingCell {
+			present--
+		}
+		if known || !e.closed {
+			null = null || c == missingCell
+			if out, err = e.appendCell(out, t, columns[j], c, learn); err != nil {
+				return nil, false, err
+			}
+		}
+	}
+	if incomplete := e.missing != "" && (null || present < len(e.Columns)); incomplete || len(e.interactions) > 0 {
+		if out, err = e.appendDerived(out, t, r, incomplete); err != nil {
+			return nil, false, err
+		}
+		dropped = incomplete && e.missing == MissingDrop
+	}
+	learn = learn && !dropped
+	if len(e.novel)+len(e.claims) > 0 {
+		if err := e.number(out, t, learn); err != nil {
+			return nil, false, err
+		}
+	}
+	if learn {
+		e.Width = namedWidth
+	}
+	e.sort(out[start:])
+	return out, dropped, nil
+}
+
+// knownColumn returns the Encoder's column for one of the table's, or noColumn.
+func (e *Encoder) knownColumn(t *Table, column int32) int32 {
+	if e.bound[column].column == 0 {
+		e.bindColumn(t, column)
+	}
+	return max(e.bound[column].column-1, noColumn)
+}
+
+func (e *Encoder) bindColumn(t *Table, column int32) {
+	if index, ok := e.columnByKey[t.columns[column].key]; ok {
+		e.bound[column].column = index + 1
+	} else if e.closed {
+		e.bound[column].column = noColumn
+	}
+}
+
+// appendCell appends the main effect of a cell that the binding does not know.
+func (e *Encoder) appendCell(out []online.Feature, t *Table, column int32, c cell, learn bool) ([]online.Feature, error) {
+	known, fixed := e.knownColumn(t, column), Kind("")
+	if known != noColumn {
+		fixed = e.Columns[known].Kind
+	}
+	feature, kind := online.Feature{Kind: online.Indicator, Value: 1}, Categorical
+	var memory *int32
+	switch {
+	case c == missingCell:
+		if e.missing != MissingCategory || known != noColumn {
+			return out, nil
+		}
+		kind = ""
+	case c.isNumber():
+		feature, kind, memory = online.Feature{Value: c.number()}, Numeric, &e.bound[column].numberFeature
+	default:
+		memory = &e.levelFeature[c.level()]
+	}
+	switch {
+	case fixed == "" && learn:
+		e.claims = append(e.claims, claim{column, kind})
+	case fixed == Numeric && kind != fixed:
+		return nil, compute.Inputf("column %s was learned as numbers, but this value is %s: send a number, or null if it is missing",
+			quote(t.columns[column].name), quote(t.levels[c.level()].text))
+	case fixed == Categorical && kind != fixed:
+		return nil, compute.Inputf("column %s was learned as categories, but this value is the number %g: send it as a string",
+			quote(t.columns[column].name), c.number())
+	}
+	e.key = appendFactor(e.key[:0], t, t.columns[column].key, c)
+	out, found := e.appendKeyed(out, feature)
+	if found && memory != nil {
+		*memory = out[len(out)-1].Index + 1
+	}
+	return out, nil
+}
+
+// appendFactor extends a feature's key with a column and its value.
+func appendFactor(key []byte, t *Table, column string, c cell) []byte {
+	if len(key) > 0 {
+		key = append(key, keySeparator...)
+	}
+	key = append(append(key, column...), keySeparator...)
+	switch {
+	case c == missingCell:
+		return append(key, missingText...)
+	case c.isLevel():
+		return append(key, t.levels[c.level()].text...)
+	}
+	return key
+}
+
+// appendKeyed appends the feature whose key is e.key.
+func (e *Encoder) appendKeyed(out []online.Feature, feature online.Feature) (_ []online.Feature, found bool) {
+	if feature.Index, found = e.featureByKey[string(e.key)]; !found {
+		e.novel = append(e.novel, novelFeature{string(e.key), len(out)})
+	}
+	return append(out, feature), found
+}
+
+// appendDerived appends what needs the whole row: the marks of its missing
+// values, and its interactions.
+func (e *Encoder) appendDerived(out []online.Feature, t *Table, r row, incomplete bool) ([]online.Feature, error) {
+	if incomplete && e.missing == MissingDrop && len(e.interactions) == 0 {
+		return out, nil
+	}
+	if e.missing == MissingCategory && len(e.Columns) > MaxWidth {
+		return nil, compute.Limitf("missing=category marks every absent column, and takes at most %d columns", MaxWidth)
+	}
+	if j := slices.Index(t.cellsOf(r), missingCell); j >= 0 && !e.closed && e.missing == MissingError {
+		return nil, errMissing(t.columns[t.columnsOf(r)[j]].name)
+	}
+	e.values = e.spread(e.values, t, r)
+	for i, c := range e.values {
+		switch {
+		case c != missingCell:
+		case e.missing == MissingError:
+			return nil, errMissing(e.Columns[i].Name)
+		case e.missing == MissingCategory:
+			e.key = appendFactor(e.key[:0], t, e.Columns[i].Key, c)
+			out, _ = e.appendKeyed(out, online.Feature{Kind: online.Indicator, Value: 1})
+		}
+	}
+	return e.appendInteractions(out, t)
+}
+
+// spread puts a row's value for each known column in buffer.
+func (e *Encoder) spread(buffer []cell, t *Table, r row) []cell {
+	values := slices.Grow(buffer[:0], len(e.Columns))[:len(e.Columns)]
+	for i := range values {
+		values[i] = missingCell
+	}
+	cells := t.cellsOf(r)
+	for j, column := range t.columnsOf(r) {
+		if known := e.knownColumn(t, column); known != noColumn {
+			values[known] = cells[j]
+		}
+	}
+	return values
+}
+
+func (e *Encoder) appendInteractions(out []online.Feature, t *Table) ([]online.Feature, error) {
+interactions:
+	for _, columns := range e.interactions {
+		feature := online.Feature{Kind: online.Indicator, Value: 1}
+		e.key = e.key[:0]
+		for _, column := range columns {
+			c := e.values[column]
+			if c == missingCell && e.missing != MissingCategory {
+				continue interactions
+			}
+			if c.isNumber() {
+				feature.Kind, feature.Value = online.Numeric, feature.Value*c.number()+0
+			}
+			if math.IsInf(feature.Value, 0) {
+				return nil, compute.Inputf("an interaction with column %s overflows: rescale its columns", quote(e.Columns[column].Name))
+			}
+			e.key = appendFactor(e.key, t, e.Columns[column].Key, c)
+		}
+		out, _ = e.appendKeyed(out, feature)
+	}
+	return out, nil
+}
+
+// number gives indices to a row's novel features, for good if learn is set.
+func (e *Encoder) number(out []online.Feature, t *Table, learn bool) error {
+	if len(e.Keys)+len(e.novel) > e.maxFeatures {
+		return e.errTooMany()
+	}
+	slices.SortFunc(e.novel, func(a, b novelFeature) int { return strings.Compare(a.key, b.key) })
+	for i, novel := range e.novel {
+		out[novel.entry].Index = int32(len(e.Keys) + i)
+	}
+	if !learn {
+		return nil
+	}
+	for _, novel := range e.novel {
+		e.featureByKey[novel.key], e.Keys = int32(len(e.Keys)), append(e.Keys, novel.key)
+		e.keyBytes += int64(len(novel.key))
+	}
+	if !e.checking {
+		e.mutex.Lock()
+		defer e.mutex.Unlock()
+	}
+	for _, claim := range e.claims {
+		c, known := &t.columns[claim.column], e.knownColumn(t, claim.column)
+		if known == noColumn {
+			known = e.addColumn(c.name, c.key)
+		}
+		if e.Columns[known].Name, e.Columns[known].Kind = c.name, claim.kind; e.checking {
+			e.fixed = append(e.fixed, known)
+		}
+	}
+	return nil
+}
+
+// sort orders a row by index. Where indices are small, each feature goes to its
+// own place and a bit marks it, which takes no comparisons.
+func (e *Encoder) sort(features []online.Feature) {
+	const places = 512
+	sorted, all := true, int32(0)
+	for i := range features {
+		all |= features[i].Index
+		if i > 0 && features[i].Index < features[i-1].Index {
+			sorted = false
+		}
+	}
+	if sorted || e.checking {
+		return
+	}
+	if all >= places {
+		slices.SortFunc(features, func(a, b online.Feature) int { return cmp.Compare(a.Index, b.Index) })
+		return
+	}
+	if len(e.unsorted) <= int(all) {
+		e.unsorted = make([]online.Feature, all+1)
+	}
+	var marks [places / 64]uint64
+	for _, feature := range features {
+		e.unsorted[feature.Index] = feature
+		marks[feature.Index>>6] |= 1 << (feature.Index & 63)
+	}
+	features = features[:0]
+	for i, word := range marks[:all>>6+1] {
+		for ; word != 0; word &= word - 1 {
+			features = append(features, e.unsorted[64*i+bits.TrailingZeros64(word)])
+		}
+	}
+}

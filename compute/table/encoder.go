@@ -1,0 +1,255 @@
+package table
+
+import (
+	"bytes"
+	"encoding/gob"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/online"
+)
+
+// An Encoder turns rows into sparse features, round by round.
+//
+// What it gives depends only on its Encoding and the rows it has learned. A
+// feature is numbered when it is first learned, in the order of its key among
+// those new in that row. The first learned value fixes a column's kind, and the
+// first learned row fixes whether rows are named or how long they are.
+//
+// A value is missing if it is null, or if a row lacks a column that is in the
+// terms or has been learned. With the zero Missing it simply gives no feature.
+//
+// Only KindOf may be called concurrently with the other methods.
+type Encoder struct {
+	missing   Missing
+	intercept bool
+	// closed says that the columns are those of the terms, and never grow.
+	closed       bool
+	interactions [][]int32
+	maxFeatures  int
+
+	// mutex guards columns and columnByKey for KindOf.
+	mutex sync.Mutex
+	encoderState
+	columnByKey  map[string]int32
+	featureByKey map[string]int32
+	keyBytes     int64
+
+	binding
+	// fixed lists the columns that Check has given a kind.
+	fixed    []int32
+	checking bool
+}
+
+// encoderState is what an Encoder has learned.
+type encoderState struct {
+	// Width is that of a list of numbers, namedWidth, or 0 before any row.
+	Width   int32
+	Columns []encodedColumn
+	// Keys describes each named feature by its columns' keys and values in
+	// turn. A number's value is empty, and so is the intercept's key.
+	Keys []string
+}
+
+const namedWidth = -1
+
+type encodedColumn struct {
+	Name, Key string
+	Kind      Kind
+}
+
+// NewEncoder returns an Encoder that has learned nothing and will refuse to
+// learn more than maxFeatures, or than MaxNames.
+func NewEncoder(encoding Encoding, maxFeatures int) (*Encoder, error) {
+	canonical, err := encoding.Canonical()
+	if err != nil {
+		return nil, err
+	}
+	var terms []term
+	if canonical.Terms != nil {
+		if terms, err = parseTerms(canonical.Terms, func(string) bool { return false }); err != nil {
+			return nil, err
+		}
+	}
+	return newEncoder(encoding, terms, min(maxFeatures, MaxNames)), nil
+}
+
+func newEncoder(encoding Encoding, terms []term, maxFeatures int) *Encoder {
+	e := &Encoder{
+		missing: encoding.Missing, intercept: !encoding.NoIntercept, closed: terms != nil, maxFeatures: maxFeatures,
+		columnByKey: map[string]int32{}, featureByKey: map[string]int32{},
+	}
+	for _, keys := range terms {
+		if len(keys) == 1 {
+			e.addColumn(keys[0], keys[0])
+			continue
+		}
+		columns := make([]int32, len(keys))
+		for i, key := range keys {
+			columns[i] = e.columnByKey[key]
+		}
+		e.interactions = append(e.interactions, columns)
+	}
+	return e
+}
+
+func (e *Encoder) addColumn(name, key string) int32 {
+	index := int32(len(e.Columns))
+	e.Columns, e.columnByKey[key] = append(e.Columns, encodedColumn{Name: name, Key: key}), index
+	return index
+}
+
+// KindOf returns the kind that a column has been learned with, if any.
+func (e *Encoder) KindOf(column string) Kind {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	if index, ok := e.columnByKey[nameKey(column)]; ok {
+		return e.Columns[index].Kind
+	}
+	return ""
+}
+
+// Encode appends the features of row i to out, in order of index, and if learn
+// is set remembers them. It reports a row that MissingDrop keeps from being
+// learned. After an error the Encoder is as it was.
+func (e *Encoder) Encode(out []online.Feature, t *Table, i int, learn bool) (features []online.Feature, dropped bool, err error) {
+	r := t.rows[i]
+	switch {
+	case r.layout == absentLayout:
+		err = compute.Inputf("features is missing: only a stream takes a label without its row")
+	case r.layout == arrayLayout:
+		out, dropped, err = e.encodeArray(out, t, r, learn)
+	case e.Width > 0:
+		err = compute.Inputf("the row has named values, but the rows learned so far are lists of %d numbers", e.Width)
+	default:
+		out, dropped, err = e.encodeNamed(out, t, r, learn)
+	}
+	if err != nil {
+		return nil, false, within(t.Place(i), err)
+	}
+	return out, dropped, nil
+}
+
+func (e *Encoder) encodeArray(out []online.Feature, t *Table, r row, learn bool) (_ []online.Feature, dropped bool, _ error) {
+	switch {
+	case t.plan.namesColumns():
+		return nil, false, errUnnamed()
+	case e.Width == namedWidth:
+		return nil, false, compute.Inputf("the row is a list of numbers, but the rows learned so far have named values")
+	case e.Width != 0 && e.Width != r.width:
+		return nil, false, compute.Inputf("the row has %d numbers, but the rows learned so far have %d", r.width, e.Width)
+	case int(r.width) > e.maxFeatures:
+		return nil, false, e.errTooMany()
+	}
+	out = slices.Grow(out, int(r.width))
+	for j, c := range t.cellsOf(r) {
+		switch {
+		case c != missingCell:
+			out = append(out, online.Feature{Index: int32(j), Value: c.number()})
+		case e.missing == MissingDrop:
+			dropped = true
+		case e.missing != "":
+			return nil, false, errNull()
+		}
+	}
+	if learn && !dropped {
+		e.Width = r.width
+	}
+	return out, dropped, nil
+}
+
+func (e *Encoder) errTooMany() error {
+	return compute.Limitf("the rows expand to more than %d features: use fewer terms, or leave out columns with many values", e.maxFeatures)
+}
+
+// Check returns the error that encoding some rows in turn would give, and
+// leaves the Encoder as it was. Each yields a row and whether to learn it.
+func (e *Encoder) Check(t *Table, each func(yield func(i int, learn bool) bool)) (err error) {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	width, columns, keys := e.Width, len(e.Columns), len(e.Keys)
+	e.checking, e.fixed = true, e.fixed[:0]
+	var scratch []online.Feature
+	for i, learn := range each {
+		if scratch, _, err = e.Encode(scratch[:0], t, i, learn); err != nil {
+			break
+		}
+	}
+	e.checking, e.Width = false, width
+	if len(e.fixed) == 0 && len(e.Columns) == columns && len(e.Keys) == keys {
+		return err
+	}
+	for _, column := range e.fixed {
+		e.Columns[column].Kind = ""
+	}
+	for _, column := range e.Columns[columns:] {
+		delete(e.columnByKey, column.Key)
+	}
+	for _, key := range e.Keys[keys:] {
+		delete(e.featureByKey, key)
+		e.keyBytes -= int64(len(key))
+	}
+	e.Columns, e.Keys, e.binding = e.Columns[:columns], e.Keys[:keys], binding{}
+	return err
+}
+
+// InterceptName is the name of the feature that is always 1.
+const InterceptName = "(intercept)"
+
+// FeatureName names a learned feature, as in "age", "class=crew:age" or, for
+// the first of a list of numbers, "x0".
+func (e *Encoder) FeatureName(index int32) string {
+	if e.Width != namedWidth {
+		return arrayName(int(index))
+	}
+	if e.Keys[index] == "" {
+		return InterceptName
+	}
+	var names []string
+	for factor := range slices.Chunk(strings.Split(e.Keys[index], keySeparator), 2) {
+		name := e.Columns[e.columnByKey[factor[0]]].Name
+		if factor[1] != "" {
+			name += "=" + factor[1]
+		}
+		names = append(names, name)
+	}
+	return strings.Join(names, ":")
+}
+
+func arrayName(index int) string { return "x" + strconv.Itoa(index) }
+
+// Bytes estimates the memory held.
+func (e *Encoder) Bytes() int64 {
+	return e.keyBytes + entryBytes*int64(len(e.Keys)+len(e.Columns)) + 4*int64(cap(e.levelFeature)) + 16*int64(cap(e.bound))
+}
+
+// MarshalBinary encodes what has been learned.
+func (e *Encoder) MarshalBinary() ([]byte, error) {
+	var out bytes.Buffer
+	err := gob.NewEncoder(&out).Encode(e.encoderState)
+	return out.Bytes(), err
+}
+
+// UnmarshalBinary restores what was learned into an Encoder with the same Encoding.
+func (e *Encoder) UnmarshalBinary(data []byte) error {
+	var state encoderState
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&state); err != nil {
+		return err
+	}
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.encoderState, e.binding, e.keyBytes = state, binding{}, 0
+	clear(e.columnByKey)
+	clear(e.featureByKey)
+	for i, column := range e.Columns {
+		e.columnByKey[column.Key] = int32(i)
+	}
+	for i, key := range e.Keys {
+		e.featureByKey[key] = int32(i)
+		e.keyBytes += int64(len(key))
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package table
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"regexp"
+	"strconv"
+	"strings"
+)
+
+const (
+	// exactDigits decimal digits always fit a uint64.
+	exactDigits = 19
+	// exactMantissa is the first whole number whose successor float64 lacks.
+	exactMantissa = 1 << 53
+)
+
+// powersOfTen holds those that float64 represents exactly.
+var powersOfTen = [...]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11,
+	1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22}
+
+// powersOfFive holds those below 2^63.
+var powersOfFive = func() (powers [28]uint64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = 5 * powers[i-1]
+	}
+	return powers
+}()
+
+// scanNumber reads the decimal number at data[start:], correctly rounded, and
+// returns where it ends. If there is none, or it overflows, the end is start.
+// Unless strict, it allows what JSON does not: +1, .5, 5. and 007.
+func scanNumber(data []byte, start int, mark byte, strict bool) (value float64, end int) {
+	i, negative := start, false
+	if i < len(data) && (data[i] == '-' || data[i] == '+' && !strict) {
+		negative = data[i] == '-'
+		i++
+	}
+	first, mantissa := i, uint64(0)
+	for ; i < len(data) && data[i]-'0' < 10; i++ {
+		mantissa = 10*mantissa + uint64(data[i]-'0')
+	}
+	digits, decimals := i-first, 0
+	if strict && (digits == 0 || digits > 1 && data[first] == '0') {
+		return 0, start
+	}
+	if i < len(data) && data[i] == mark {
+		i++
+		point := i
+		for ; i < len(data) && data[i]-'0' < 10; i++ {
+			mantissa = 10*mantissa + uint64(data[i]-'0')
+		}
+		if decimals = i - point; strict && decimals == 0 {
+			return 0, start
+		}
+		digits += decimals
+	}
+	switch {
+	case digits == 0:
+		return 0, start
+	case digits <= exactDigits && mantissa <= exactMantissa && (i == len(data) || data[i]|0x20 != 'e'):
+		// Both operands are exact, so the one rounding is correct (Clinger 1990).
+		value = float64(int64(mantissa)) / powersOfTen[decimals]
+	default:
+		if value, i = finishNumber(data, first, i, mantissa, digits, decimals); math.IsInf(value, 0) {
+			return 0, start
+		}
+	}
+	if negative {
+		value = -value
+	}
+	return value, i
+}
+
+// finishNumber handles exponents and long mantissas, given the digits in
+// data[first:end]. The mantissa may have overflowed.
+func finishNumber(data []byte, first, end int, mantissa uint64, digits, decimals int) (float64, int) {
+	for i := first; i < end && (data[i] == '0' || data[i]-'0' >= 10); i++ {
+		if data[i] == '0' {
+			digits--
+		}
+	}
+	exponent, end := scanExponent(data, end)
+	switch power := exponent - decimals; {
+	case digits > exactDigits:
+	case mantissa <= exactMantissa && power >= 0 && power < len(powersOfTen):
+		return float64(mantissa) * powersOfTen[power], end
+	case mantissa > 0 && power <= 0 && -power < len(powersOfFive):
+		return divideByPowerOfTen(mantissa, -power), end
+	}
+	text := data[first:end]
+	if bytes.IndexByte(text, ',') >= 0 {
+		text = bytes.Replace(text, []byte(","), []byte("."), 1)
+	}
+	value, _ := strconv.ParseFloat(string(text), 64) // The one possible error comes with an infinity.
+	return value, end
+}
+
+// scanExponent reads "e-12" at data[start:], if it is there.
+func scanExponent(data []byte, start int) (exponent, end int) {
+	if start+1 >= len(data) || data[start]|0x20 != 'e' {
+		return 0, start
+	}
+	first, sign := start+1, 1
+	switch data[first] {
+	case '-':
+		first, sign = first+1, -1
+	case '+':
+		first++
+	}
+	for end = first; end < len(data) && data[end]-'0' < 10; end++ {
+		exponent = min(10*exponent+int(data[end]-'0'), 1<<27)
+	}
+	if end == first {
+		return 0, start
+	}
+	return sign * exponent, end
+}
+
+// divideByPowerOfTen returns mantissa / 10^power, correctly rounded. It divides
+// by 5^power in integers to get 62 bits or more, and sets the lowest if there is
+// a remainder, which is all that rounding needs to know of the rest.
+func divideByPowerOfTen(mantissa uint64, power int) float64 {
+	up, down := bits.LeadingZeros64(mantissa), bits.LeadingZeros64(powersOfFive[power])
+	mantissa <<= up
+	quotient, remainder := bits.Div64(mantissa>>2, mantissa<<62, powersOfFive[power]<<down)
+	if remainder != 0 {
+		quotient |= 1
+	}
+	scale := math.Float64frombits(uint64(1023-62-up+down-power) << 52)
+	return float64(int64(quotient)) * scale
+}
+
+// parseNumber reads the whole of text as a plain number.
+func parseNumber(text string, mark byte) (float64, bool) {
+	value, end := scanNumber([]byte(text), 0, mark, false)
+	return value, end > 0 && end == len(text)
+}
+
+// A spelling is how a file writes its numbers.
+type spelling struct {
+	mark byte
+	// declared says that the user chose the mark, so 1,234 has one meaning.
+	declared bool
+}
+
+var (
+	// groupedNumber captures a whole part in thousands, and what follows it.
+	groupedNumber = regexp.MustCompile(`^([+-]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’\x{a0}\x{202f}\x{2009}]\d{3})+))([.,]\d+)?$`)
+	// ambiguousNumber is a thousand times larger under one mark than the other.
+	ambiguousNumber = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
+)
+
+// parse reads a number as people write it: padded, with a typeset minus, or in
+// groups of thousands where those cannot be decimals.
+func (s spelling) parse(text string) (float64, bool) {
+	text = strings.TrimFunc(text, isPadding)
+	if rest, ok := strings.CutPrefix(text, "−"); ok {
+		text = "-" + rest
+	}
+	if value, ok := parseNumber(text, s.mark); ok {
+		return value, true
+	}
+	if text == "" || text[len(text)-1]-'0' >= 10 || len(text) > MaxTextBytes {
+		return 0, false
+	}
+	parts := groupedNumber.FindStringSubmatch(text)
+	if parts == nil || strings.IndexByte(parts[1], s.mark) >= 0 || !s.declared && ambiguousNumber.MatchString(text) {
+		return 0, false
+	}
+	whole := strings.Map(func(r rune) rune {
+		if r == '-' || '0' <= r && r <= '9' {
+			return r
+		}
+		return -1
+	}, parts[1])
+	return parseNumber(whole+parts[2], s.mark)
+}
+
+// isNumeral reports whether text is a number under either decimal mark.
+func isNumeral(text string) bool {
+	_, point := spelling{'.', true}.parse(text)
+	if point {
+		return true
+	}
+	_, comma := spelling{',', true}.parse(text)
+	return comma
+}
+
+func isWhole(value float64) bool { return value == math.Trunc(value) }
+
+// appendNumber appends the shortest JSON number that reads back as value.
+func appendNumber(out []byte, value float64) []byte {
+	switch size := math.Abs(value); {
+	case size < exactMantissa && isWhole(value):
+		return strconv.AppendInt(out, int64(value), 10)
+	case size < 1e-6 || size >= 1e21:
+		return strconv.AppendFloat(out, value, 'e', -1, 64)
+	}
+	return strconv.AppendFloat(out, value, 'f', -1, 64)
+}

@@ -1,0 +1,209 @@
+package table
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/regretd/regretd/compute/online"
+)
+
+// A cell is the bits of a finite number, or a NaN that holds a level's index.
+type cell uint64
+
+const (
+	firstLevel  cell = 0xfff8 << 48
+	missingCell cell = math.MaxUint64
+)
+
+// numberCell adds zero so that −0 and 0 are one value.
+func numberCell(value float64) cell { return cell(math.Float64bits(value + 0)) }
+func levelCell(index int) cell      { return firstLevel + cell(index) }
+func (c cell) isNumber() bool       { return c < firstLevel }
+func (c cell) isLevel() bool        { return c >= firstLevel && c != missingCell }
+func (c cell) number() float64      { return math.Float64frombits(uint64(c)) }
+func (c cell) level() int           { return int(c - firstLevel) }
+
+// A row is a run of cells. Rows with the same columns share their layout, so
+// dense tables pay nothing for names and sparse ones only for those present.
+type row struct {
+	start, width int32
+	// layout is where the cells' columns start in Table.layouts, or one of the
+	// constants below.
+	layout int32
+	// place is the row's line, or its index in a JSON list.
+	place int32
+}
+
+const (
+	arrayLayout  = -1
+	absentLayout = -2
+)
+
+// A Table is rows of features with what came with them. Its methods are safe
+// for concurrent use, and the slices they return must not be changed.
+type Table struct {
+	*vocabulary
+	rows    []row
+	cells   []cell
+	layouts []int32
+	// byLine says that places are lines.
+	byLine bool
+	// written holds the features of NDJSON rows as they came, and writtenEnds
+	// where each row's end. A row with unused columns has none.
+	written     []byte
+	writtenEnds []int32
+
+	classes Classes
+	// labels holds for each row a class, noLabel, or a place in soft (softLabel).
+	labels    []int32
+	soft      []float64
+	counts    []int64
+	ids       []ID
+	forecasts []float64
+
+	dropped int
+	notes   []string
+}
+
+// An ID names a row. The number 7 and the string "7" have the same Text.
+type ID struct {
+	// Text is empty if the row has no id.
+	Text string
+	// Number says that it was sent as a JSON number.
+	Number bool
+}
+
+// AppendJSON appends the id as it was sent.
+func (id ID) AppendJSON(out []byte) []byte {
+	if id.Number {
+		return append(out, id.Text...)
+	}
+	return appendString(out, id.Text)
+}
+
+// Len returns the number of rows, not counting dropped ones.
+func (t *Table) Len() int { return len(t.rows) }
+
+// Dropped returns the number of rows that MissingDrop removed.
+func (t *Table) Dropped() int { return t.dropped }
+
+// Named reports whether the first row holds named values.
+func (t *Table) Named() bool { return len(t.rows) > 0 && t.rows[0].layout >= 0 }
+
+// HasFeatures is false for a late label: a row with only an id and a label.
+func (t *Table) HasFeatures(i int) bool { return t.rows[i].layout != absentLayout }
+
+// Classes returns the classes, as given or as inferred.
+func (t *Table) Classes() Classes { return t.classes }
+
+// Labelled reports whether the table came with labels, even if some are absent.
+func (t *Table) Labelled() bool { return t.labels != nil }
+
+// Soft reports whether any label is a vector of probabilities.
+func (t *Table) Soft() bool { return len(t.soft) > 0 }
+
+// Label returns the label of row i, which may be online.Unlabelled.
+func (t *Table) Label(i int) online.Label {
+	switch {
+	case t.labels == nil:
+		return online.Unlabelled
+	case t.labels[i] >= noLabel:
+		return online.Label{Class: int(t.labels[i])}
+	}
+	start := int(softLabel(t.labels[i]))
+	end := start + t.classes.Count
+	return online.Label{Class: -1, Soft: t.soft[start:end:end]}
+}
+
+// Counted reports whether the table came with counts.
+func (t *Table) Counted() bool { return t.counts != nil }
+
+// Count returns the number of rounds that row i stands for.
+func (t *Table) Count(i int) int64 {
+	if t.counts == nil {
+		return 1
+	}
+	return t.counts[i]
+}
+
+// HasIDs reports whether any row can have an id.
+func (t *Table) HasIDs() bool { return t.ids != nil }
+
+// ID returns the id of row i, or the zero ID.
+func (t *Table) ID(i int) ID {
+	if t.ids == nil {
+		return ID{}
+	}
+	return t.ids[i]
+}
+
+// HasForecasts reports whether the table came with forecasts.
+func (t *Table) HasForecasts() bool { return t.forecasts != nil }
+
+// Forecast returns the probability that row i's forecast gives each class. Some
+// may be zero. The table must have forecasts.
+func (t *Table) Forecast(i int) []float64 {
+	return t.forecasts[i*t.classes.Count : (i+1)*t.classes.Count]
+}
+
+// Place names row i for a message: "line 7", or "row 6 (index 5)".
+func (t *Table) Place(i int) string { return t.placeName(t.rows[i].place) }
+
+func (t *Table) placeName(place int32) string {
+	if t.byLine {
+		return "line " + strconv.Itoa(int(place))
+	}
+	return rowName(place)
+}
+
+func rowName(index int32) string { return fmt.Sprintf("row %d (index %d)", index+1, index) }
+
+// Notes says what was done to a CSV beyond plain reading, such as skipping a title.
+func (t *Table) Notes() []string { return t.notes }
+
+// Bytes estimates the memory held.
+func (t *Table) Bytes() int64 {
+	words := cap(t.cells) + 2*cap(t.rows) + (cap(t.layouts)+cap(t.labels))/2 +
+		cap(t.soft) + cap(t.counts) + 6*cap(t.ids) + cap(t.forecasts)
+	return 8*int64(words) + int64(cap(t.written)) + t.bytes
+}
+
+// AppendRow appends the features of row i as JSON on one line: an array, or an
+// object of the used columns. [ReadRows] reads it back to the same bits.
+func (t *Table) AppendRow(out []byte, i int) []byte {
+	r := t.rows[i]
+	if r.layout == absentLayout {
+		return append(out, "null"...)
+	}
+	if t.writtenEnds != nil && t.writtenEnds[i] < t.writtenEnds[i+1] {
+		return append(out, t.written[t.writtenEnds[i]:t.writtenEnds[i+1]]...)
+	}
+	brackets := "[]"
+	if r.layout >= 0 {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for j, c := range t.cellsOf(r) {
+		if j > 0 {
+			out = append(out, ',')
+		}
+		if r.layout >= 0 {
+			out = append(out, t.columns[t.layouts[int(r.layout)+j]].member...)
+		}
+		switch {
+		case c.isNumber():
+			out = appendNumber(out, c.number())
+		case c.isLevel():
+			out = appendString(out, t.levels[c.level()].text)
+		default:
+			out = append(out, "null"...)
+		}
+	}
+	return append(out, brackets[1])
+}
+
+func (t *Table) cellsOf(r row) []cell { return t.cells[r.start : r.start+r.width] }
+
+// columnsOf returns the column of each cell of a named row.
+func (t *Table) columnsOf(r row) []int32 { return t.layouts[r.layout : r.layout+r.width] }
