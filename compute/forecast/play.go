@@ -1,0 +1,210 @@
+package forecast
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/table"
+)
+
+// MaxForecasts bounds the rows times the classes of one call.
+const MaxForecasts = 1 << 23
+
+// A Result holds the forecasts for some rows. The caller owns its slices.
+type Result struct {
+	Classes table.Classes
+	// Forecasts holds each row's probabilities in turn.
+	Forecasts []float64
+	// Losses holds each row's loss, which is 0 unless it was learned.
+	Losses []float64
+	// Error bounds the numerical error of every forecast, at 95%.
+	Error float64
+	// Dropped counts the rows that were forecast but, having a missing value
+	// under table.MissingDrop, could not be learned.
+	Dropped int
+	// Learned and Loss cover the forecaster's whole life, these rows included.
+	Learned int64
+	Loss    float64
+}
+
+// Len returns the number of rows.
+func (r *Result) Len() int { return len(r.Losses) }
+
+// Forecast returns the probability of each class for row i.
+func (r *Result) Forecast(i int) []float64 {
+	start, end := i*r.Classes.Count, (i+1)*r.Classes.Count
+	return r.Forecasts[start:end:end]
+}
+
+// A Pick is a row of a table with the label to play it with.
+type Pick struct {
+	Row   int
+	Label online.Label
+}
+
+// A schedule is the rows to play: all of a table's, or else some picks.
+type schedule struct {
+	table *table.Table
+	picks []Pick
+	count int
+}
+
+func (s schedule) pick(i int) Pick {
+	if s.picks != nil {
+		return s.picks[i]
+	}
+	return Pick{i, s.table.Label(i)}
+}
+
+var errBroken = errors.New("the forecaster failed earlier and cannot be used")
+
+// Check returns the error with which Play would stop at an invalid row, and
+// changes nothing. Call it first if an invalid table must teach nothing.
+func (s *Session) Check(t *table.Table) error { return s.check(schedule{t, nil, t.Len()}) }
+
+// CheckRows is to PlayRows what Check is to Play.
+func (s *Session) CheckRows(t *table.Table, picks []Pick) error {
+	return s.check(schedule{t, picks, len(picks)})
+}
+
+func (s *Session) check(rows schedule) error {
+	if err := s.admit(rows); err != nil {
+		return err
+	}
+	return s.encoder.Check(rows.table, func(yield func(int, bool) bool) {
+		for i := range rows.count {
+			if pick := rows.pick(i); !yield(pick.Row, pick.Label.Known()) {
+				return
+			}
+		}
+	})
+}
+
+// admit checks what does not depend on the features.
+func (s *Session) admit(rows schedule) error {
+	classes := s.settings.Classes.Count
+	switch {
+	case s.broken:
+		return errBroken
+	case rows.table.Classes().Count != classes:
+		return compute.Inputf("the table has %d classes and the forecaster has %d", rows.table.Classes().Count, classes)
+	}
+	for _, pick := range rows.picks {
+		if soft := pick.Label.Soft; soft == nil && pick.Label.Class >= classes || soft != nil && len(soft) != classes {
+			return compute.Inputf("%s: the label does not fit the forecaster's %d classes", rows.table.Place(pick.Row), classes)
+		}
+	}
+	return checkTable(rows.table, rows.count)
+}
+
+func checkTable(t *table.Table, rows int) error {
+	switch classes := t.Classes().Count; {
+	case t.Counted() || t.HasForecasts():
+		return compute.Syntaxf("a forecaster takes neither counts nor forecasts: send a row for each round")
+	case rows*classes > MaxForecasts:
+		return compute.Limitf("%d rows of %d classes are more than the limit of %d probabilities: send fewer rows at a time",
+			rows, classes, MaxForecasts)
+	}
+	return nil
+}
+
+// Play forecasts each row of a table, and then learns it if it has a label.
+//
+// At an invalid row it stops, and returns the Result of the rows before it with
+// the error. The session can go on from there, unless it is Broken.
+func (s *Session) Play(ctx context.Context, exec compute.Executor, t *table.Table) (*Result, error) {
+	return s.play(ctx, exec, schedule{t, nil, t.Len()})
+}
+
+// PlayRows is like Play for chosen rows and labels. The Result follows the picks.
+func (s *Session) PlayRows(ctx context.Context, exec compute.Executor, t *table.Table, picks []Pick) (*Result, error) {
+	return s.play(ctx, exec, schedule{t, picks, len(picks)})
+}
+
+// A block is a run of encoded rounds, few enough to stay in cache.
+type block struct {
+	rounds   []online.Round
+	features []online.Feature
+}
+
+const (
+	blockRounds   = 4096
+	blockFeatures = 1 << 16
+)
+
+var blocks = sync.Pool{New: func() any { return new(block) }}
+
+func (s *Session) play(ctx context.Context, exec compute.Executor, rows schedule) (*Result, error) {
+	result := &Result{Classes: s.settings.Classes, Learned: s.learned, Loss: s.loss}
+	if err := s.admit(rows); err != nil {
+		return result, err
+	}
+	size := rows.count * result.Classes.Count
+	memory := make([]float64, size+rows.count)
+	result.Forecasts, result.Losses = memory[:0:size], memory[size:size]
+	b := blocks.Get().(*block)
+	defer blocks.Put(b)
+	for result.Len() < rows.count {
+		invalid := s.encode(b, rows, result)
+		if err := s.playBlock(ctx, exec, b.rounds, result); err != nil {
+			return result, err
+		}
+		if invalid != nil {
+			return result, invalid
+		}
+	}
+	return result, nil
+}
+
+// encode fills a block with the rows after those in result, up to an invalid one.
+func (s *Session) encode(b *block, rows schedule, result *Result) error {
+	b.rounds, b.features = b.rounds[:0], b.features[:0]
+	for i := result.Len(); i < rows.count && len(b.rounds) < blockRounds && len(b.features) < blockFeatures; i++ {
+		pick := rows.pick(i)
+		features, dropped, err := s.encoder.Encode(b.features, rows.table, pick.Row, pick.Label.Known())
+		if err != nil {
+			return err
+		}
+		if dropped {
+			pick.Label = online.Unlabelled
+			result.Dropped++
+		}
+		b.rounds = append(b.rounds, online.Round{Features: features[len(b.features):len(features):len(features)], Label: pick.Label})
+		b.features = features
+	}
+	return nil
+}
+
+func (s *Session) playBlock(ctx context.Context, exec compute.Executor, rounds []online.Round, result *Result) error {
+	if len(rounds) == 0 {
+		return nil
+	}
+	start := len(result.Forecasts)
+	end := start + len(rounds)*result.Classes.Count
+	// Set beforehand, so that it stays set after a panic.
+	s.broken = true
+	bound, err := s.forecaster.Play(ctx, exec, rounds, result.Forecasts[start:end:end])
+	if err != nil {
+		return err
+	}
+	s.broken = false
+	result.Forecasts, result.Error = result.Forecasts[:end], max(result.Error, bound)
+	for _, round := range rounds {
+		result.score(round.Label)
+	}
+	s.learned, s.loss = result.Learned, result.Loss
+	return nil
+}
+
+// score adds the loss of the next forecast.
+func (r *Result) score(label online.Label) {
+	loss := 0.0
+	if label.Known() {
+		loss = label.Loss(r.Forecast(r.Len()))
+		r.Learned++
+	}
+	r.Losses, r.Loss = append(r.Losses, loss), r.Loss+loss
+}

@@ -1,0 +1,113 @@
+package forecast
+
+import (
+	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/table"
+)
+
+// A Session is a forecaster that takes raw rows. Only Settings and Options may
+// be called concurrently with its other methods.
+type Session struct {
+	settings   Settings
+	encoder    *table.Encoder
+	forecaster online.Forecaster
+	learned    int64
+	loss       float64
+	broken     bool
+}
+
+// New returns a Session that has learned nothing.
+func New(settings Settings) (*Session, error) {
+	settings, err := settings.Resolve()
+	if err != nil {
+		return nil, err
+	}
+	s := &Session{settings: settings}
+	if s.encoder, err = table.NewEncoder(settings.Encoding, table.MaxNames); err != nil {
+		return nil, err
+	}
+	if s.forecaster, err = NewForecaster(settings); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Settings returns the settings with their defaults filled in.
+func (s *Session) Settings() Settings { return s.settings }
+
+// Options returns the options for reading the session's next table, by its
+// classes and by the kinds of the columns that it has learned.
+func (s *Session) Options() table.Options {
+	options := s.settings.Options()
+	options.Continues, options.KindOf = true, s.encoder.KindOf
+	return options
+}
+
+// Learned returns the number of rounds learned.
+func (s *Session) Learned() int64 { return s.learned }
+
+// Loss returns the Kullback-Leibler loss summed over the rounds learned.
+func (s *Session) Loss() float64 { return s.loss }
+
+// Broken reports whether the strategy failed or was cancelled part of the way
+// through a round. The session must then be discarded.
+func (s *Session) Broken() bool { return s.broken }
+
+// Bytes estimates the memory held.
+func (s *Session) Bytes() int64 { return s.encoder.Bytes() + s.forecaster.Bytes() }
+
+// A Weight is the belief about one feature's effect on each class's logit
+// against the first class, in the feature's own units. Entry 0 is class 1.
+type Weight struct {
+	Name      string    `json:"name"`
+	Mean      []float64 `json:"mean"`
+	Deviation []float64 `json:"deviation"`
+}
+
+// Weights describes the features learned, or is nil if the strategy has no weights.
+func (s *Session) Weights() []Weight {
+	var weights []Weight
+	for _, weight := range s.forecaster.Weights() {
+		weights = append(weights, Weight{s.encoder.FeatureName(weight.Index), weight.Mean, weight.Deviation})
+	}
+	return weights
+}
+
+// snapshotVersion changes whenever the encoding of rows or its state does.
+const snapshotVersion = "session/1"
+
+type snapshot struct {
+	Encoder, Forecaster []byte
+	Learned             int64
+	Loss                float64
+}
+
+// MarshalBinary returns a snapshot of what has been learned.
+func (s *Session) MarshalBinary() (_ []byte, err error) {
+	if s.broken {
+		return nil, errBroken
+	}
+	state := snapshot{Learned: s.learned, Loss: s.loss}
+	if state.Encoder, err = s.encoder.MarshalBinary(); err != nil {
+		return nil, err
+	}
+	if state.Forecaster, err = s.forecaster.MarshalBinary(); err != nil {
+		return nil, err
+	}
+	return online.Snapshot(snapshotVersion, state)
+}
+
+// UnmarshalBinary restores a snapshot into a new Session with the same
+// settings. One from another version gives online.ErrSnapshotVersion. After an
+// error, start again from New.
+func (s *Session) UnmarshalBinary(data []byte) error {
+	var state snapshot
+	if err := online.Restore(snapshotVersion, data, &state); err != nil {
+		return err
+	}
+	if err := s.forecaster.UnmarshalBinary(state.Forecaster); err != nil {
+		return err
+	}
+	s.learned, s.loss = state.Learned, state.Loss
+	return s.encoder.UnmarshalBinary(state.Encoder)
+}
