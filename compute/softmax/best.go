@@ -160,6 +160,9 @@ type hindsight struct {
 	penalty float64
 	rounds  float64
 	weights []float64
+	// nested marks a fit made to test another's suspects. Rounding in its rows is
+	// in proportion to their largest entry.
+	nested bool
 	// floor is the mass below which Newton's step ignores a class of a row.
 	floor float64
 	// escapes holds, in the order found, the directions that drive classes to

@@ -58,6 +58,35 @@ func (b *bestBlock) project(cells, weights []float64) {
 	vec.MatMul(b.later(cells), vec.Dense(weights, b.classes-1, b.columns.Rows), b.columns)
 }
 
+// largeStep is the size of weight above which rounding in a logit would show in
+// the loss.
+const largeStep = 1e4
+
+// aim sets drift for a step of the weights. A large step may leave two classes of
+// a row all but tied, so it is then measured from an observed class, in twice the
+// precision.
+func (b *bestBlock) aim(step []float64, large bool) {
+	if !large || b.penalty > 0 {
+		b.project(b.drift, step)
+		return
+	}
+	sums := make([]bestSum, b.classes)
+	for i := range b.size {
+		row := b.rows.Row(i)
+		for class := 1; class < b.classes; class++ {
+			var sum bestSum
+			for j, weight := range step[(class-1)*len(row):][:len(row)] {
+				sum = sum.plus(weight, row[j])
+			}
+			sums[class] = sum
+		}
+		anchor := sums[b.anchor(i)/b.size]
+		for class, sum := range sums {
+			b.drift[class*b.size+i] = (sum.value - anchor.value) + (sum.lost - anchor.lost)
+		}
+	}
+}
+
 // likeliest returns the cell of row i that has the largest value.
 func (b *bestBlock) likeliest(values []float64, i int) int {
 	top := i
@@ -76,17 +105,17 @@ const leastCurvature = 1e-6
 // evaluate sets residuals and roots at logits + step · drift. Cells whose
 // expected and observed masses are below floor count for nothing.
 func (b *bestBlock) evaluate(step, floor float64) {
-	copy(b.residuals, b.logits)
-	vec.Axpy(b.residuals, step, b.drift)
+	copy(b.roots, b.logits)
+	vec.Axpy(b.roots, step, b.drift)
 	if b.penalty > 0 {
-		b.centre(b.residuals)
-		vec.Scale(b.residuals, 2*b.penalty, b.residuals)
+		b.centre(b.roots)
+		vec.Scale(b.residuals, 2*b.penalty, b.roots)
 		for cell := range b.roots {
 			b.roots[cell] = math.Sqrt(2 * b.penalty / float64(b.classes))
 		}
 		return
 	}
-	bestProbabilities(b.roots, b.residuals, b.classes, b.size)
+	b.normaliseRoots()
 	for i, total := range b.totals {
 		// The likeliest class takes its residual from the others, as 1 − p would cancel.
 		top, others, scale := b.likeliest(b.roots, i), 0.0, 1/math.Sqrt(total)
@@ -107,6 +136,9 @@ func (b *bestBlock) evaluate(step, floor float64) {
 		b.residuals[top] = -others
 	}
 }
+
+// normaliseRoots turns the logits in roots into probabilities, and spoils residuals.
+func (b *bestBlock) normaliseRoots() { Normalise(b.roots, b.residuals[:b.size], b.residuals[b.size:]) }
 
 // centre takes each row's mean from its cells. Of all the weights that give the
 // same forecasts, the centred ones have the least norm.
@@ -147,7 +179,8 @@ func (b *bestBlock) loss() (loss float64) {
 		norm := floats.Norm(b.residuals, 2)
 		return b.penalty * norm * norm
 	}
-	bestProbabilities(b.roots, b.logits, b.classes, b.size)
+	copy(b.roots, b.logits)
+	b.normaliseRoots()
 	for i, total := range b.totals {
 		top, others := b.likeliest(b.logits, i), 0.0
 		for cell := i; cell < len(b.logits); cell += b.size {
@@ -161,23 +194,4 @@ func (b *bestBlock) loss() (loss float64) {
 		loss -= total * math.Log1p(-others)
 	}
 	return loss
-}
-
-func bestProbabilities(dst, logits []float64, classes, size int) {
-	top := make([]float64, size)
-	copy(top, logits)
-	for k := 1; k < classes; k++ {
-		vec.Max(top, top, logits[k*size:])
-	}
-	for k := range classes {
-		vec.Sub(dst[k*size:][:size], logits[k*size:], top)
-	}
-	vec.Exp(dst, dst)
-	clear(top)
-	for k := range classes {
-		vec.Add(top, top, dst[k*size:])
-	}
-	for k := range classes {
-		vec.Div(dst[k*size:][:size], dst[k*size:], top)
-	}
 }

@@ -17,7 +17,10 @@ const (
 	// bestRounding is a generous bound on the relative error of one number.
 	bestRounding = 1e-15
 	// loosestBestTie caps the tolerance that cancellation may bring.
-	loosestBestTie = 1e-7
+	loosestBestTie = 1e-11
+	// surelyIndependent is the share of a column that, left unexplained by
+	// earlier ones, cannot be rounding.
+	surelyIndependent = 1e-7
 	// nearlyDependent is the share of a column that earlier ones must leave
 	// unexplained for it to be used as it is.
 	nearlyDependent = 1e-2
@@ -75,13 +78,12 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 		}
 		units[j] = triangle.Unit(max(r.largest, math.Sqrt(penalty)))
 	}
-	factor, err := triangle.Of(ctx, exec, len(rows), table.Dimension, func(i int, row []float64) {
-		vec.Mul(row, table.Row(rows[i]), units)
-	})
+	rounded := slices.ContainsFunc(ranges, func(r bestRange) bool { return r.rounded })
+	factor, err := table.outline(ctx, exec, rows, units, penalty, rounded)
 	if err != nil {
 		return nil, err
 	}
-	basis := factor.Basis(bestTie)
+	basis := factor.Basis(bestTie, false)
 	c := &bestColumns{aliased: make([]bool, table.Dimension), tolerance: bestTie}
 	if penalty == 0 {
 		if c.aliased, err = table.aliasedColumns(ctx, rows, basis); err != nil {
@@ -106,41 +108,72 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 	return c, nil
 }
 
+// outline returns the factor whose near dependences the coordinates should undo.
+// With a penalty that is the rows above the penalty's own. Without, a small row
+// decides ties as much as a large one, and undoing a dependence that only the
+// large ones have would magnify their rounding; so rounded rows are levelled.
+func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int, units []float64, penalty float64, rounded bool) (triangle.Factor, error) {
+	count := len(rows)
+	if penalty > 0 {
+		count += l.Dimension
+	}
+	return triangle.Of(ctx, exec, count, l.Dimension, func(i int, row []float64) {
+		if j := i - len(rows); j >= 0 {
+			clear(row)
+			row[j] = math.Sqrt(penalty) * units[j]
+			return
+		}
+		if vec.Mul(row, l.Row(rows[i]), units); penalty == 0 && rounded {
+			vec.Scale(row, triangle.Unit(math.Sqrt(vec.Dot(row, row))), row)
+		}
+	})
+}
+
 // aliasedColumns marks the columns that depend on earlier ones by the rule that
-// the minimax regret uses. That rule is exact and slow, so it is given only the
-// columns that take part in a near dependence.
+// the minimax regret uses. That rule is exact and slow, so it is first given only
+// the columns that take part in a near dependence. If it confirms every one of
+// those dependences, the other columns cannot matter.
 func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis triangle.Basis) ([]bool, error) {
-	aliased := make([]bool, l.Dimension)
+	doubtful, involved := make([]bool, l.Dimension), make([]bool, l.Dimension)
 	for j, length := range basis.Lengths {
-		if length > loosestBestTie*basis.Gross[j] {
-			continue
-		}
-		aliased[j] = true
-		for k, factor := range basis.Vectors.Row(j)[:j] {
-			aliased[k] = aliased[k] || math.Abs(factor)*basis.Norms[k] > bestRounding*basis.Gross[j]
+		if doubtful[j] = length <= surelyIndependent*basis.Gross[j]; doubtful[j] {
+			for k, factor := range basis.Vectors.Row(j)[:j+1] {
+				involved[k] = involved[k] || math.Abs(factor)*basis.Norms[k] > bestRounding*basis.Gross[j]
+			}
 		}
 	}
-	var doubtful []int
-	for j := range aliased {
-		if aliased[j] && basis.Gross[j] > 0 {
-			doubtful = append(doubtful, j)
+	if !slices.Contains(involved, true) {
+		return doubtful, nil
+	}
+	aliased, err := l.dependents(ctx, rows, involved, doubtful)
+	if err != nil || slices.Equal(aliased, doubtful) {
+		return aliased, err
+	}
+	return l.dependents(ctx, rows, slices.Repeat([]bool{true}, l.Dimension), doubtful)
+}
+
+// dependents marks which chosen columns depend on earlier chosen ones. The others
+// keep their marks.
+func (l Labelled) dependents(ctx context.Context, rows []int, chosen, marks []bool) ([]bool, error) {
+	var columns []int
+	marks = slices.Clone(marks)
+	for j := range chosen {
+		if chosen[j] {
+			columns, marks[j] = append(columns, j), true
 		}
 	}
-	if doubtful == nil {
-		return aliased, nil
-	}
-	values, parts := make([]float64, 0, len(rows)*len(doubtful)), make([][]float64, len(rows))
+	values, parts := make([]float64, 0, len(rows)*len(columns)), make([][]float64, len(rows))
 	for i, row := range rows {
-		for _, j := range doubtful {
+		for _, j := range columns {
 			values = append(values, l.Row(row)[j])
 		}
-		parts[i] = values[i*len(doubtful):]
+		parts[i] = values[i*len(columns):]
 	}
 	independent, err := design.IndependentColumns(ctx, parts)
 	for _, index := range independent {
-		aliased[doubtful[index]] = false
+		marks[columns[index]] = false
 	}
-	return aliased, err
+	return marks, err
 }
 
 // addRemainder adds the coordinate that is column j less its projection on the
@@ -167,23 +200,30 @@ func widenBestTie(tolerance, cancellation float64) float64 {
 	return min(max(tolerance, bestRounding*cancellation), loosestBestTie)
 }
 
-// encode writes the coordinates of a row. Sums are carried in twice the
-// precision (Ogita, Rump and Oishi 2005), so ties between rows survive.
+// A bestSum is a sum of products carried in twice the precision (Ogita, Rump and
+// Oishi 2005).
+type bestSum struct{ value, lost float64 }
+
+func (s bestSum) plus(a, b float64) bestSum {
+	product := float64(a * b)
+	value := s.value + product
+	added := value - s.value
+	return bestSum{value, s.lost + math.FMA(a, b, -product) + (s.value - (value - added)) + (product - added)}
+}
+
+// encode writes the coordinates of a row, accurately enough for ties between
+// rows to survive.
 func (c *bestColumns) encode(dst, row []float64) {
 	for coordinate, terms := range c.terms {
 		if len(terms) == 1 {
 			dst[coordinate] = terms[0].factor * row[terms[0].column]
 			continue
 		}
-		var sum, lost float64
+		var sum bestSum
 		for _, term := range terms {
-			product := float64(term.factor * row[term.column])
-			next := sum + product
-			added := next - sum
-			lost += math.FMA(term.factor, row[term.column], -product) + (sum - (next - added)) + (product - added)
-			sum = next
+			sum = sum.plus(term.factor, row[term.column])
 		}
-		dst[coordinate] = sum + lost
+		dst[coordinate] = sum.value + sum.lost
 	}
 }
 

@@ -29,7 +29,7 @@ func (h *hindsight) curvature(pinned []int) (basis triangle.Basis, sound bool) {
 			clear(factor.Row(parameter))
 		}
 		if clearBestColumns(factor, pinned); factor.Cholesky() {
-			basis = factor.Basis(max(wellConditioned, h.tolerance))
+			basis = factor.Basis(max(wellConditioned, h.tolerance), h.nested)
 			if len(bestDependents(basis)) == len(pinned) {
 				return basis, true
 			}
@@ -37,7 +37,7 @@ func (h *hindsight) curvature(pinned []int) (basis triangle.Basis, sound bool) {
 	}
 	factor := h.hessianRoot()
 	clearBestColumns(factor, pinned)
-	return factor.Basis(h.tolerance), false
+	return factor.Basis(h.tolerance, h.nested), false
 }
 
 func clearBestColumns(factor triangle.Factor, columns []int) {

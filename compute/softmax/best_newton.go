@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -20,7 +22,7 @@ const (
 	bestNegligible = 1e-11
 	// A step that promises less than bestFlat nats and still moves a logit by
 	// bestDrifting suggests separation.
-	bestFlat     = 1e-2
+	bestFlat     = 1e-3
 	bestDrifting = 0.5
 	// maxBestSteps is ten times what hard tables take.
 	maxBestSteps = 500
@@ -39,8 +41,9 @@ func (h *hindsight) solve() error {
 	decrement, cleared := 0.0, 0
 	for range maxBestSteps {
 		step, fall, sound := h.newtonStep()
+		large := floats.Norm(step, math.Inf(1)) > largeStep
 		spread := slices.Max(h.measure(func(b *bestBlock) float64 {
-			b.project(b.drift, step)
+			b.aim(step, large)
 			return b.spread()
 		}))
 		if decrement = fall; h.err != nil {
@@ -61,8 +64,10 @@ func (h *hindsight) solve() error {
 		}
 		proven := h.penalty > 0 || sound && spread < bestDrifting
 		if !proven && (settled || spread >= bestDrifting && decrement < bestFlat*max(1, h.rounds*1e-6)) {
-			if suspects := h.markSuspects(); suspects > 0 && (settled || suspects > cleared) {
-				if cleared = suspects; h.removeSeparated() {
+			// The last look suspects every cell: light rows may have been too faint to move.
+			everyCell := settled && !h.nested
+			if suspects := h.markSuspects(everyCell); suspects > 0 && (settled || suspects > cleared) {
+				if cleared = suspects; h.removeSeparated(everyCell) {
 					cleared = 0
 					continue
 				}

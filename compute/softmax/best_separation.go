@@ -22,15 +22,15 @@ const (
 	suspectGap = 4
 	// suspectStage is the stage of a cell while it is suspected.
 	suspectStage = -1
-	// bestTrialNumbers is the size by which the smaller fit grows each round.
-	bestTrialNumbers = 1 << 18
+	// The smaller fit grows each round by at most this many rows and numbers.
+	bestTrialRows, bestTrialNumbers = 1 << 13, 1 << 21
 )
 
 // A bestDirection is a change of weights and a bound on the rounding in each.
 type bestDirection struct{ weights, doubts []float64 }
 
-// A bestNull is a null space. Each direction is 1 in its own parameter and 0 in
-// the others'.
+// A bestNull is a null space. Each direction has a largest entry of 1, and is 0 in
+// the others' parameters.
 type bestNull struct {
 	parameters []int
 	directions []bestDirection
@@ -50,8 +50,8 @@ func (n bestNull) combine(factors []float64) bestDirection {
 // generic returns a direction that moves every cell that any direction moves.
 func (n bestNull) generic() bestDirection {
 	random, factors := compute.Random(0, 0), make([]float64, len(n.directions))
-	for i, direction := range n.directions {
-		factors[i] = (1 + random.Float64()) / floats.Norm(direction.weights, math.Inf(1))
+	for i := range factors {
+		factors[i] = 1 + random.Float64()
 	}
 	return n.combine(factors)
 }
@@ -67,8 +67,8 @@ func (b *bestBlock) anchor(i int) int {
 	return top
 }
 
-// markSuspects marks the unobserved cells that trail, and counts them.
-func (h *hindsight) markSuspects() int {
+// markSuspects marks the unobserved cells that trail, or every one, and counts them.
+func (h *hindsight) markSuspects(everyCell bool) int {
 	return int(vec.Sum(h.measure(func(b *bestBlock) (count float64) {
 		for i := range b.size {
 			lead := b.logits[b.anchor(i)]
@@ -76,7 +76,7 @@ func (h *hindsight) markSuspects() int {
 				if b.stage[cell] > 0 {
 					continue
 				}
-				if b.stage[cell] = 0; b.masses[cell] == 0 && b.logits[cell] < lead-suspectGap {
+				if b.stage[cell] = 0; b.masses[cell] == 0 && (everyCell || b.logits[cell] < lead-suspectGap) {
 					b.stage[cell] = suspectStage
 					count++
 				}
@@ -104,8 +104,10 @@ func (h *hindsight) nullSpace() (null bestNull) {
 	sensitivity := basis.Sensitivity()
 	for _, parameter := range null.parameters {
 		direction := bestDirection{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
+		scale := 1 / floats.Norm(direction.weights, math.Inf(1))
+		vec.Scale(direction.weights, scale, direction.weights)
 		for k, weight := range direction.weights {
-			direction.doubts[k] = h.tolerance * (math.Abs(weight) + basis.Gross[parameter]*sensitivity[k])
+			direction.doubts[k] = h.tolerance * (math.Abs(weight) + scale*basis.Gross[parameter]*sensitivity[k])
 		}
 		null.directions = append(null.directions, direction)
 	}
@@ -118,6 +120,8 @@ type bestSuspect struct {
 	// margin is 0 where rounding could explain it.
 	margin float64
 }
+
+func (s bestSuspect) unmoved() bool { return s.margin <= 0 }
 
 // margins returns every suspect with its margin along a direction.
 func (h *hindsight) margins(direction bestDirection) []bestSuspect {
@@ -153,20 +157,27 @@ func (h *hindsight) margins(direction bestDirection) []bestSuspect {
 
 func (h *hindsight) stageOf(s bestSuspect) *int32 { return &h.blocks[s.block].stage[s.cell] }
 
+// clear ends the suspicion of the chosen suspects, and reports whether there were any.
+func (h *hindsight) clear(suspects []bestSuspect, chosen func(i int) bool) (cleared bool) {
+	for i, s := range suspects {
+		if chosen(i) {
+			*h.stageOf(s), cleared = 0, true
+		}
+	}
+	return cleared
+}
+
 // removeSeparated removes the suspects that are separated, and reports whether
 // there were any.
-func (h *hindsight) removeSeparated() bool {
+func (h *hindsight) removeSeparated(everyCell bool) bool {
 	for h.err == nil {
 		null := h.nullSpace()
 		if len(null.parameters) <= len(h.null.parameters) {
 			return false
 		}
-		for _, s := range h.margins(null.generic()) {
-			if s.margin == 0 {
-				*h.stageOf(s) = 0
-			}
-		}
-		direction, suspects, found := h.findEscape(null)
+		generic := h.margins(null.generic())
+		h.clear(generic, func(i int) bool { return generic[i].margin == 0 })
+		direction, suspects, found := h.findEscape(null, everyCell)
 		if !found {
 			continue
 		}
@@ -186,23 +197,29 @@ func (h *hindsight) removeSeparated() bool {
 // findEscape looks in null for a direction that lowers every suspect. It starts
 // from the current weights, and then fits the suspects that the last try served
 // worst. If some of those cannot be lowered it clears them, and has not found one.
-func (h *hindsight) findEscape(null bestNull) (direction bestDirection, suspects []bestSuspect, found bool) {
+func (h *hindsight) findEscape(null bestNull, everyCell bool) (direction bestDirection, suspects []bestSuspect, found bool) {
 	factors := make([]float64, len(null.parameters))
 	for i, parameter := range null.parameters {
-		factors[i] = h.weights[parameter]
+		factors[i] = h.weights[parameter] / null.directions[i].weights[parameter]
 	}
 	var trial []bestSuspect
 	tried := map[*int32]bool{}
 	for h.err == nil {
 		direction = null.combine(factors)
 		suspects = h.margins(direction)
-		untried := slices.DeleteFunc(slices.Clone(suspects), func(s bestSuspect) bool { return tried[h.stageOf(s)] })
 		// With nothing to leave alone, the weights that made the suspects trail are the proof.
-		if len(factors) == len(h.weights) || !slices.ContainsFunc(untried, func(s bestSuspect) bool { return s.margin <= 0 }) {
+		proven := !everyCell && len(factors) == len(h.weights)
+		if proven || !slices.ContainsFunc(suspects, bestSuspect.unmoved) {
 			return direction, suspects, h.err == nil
 		}
+		untried := slices.DeleteFunc(slices.Clone(suspects), func(s bestSuspect) bool { return tried[h.stageOf(s)] })
+		if !slices.ContainsFunc(untried, bestSuspect.unmoved) {
+			// The smaller fit lowered these by no more than rounding.
+			h.clear(suspects, func(i int) bool { return suspects[i].unmoved() })
+			break
+		}
 		slices.SortFunc(untried, func(a, b bestSuspect) int { return cmp.Compare(a.margin, b.margin) })
-		for _, s := range untried[:min(len(untried), max(bestTrialNumbers/len(factors), 2*len(factors)))] {
+		for _, s := range untried[:min(len(untried), bestTrialRows, bestTrialNumbers/len(factors))] {
 			trial, tried[h.stageOf(s)] = append(trial, s), true
 		}
 		smaller := h.restrict(null, trial)
@@ -210,13 +227,7 @@ func (h *hindsight) findEscape(null bestNull) (direction bestDirection, suspects
 			h.err = err
 			break
 		}
-		stuck := false
-		for i, s := range trial {
-			if b := &smaller.blocks[i/triangle.BlockRows]; b.stage[i%triangle.BlockRows] <= 0 {
-				*h.stageOf(s), stuck = 0, true
-			}
-		}
-		if stuck {
+		if h.clear(trial, func(i int) bool { return smaller.blocks[i/triangle.BlockRows].stage[i%triangle.BlockRows] <= 0 }) {
 			break
 		}
 		factors = smaller.finiteWeights()
@@ -248,7 +259,9 @@ func (h *hindsight) restrict(null bestNull, suspects []bestSuspect) *hindsight {
 			tolerance = widenBestTie(tolerance, doubt/bestTie/largest)
 		}
 	}
-	return newHindsight(h.ctx, h.exec, table, size, tolerance, func(dst, row []float64) { copy(dst, row) })
+	smaller := newHindsight(h.ctx, h.exec, table, size, tolerance, func(dst, row []float64) { copy(dst, row) })
+	smaller.nested = true
+	return smaller
 }
 
 // escapeSlack is the loss that finite weights leave on the removed cells.

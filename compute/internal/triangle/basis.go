@@ -2,6 +2,7 @@ package triangle
 
 import (
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute/internal/vec"
 )
@@ -26,8 +27,9 @@ type Basis struct {
 }
 
 // Basis consumes f. A column is dependent if its length is at most tolerance
-// times its gross length.
-func (f Factor) Basis(tolerance float64) Basis {
+// times its gross length. If errors in A are not in proportion to each column, say
+// that they are shared, and every column counts as long as the longest.
+func (f Factor) Basis(tolerance float64, sharedErrors bool) Basis {
 	size := f.Rows
 	numbers := make([]float64, size*(size+3))
 	norms := numbers[2*size : 3*size]
@@ -35,7 +37,9 @@ func (f Factor) Basis(tolerance float64) Basis {
 	for j := range size {
 		vec.MulAdd(norms, f.Row(j), f.Row(j))
 	}
-	vec.Sqrt(norms, norms)
+	if vec.Sqrt(norms, norms); sharedErrors {
+		copy(norms, slices.Repeat([]float64{slices.Max(norms)}, size))
+	}
 	for j := range size {
 		vector := b.Vectors.Row(j)[:j+1]
 		vector[j] = 1

@@ -23,7 +23,7 @@ func TestBasisIsOrthogonalAndFindsTheNullSpace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	basis := byRows.Basis(1e-13)
+	basis := byRows.Basis(1e-13, false)
 	var images, products mat.Dense
 	images.Mul(a, mat.NewDense(size, size, basis.Vectors.Data).T())
 	products.Mul(images.T(), &images)
@@ -53,7 +53,7 @@ func TestCholesky(t *testing.T) {
 func Example() {
 	rows := [][]float64{{1, 2}, {2, 4}, {2, 4}}
 	factor, _ := Of(context.Background(), compute.Serial, len(rows), 2, func(i int, row []float64) { copy(row, rows[i]) })
-	basis := factor.Basis(1e-13)
+	basis := factor.Basis(1e-13, false)
 	fmt.Printf("lengths %.3f, null vector %.3f\n", basis.Lengths, basis.Vectors.Row(1))
 	// Output: lengths [3.000 0.000], null vector [-2.000 1.000]
 }
