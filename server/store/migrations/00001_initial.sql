@@ -12,6 +12,7 @@ CREATE TABLE streams (
     settings   TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     head       BIGINT NOT NULL DEFAULT 0, -- entries in its log
+    checkpoint BIGINT NOT NULL DEFAULT 0, -- its head at the last snapshot
     learned    BIGINT NOT NULL DEFAULT 0,
     loss       DOUBLE PRECISION NOT NULL DEFAULT 0,
     pending    BIGINT NOT NULL DEFAULT 0,
@@ -31,7 +32,6 @@ CREATE TABLE stream_blocks (
 -- The next two only make loading quick, and can be rebuilt from the blocks.
 CREATE TABLE stream_snapshots (
     stream BIGINT PRIMARY KEY,
-    head   BIGINT NOT NULL,
     data   BYTEA NOT NULL
 );
 

@@ -1,0 +1,220 @@
+// Package streams keeps forecasters that last.
+//
+// A stream's record is a log of entries: rounds learned, rows that wait for a
+// label, and what became of them. What is in memory is a cache of that log. It
+// is brought up to date before each use and thrown away whenever it might
+// disagree, which is all there is to restarts, eviction, replicas and failures
+// of storage.
+package streams
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/server/store"
+)
+
+const (
+	// MaxStreams bounds the streams in one database.
+	MaxStreams = 100_000
+	// MaxNameBytes bounds a stream's name.
+	MaxNameBytes = 128
+	// MaxSettingsBytes bounds a stream's settings, as JSON.
+	MaxSettingsBytes = 64 << 10
+	// MaxPending bounds the rows of one stream that wait for a label.
+	MaxPending = 2_000_000
+	// IDWindow is how many later entries an id is sure to be remembered for. A
+	// round is one entry, or up to three if its label came late.
+	IDWindow = 4_000_000
+	// MaxBatchBytes bounds what one batch stores: its rows as JSON, its ids and
+	// its forecasts.
+	MaxBatchBytes = 128 << 20
+	// MaxHistoryBytes bounds a History, as JSON.
+	MaxHistoryBytes = 128 << 20
+	// MaxPage bounds a page of List.
+	MaxPage = 1000
+	// DefaultMemory is the default of Config.Memory.
+	DefaultMemory = 192 << 20
+)
+
+var (
+	// ErrNotFound reports a stream that was never made, or has been deleted.
+	ErrNotFound = errors.New("there is no such stream")
+	// ErrConflict reports a name that is taken by a stream with other settings.
+	ErrConflict = errors.New("a stream of that name has other settings")
+	// ErrDamaged is wrapped by the error for a record that cannot be read.
+	ErrDamaged = errors.New("the stream's record is damaged")
+)
+
+// Work is a computation that never waits for the database.
+type Work = func(ctx context.Context, exec compute.Executor) error
+
+// A Runner lends a CPU to work, which it calls at most once, and returns its
+// error. One request may use its Runner several times, and from another goroutine.
+type Runner func(ctx context.Context, work Work) error
+
+// Inline is the Runner that needs no pool.
+func Inline(ctx context.Context, work Work) error { return work(ctx, compute.AllCores()) }
+
+// Config holds a Manager's settings. The zero value is ready for use.
+type Config struct {
+	// Memory bounds the bytes held by idle streams; default DefaultMemory. Too
+	// little makes streams load from the database more often.
+	Memory int64
+	// Now is the clock of label windows; default time.Now.
+	Now func() time.Time
+}
+
+// A Manager holds the streams of a store. It is safe for concurrent use, has no
+// goroutines of its own and needs no closing. A store has at most one.
+//
+// Beside the errors of this package, its methods return those of package
+// compute, of a Runner, and store.ErrUnavailable.
+type Manager struct {
+	store  *store.Store
+	logger *slog.Logger
+	now    func() time.Time
+	cache  *cache
+}
+
+// New returns the manager of a store's streams.
+func New(db *store.Store, config Config, logger *slog.Logger) *Manager {
+	m := &Manager{store: db, logger: logger, now: config.Now, cache: newCache(cmp.Or(config.Memory, DefaultMemory))}
+	if m.now == nil {
+		m.now = time.Now
+	}
+	return m
+}
+
+// Totals cover a stream's whole life.
+type Totals struct {
+	// Learned counts the rounds, and Loss adds up the losses of their forecasts.
+	Learned int64
+	Loss    float64
+	// Pending rows wait for a label. Late rounds were learned after such a wait,
+	// and the Defaulted ones among them with the default label. Expired rows
+	// were dropped.
+	Pending, Late, Defaulted, Expired int64
+}
+
+// A Summary describes a stream as of its last use.
+type Summary struct {
+	Name     string
+	Settings Settings
+	Created  time.Time
+	Totals
+}
+
+// Create makes a stream, or finds that it exists with the same settings. With
+// other settings it returns ErrConflict.
+func (m *Manager) Create(ctx context.Context, name string, settings Settings) (summary Summary, created bool, err error) {
+	if err := checkName(name); err != nil {
+		return Summary{}, false, err
+	}
+	if settings, err = settings.resolve(ctx); err != nil {
+		return Summary{}, false, err
+	}
+	text, err := json.Marshal(settings)
+	if err != nil {
+		return Summary{}, false, err
+	}
+	if len(text) > MaxSettingsBytes {
+		return Summary{}, false, compute.Limitf("a stream's settings may have at most %d KiB; use fewer or shorter names", MaxSettingsBytes>>10)
+	}
+	var rows []streamRow
+	err = m.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		created, err = store.Changed(ctx, tx, `
+			INSERT INTO streams (id, name, settings, created_at) SELECT $1, $2, $3, $4
+			WHERE (SELECT count(*) FROM streams) < $5 ON CONFLICT (name) DO NOTHING`,
+			rand.Int64(), name, string(text), m.now().UnixMilli(), MaxStreams)
+		if err == nil {
+			rows, err = selectStreams(ctx, tx, `name = $1`, name)
+		}
+		return err
+	})
+	if err != nil {
+		return Summary{}, false, err
+	}
+	if len(rows) == 0 {
+		return Summary{}, false, compute.Limitf("there may be at most %d streams; delete some", MaxStreams)
+	}
+	if summary, err = rows[0].summary(); err == nil && !summary.Settings.equal(settings) {
+		return Summary{}, false, ErrConflict
+	}
+	return summary, created, err
+}
+
+// List returns up to limit streams whose names sort after the given one. next
+// is the argument that gives the following page, or empty on the last.
+func (m *Manager) List(ctx context.Context, after string, limit int) (page []Summary, next string, err error) {
+	if limit < 1 || limit > MaxPage {
+		return nil, "", compute.Syntaxf("limit must be from 1 to %d", MaxPage)
+	}
+	if after != "" && checkName(after) != nil {
+		return nil, "", compute.Syntaxf("after must be the name of a stream")
+	}
+	var rows []streamRow
+	err = m.store.Read(ctx, func(ctx context.Context, db store.Querier) (err error) {
+		rows, err = selectStreams(ctx, db, `name > $1 ORDER BY name LIMIT $2`, after, limit+1)
+		return err
+	})
+	if err != nil {
+		return nil, "", err
+	}
+	if len(rows) > limit {
+		rows, next = rows[:limit], rows[limit-1].name
+	}
+	page = make([]Summary, len(rows))
+	for i, row := range rows {
+		if page[i], err = row.summary(); err != nil {
+			return nil, "", err
+		}
+	}
+	return page, next, nil
+}
+
+// Delete removes a stream and its data. The stream goes at once and its data in
+// steps; if those are interrupted, the next Delete of any name finishes them.
+func (m *Manager) Delete(ctx context.Context, name string) error {
+	if checkName(name) != nil {
+		return ErrNotFound
+	}
+	var id int64
+	var found bool
+	err := m.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		found, err = store.Found(tx.QueryRowContext(ctx, `UPDATE streams SET name = NULL WHERE name = $1 RETURNING id`, name).Scan(&id))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if found {
+		m.cache.forget(id)
+	}
+	if err := purge(context.WithoutCancel(ctx), m.store); err != nil || found {
+		return err
+	}
+	return ErrNotFound
+}
+
+// explain turns the damage seen in a stream that is being deleted into ErrNotFound.
+func (m *Manager) explain(ctx context.Context, id int64, err error) error {
+	if errors.Is(err, ErrDamaged) {
+		if _, missing := readStream(ctx, m.store, `id = $1`, id); missing != nil {
+			return missing
+		}
+	}
+	return err
+}
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s; restore a backup, or delete the stream", ErrDamaged, fmt.Sprintf(format, args...))
+}
