@@ -1,0 +1,31 @@
+package forecast_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/forecast"
+	"github.com/regretd/regretd/compute/table"
+)
+
+func Example() {
+	ctx := context.Background()
+	session, err := forecast.New(forecast.Settings{Strategy: forecast.Dirichlet, Classes: table.Named("dry", "wet")})
+	if err != nil {
+		log.Fatal(err)
+	}
+	options := session.Options()
+	options.Label = "next"
+	rows, err := table.ReadCSV(ctx, compute.Serial, []byte("sky,next\ngrey,wet\nblue,dry\ngrey,\n"), options)
+	if err != nil {
+		log.Fatal(err)
+	}
+	result, err := session.Play(ctx, compute.Serial, rows)
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.Forecast(2), result.Learned)
+	// Output: [0.25 0.75] 2
+}

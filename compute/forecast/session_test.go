@@ -1,0 +1,247 @@
+package forecast
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/table"
+)
+
+var background = context.Background()
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func readJSON(body string, options table.Options) *table.Table {
+	bulk, _, err := table.SplitJSON([]byte(body))
+	if err != nil {
+		panic(err)
+	}
+	return must(table.ReadJSON(background, compute.Serial, bulk, options))
+}
+
+func readCSV(text string, options table.Options) (*table.Table, error) {
+	options.Label = "y"
+	return table.ReadCSV(background, compute.Serial, []byte(text), options)
+}
+
+func readLines(text string, options table.Options) *table.Table {
+	return must(must(table.NewLineReader(options)).Read([]byte(text)))
+}
+
+func wantInputError(t *testing.T, err error, mention string) {
+	t.Helper()
+	if _, ok := errors.AsType[*compute.InputError](err); !ok || !strings.Contains(err.Error(), mention) {
+		t.Errorf("got %v, want an InputError that mentions %q", err, mention)
+	}
+}
+
+// A round holds JSON values by column, and its label under y.
+type round map[string]string
+
+func randomRound(random *rand.Rand, gaps bool) round {
+	r := round{
+		"dose": fmt.Sprint(math.Round(8*random.NormFloat64()) / 4), "Site": fmt.Sprintf(`"s%d"`, random.IntN(4)),
+		"code": fmt.Sprint(random.IntN(2)), "y": fmt.Sprint(random.IntN(2)),
+	}
+	if gaps && random.IntN(2) == 0 {
+		r[[]string{"dose", "Site", "code"}[random.IntN(3)]] = "null"
+	}
+	return r
+}
+
+// send writes rounds in a random format and order of columns, and reads them.
+func send(random *rand.Rand, rounds []round, options table.Options) *table.Table {
+	columns := []string{"dose", "Site", "code"}
+	random.Shuffle(len(columns), func(i, j int) { columns[i], columns[j] = columns[j], columns[i] })
+	var objects, labels, lines []string
+	csv := strings.Join(columns, ",") + ",y\n"
+	for _, r := range rounds {
+		var members []string
+		for _, column := range columns {
+			members, csv = append(members, `"`+column+`":`+r[column]), csv+r[column]+","
+		}
+		object := "{" + strings.Join(members, ",") + "}"
+		objects, labels, csv = append(objects, object), append(labels, r["y"]), csv+r["y"]+"\n"
+		lines = append(lines, `{"features":`+object+`,"label":`+r["y"]+`}`)
+	}
+	switch random.IntN(3) {
+	case 0:
+		return must(readCSV(csv, options))
+	case 1:
+		return readLines(strings.Join(lines, "\n"), options)
+	}
+	return readJSON(`{"features":[`+strings.Join(objects, ",")+`],"labels":[`+strings.Join(labels, ",")+`]}`, options)
+}
+
+func TestForecastsDependOnlyOnTheRowsLearned(t *testing.T) {
+	for seed := range uint64(48) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		settings := Settings{Strategy: []Strategy{Adaptive, Dirichlet}[seed%2]}
+		settings.Categorical = []string{"code"}
+		settings.Missing = []table.Missing{"", table.MissingCategory, table.MissingDrop}[seed%3]
+		if seed%4 < 2 {
+			settings.Terms = []string{"site:dose", "code:site"}
+		}
+		gaps := settings.Strategy == Adaptive || settings.Missing != ""
+		rounds := make([]round, 40)
+		for i := range rounds {
+			rounds[i] = randomRound(random, gaps)
+		}
+		session := must(New(settings))
+		want := must(session.Play(background, compute.Serial, send(random, rounds, session.Options())))
+
+		var got []float64
+		for session = must(New(settings)); len(rounds) > 0; {
+			stranger := randomRound(random, gaps)
+			stranger["y"], stranger["Site"] = "null", fmt.Sprintf(`"s%d"`, random.IntN(9))
+			count := min(1+random.IntN(5), len(rounds))
+			batch := send(random, append([]round{stranger}, rounds[:count]...), session.Options())
+			if err := session.Check(batch); err != nil {
+				t.Fatal(err)
+			}
+			got, rounds = append(got, must(session.Play(background, compute.Parallel(2), batch)).Forecasts[2:]...), rounds[count:]
+			if random.IntN(3) == 0 {
+				snapshot := must(session.MarshalBinary())
+				session = must(New(settings))
+				if err := session.UnmarshalBinary(snapshot); err != nil {
+					t.Fatal(err)
+				}
+			}
+		}
+		if !slices.Equal(got, want.Forecasts) || session.Loss() != want.Loss || session.Learned() != want.Learned {
+			t.Errorf("seed %d: the forecasts or totals differ", seed)
+		}
+	}
+}
+
+func TestDirichletCountsNamedRows(t *testing.T) {
+	settings := Settings{Strategy: Dirichlet}
+	settings.Missing = table.MissingDrop
+	rows := must(readCSV("site,y\na,yes\nb,no\na,yes\nNA,no\na,\n", settings.Options()))
+	got := must(Predict(background, compute.Serial, settings, rows))
+	want := &Result{
+		Classes:   table.Named("no", "yes"),
+		Forecasts: []float64{0.5, 0.5, 0.5, 0.5, 0.25, 0.75, 0.5, 0.5, 1.0 / 6, 5.0 / 6},
+		Losses:    []float64{math.Ln2, math.Ln2, math.Log(4.0 / 3), 0, 0},
+		Dropped:   1, Learned: 3, Loss: math.Log(16.0 / 3),
+	}
+	if diff := cmp.Diff(want, got, cmp.Comparer(func(a, b float64) bool { return math.Abs(a-b) < 1e-12 })); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnInvalidRowChangesNothing(t *testing.T) {
+	const named, list = `{"features":{"a":1,"b":"x"},"label":1}`, `{"features":[1,2],"label":1}`
+	for _, c := range []struct{ first, second, mention string }{
+		{named, `{"features":{"new":2,"a":"one","b":"x"},"label":1}`, "learned as numbers"},
+		{named, `{"features":{"a":1,"b":2}}`, "learned as categories"},
+		{named, `{"features":{"a":1,"new":"x"},"label":0}`, `"b" has no value`},
+		{named, `{"features":{"a":1,"b":"x","new":null}}`, `"new" has no value`},
+		{named, list, "have named values"},
+		{named, `{"id":1,"label":0}`, "only a stream"},
+		{list, named, "lists of 2"},
+		{list, `{"features":[1]}`, "have 2"},
+		{list, `{"features":[1,null]}`, "null"},
+	} {
+		session, clean := must(New(Settings{Strategy: Dirichlet})), must(New(Settings{Strategy: Dirichlet}))
+		same := func() {
+			if !slices.Equal(must(session.encoder.MarshalBinary()), must(clean.encoder.MarshalBinary())) || session.Loss() != clean.Loss() {
+				t.Errorf("%s left a trace", c.second)
+			}
+		}
+		rows := readLines(c.first+"\n"+c.second, session.Options())
+		wantInputError(t, session.Check(rows), c.mention)
+		same()
+		result, err := session.Play(background, compute.Serial, rows)
+		wantInputError(t, err, "line 2")
+		if result.Len() != 1 || session.Broken() {
+			t.Errorf("%d rows were played before %s", result.Len(), c.second)
+		}
+		must(clean.Play(background, compute.Serial, readLines(c.first, clean.Options())))
+		same()
+	}
+}
+
+func TestACSVIsReadByTheKindsLearned(t *testing.T) {
+	session := must(New(Settings{}))
+	must(session.Play(background, compute.Serial, must(readCSV("deck,age,y\nA,30,1\n", session.Options()))))
+	must(session.Play(background, compute.Serial, must(readCSV("age,deck,y\n40,7,0\n", session.Options()))))
+	var names []string
+	for _, weight := range session.Weights() {
+		names = append(names, weight.Name)
+	}
+	if diff := cmp.Diff([]string{"(intercept)", "age", "deck=A", "deck=7"}, names); diff != "" {
+		t.Error(diff)
+	}
+	_, err := readCSV("deck,age,y\nA,old,1\n", session.Options())
+	wantInputError(t, err, `"old"`)
+}
+
+func TestPlayRowsOverridesLabels(t *testing.T) {
+	session := must(New(Settings{Strategy: Dirichlet}))
+	rows := readJSON(`{"features":[[1],[2]],"labels":[0,0]}`, session.Options())
+	result := must(session.PlayRows(background, compute.Serial, rows, []Pick{{1, online.Label{Class: 1}}, {1, online.Unlabelled}}))
+	if got := fmt.Sprint(result.Forecasts, result.Learned); got != "[0.5 0.5 0.25 0.75] 1" {
+		t.Error(got)
+	}
+	if none := must(session.PlayRows(background, compute.Serial, rows, nil)); none.Len() != 0 {
+		t.Error("rows were played that were not picked")
+	}
+	wantInputError(t, session.CheckRows(rows, []Pick{{0, online.Label{Class: 2}}}), "2 classes")
+}
+
+func TestBlocksCoverLongTables(t *testing.T) {
+	const rows = 2*blockRounds + 1
+	settings := Settings{Strategy: Dirichlet}
+	result := must(Predict(background, compute.Serial, settings, must(readCSV("x,y\n"+strings.Repeat("1,1\n", rows), settings.Options()))))
+	for i := range rows {
+		if got, want := result.Forecast(i)[0], 0.5/float64(i+1); math.Abs(got-want) > 1e-15 {
+			t.Fatalf("forecast %d is %v, want %v", i, got, want)
+		}
+	}
+}
+
+func TestSettings(t *testing.T) {
+	parse := func(text string) (settings Settings) {
+		if err := json.Unmarshal([]byte(text), &settings); err != nil {
+			t.Fatal(err)
+		}
+		return settings
+	}
+	for _, c := range []struct {
+		left, right string
+		equal       bool
+	}{
+		{`{}`, `{"strategy":"adaptive","classes":2,"ignore":[]}`, true},
+		{`{"a":0.5}`, `{"strategy":"bayes","tolerance":0.01,"missing":"error"}`, true},
+		{`{"terms":["b","A"]}`, `{"terms":["a","b"]}`, true},
+		{`{}`, `{"terms":[]}`, false},
+		{`{}`, `{"missing":"error"}`, false},
+		{`{"classes":["a",1]}`, `{"classes":["1","a"]}`, false},
+	} {
+		stored := parse(string(must(json.Marshal(must(parse(c.right).Resolve())))))
+		if got := parse(c.left).Equal(stored); got != c.equal {
+			t.Errorf("%s equals %s: %v", c.left, c.right, got)
+		}
+	}
+	wantInputError(t, parse(`{"strategy":"adaptive","a":1}`).CheckLasting(), "a is a setting of strategy bayes")
+	wantInputError(t, parse(`{"concentration":1}`).CheckLasting(), "dirichlet")
+	wantInputError(t, parse(`{"strategy":"minimax"}`).CheckLasting(), "in advance")
+	wantInputError(t, parse(`{"missing":"drop"}`).CheckLasting(), "drop")
+}

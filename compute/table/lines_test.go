@@ -1,0 +1,68 @@
+package table
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/regretd/regretd/compute"
+)
+
+func mustLineReader(t testing.TB, options Options) *LineReader {
+	t.Helper()
+	reader, err := NewLineReader(options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return reader
+}
+
+func TestLinesComeWithTheErrorAfterThem(t *testing.T) {
+	reader := mustLineReader(t, Options{Classes: Named("no", "yes"), SoftLabels: true, Encoding: Encoding{Ignore: []string{"secret"}}})
+	table, err := reader.Read([]byte("\ufeff" + `{"features":[1,null],"label":"yes","id":7}` + "\r\n\r\n" +
+		`{"label":[0.25,0.75],"features":{"a":"x","secret":[1]},"forecast":[0.5,0.5],"loss":0.1}` + "\n"))
+	if diff := cmp.Diff([]string{`[1,null] 1`, `{"a":"x"} [0.25 0.75]`}, dump(table)); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	if got := string(table.ID(0).AppendJSON(nil)); got != "7" || table.ID(1).Text != "" {
+		t.Errorf("the ids are %v and %v", table.ID(0), table.ID(1))
+	}
+	table, err = reader.Read([]byte(`{"id":"r1","label":"no"}` + "\n" + `{"features":[1],"label":"maybe"}` + "\n" + `{"features":[2]}`))
+	wantError[*compute.InputError](t, err, "line 5", "maybe")
+	if diff := cmp.Diff([]string{"null 0"}, dump(table)); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestMalformedLines(t *testing.T) {
+	for line, mention := range map[string]string{
+		`{"features":[1],"lable":1}`:           "lable",
+		`{"features":[1],"label":1,"label":0}`: "twice",
+		`{"features":[1]} {"features":[1]}`:    "nothing more",
+		`{"features":[1]`:                      "ends",
+		`{"label":1}`:                          "features is missing",
+		`[1]`:                                  "expected {",
+	} {
+		_, err := mustLineReader(t, Options{}).Read([]byte(line))
+		wantError[*compute.SyntaxError](t, err, "line 1", mention)
+	}
+}
+
+func TestALineReaderForgetsOldNames(t *testing.T) {
+	reader := mustLineReader(t, Options{})
+	for i := range 50_000 {
+		row := fmt.Sprintf(`{"name %d":"value %d"}`, i, i)
+		table, err := reader.Read([]byte(`{"features":` + row + `}`))
+		if err != nil || dump(table)[0] != row || table.Bytes() > 2*keptBytes {
+			t.Fatal(dump(table), table.Bytes(), err)
+		}
+	}
+}
+
+func TestAFamiliarLineAllocatesNothing(t *testing.T) {
+	reader, line := mustLineReader(t, Options{}), []byte(`{"features":{"x":0.25,"site":"Oslo"},"label":1}`)
+	if allocations := testing.AllocsPerRun(10, func() { _, _ = reader.Read(line) }); allocations > 0 {
+		t.Errorf("%g allocations a line", allocations)
+	}
+}
