@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -91,6 +92,7 @@ func BenchmarkRead(b *testing.B) {
 	b.Run("objects/sparse", func(b *testing.B) { timeJSON(b, []byte(sparseJSON(benchRows))) })
 	b.Run("NDJSON/short", func(b *testing.B) {
 		data, reader := []byte(strings.Join(benchLines(short, `{"features":[%s],"label":1}`+"\n", bare), "")), mustLineReader(b, Options{})
+		data = data[:bytes.LastIndexByte(data[:64<<10], '\n')]
 		timeReading(b, data, func() (*Table, error) { return reader.Read(data) })
 	})
 	b.Run("NDJSON/lone", func(b *testing.B) {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -46,7 +45,7 @@ const (
 	// numberField is read as a number if it can be, and textField never is.
 	numberField
 	textField
-	// deferredField has another role. Its cell holds where its text starts.
+	// deferredField is an id, a count or a forecast. Its cell holds where its text starts.
 	deferredField
 	// unnamedField must be empty.
 	unnamedField
@@ -61,13 +60,17 @@ func ReadCSV(ctx context.Context, exec compute.Executor, data []byte, options Op
 	if err != nil {
 		return nil, err
 	}
+	data, lines, err := cutLines(ctx, exec, data)
+	if err != nil {
+		return nil, err
+	}
 	f, notes, err := openCSV(data, p)
 	if err != nil {
 		return nil, err
 	}
-	t, err := f.readRows(ctx, exec)
+	t, err := f.readRows(ctx, exec, lines)
 	if err == nil && f.rereadAsText(t) {
-		t, err = f.readRows(ctx, exec)
+		t, err = f.readRows(ctx, exec, lines)
 	}
 	if err != nil {
 		return nil, err
@@ -87,12 +90,6 @@ func ReadCSV(ctx context.Context, exec compute.Executor, data []byte, options Op
 }
 
 func openCSV(data []byte, p *plan) (f *csvFile, notes []string, err error) {
-	if err := checkUTF8(data); err != nil {
-		return nil, nil, err
-	}
-	if returns := bytes.Count(data, []byte("\r")); returns > 0 && returns != bytes.Count(data, []byte("\r\n")) {
-		data = bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n"))
-	}
 	h, err := findHeading(data, p)
 	if err != nil {
 		return nil, nil, err
@@ -181,7 +178,9 @@ func (f *csvFile) assignFields() error {
 			}
 		default:
 			field.action, field.slot, field.numeric = deferredField, f.stride, c.role == RoleCount || c.role == RoleForecast
-			f.stride++
+			if f.stride++; c.role == RoleLabel {
+				field.action = textField
+			}
 		}
 	}
 	return nil

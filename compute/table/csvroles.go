@@ -36,19 +36,29 @@ func (f *csvFile) assignRoles() error {
 	return nil
 }
 
-// eachField calls read with each row's text in a column that has a role.
+// fieldNamed returns the field of a column that has a role.
+func (f *csvFile) fieldNamed(name string) csvField {
+	column, _ := f.header.findColumn(nameKey(name))
+	return f.fields[slices.IndexFunc(f.fields, func(field csvField) bool { return field.column == column })]
+}
+
+// roleCell returns a row's cell for a field that is not a feature.
+func (t *Table) roleCell(r row, field csvField) cell {
+	return t.cells[r.piece][int(r.start)+field.slot]
+}
+
+// eachField calls read with each row's text in a deferred field.
 func (f *csvFile) eachField(t *Table, name string, read func(i int, text []byte) error) error {
-	column, _ := t.findColumn(nameKey(name))
-	slot := f.fields[slices.IndexFunc(f.fields, func(field csvField) bool { return field.column == column })].slot
+	field := f.fieldNamed(name)
 	r := f.body
 	for i, row := range t.rows {
-		r.pos = int(t.cells[int(row.start)+slot])
+		r.pos = int(t.roleCell(row, field))
 		text, err := r.field()
 		if err == nil {
 			err = read(i, text)
 		}
 		if err != nil {
-			return within(t.Place(i)+": column "+quote(t.columns[column].name), err)
+			return within(t.Place(i)+": column "+quote(t.columns[field.column].name), err)
 		}
 	}
 	return nil
@@ -89,10 +99,27 @@ func (f *csvFile) readRoles(t *Table) (*labelList, error) {
 	if p.Label == "" {
 		return nil, nil
 	}
-	labels := newLabelList(p, len(t.rows))
-	return labels, f.eachField(t, p.Label, func(_ int, text []byte) error {
-		return labels.add(writtenLabel{form: textForm, text: text})
-	})
+	return f.readLabels(t)
+}
+
+func (f *csvFile) readLabels(t *Table) (*labelList, error) {
+	labels, field := newLabelList(f.plan, len(t.rows)), f.fieldNamed(f.plan.Label)
+	// firstRows holds 1 + the first row that has each level.
+	firstRows := make([]int32, len(t.levels))
+	for i, r := range t.rows {
+		switch c := t.roleCell(r, field); {
+		case c == missingCell:
+			labels.codes = append(labels.codes, noLabel)
+		case firstRows[c.level()] > 0:
+			labels.codes = append(labels.codes, labels.codes[firstRows[c.level()]-1])
+		default:
+			firstRows[c.level()] = int32(i + 1)
+			if err := labels.add(writtenLabel{form: textForm, text: []byte(t.levels[c.level()].text)}); err != nil {
+				return nil, within(t.Place(i), err)
+			}
+		}
+	}
+	return labels, nil
 }
 
 // readIDs also marks the rows as late labels if there are only ids and labels.

@@ -5,24 +5,60 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sync/atomic"
+	"unicode/utf8"
 
 	"github.com/regretd/regretd/compute"
 )
 
-// readRows reads the rows in pieces that are cut at line ends. If a cut falls
-// inside a quoted field, the piece before it fails and all is read as one.
-func (f *csvFile) readRows(ctx context.Context, exec compute.Executor) (*Table, error) {
-	fresh := func() *vocabulary {
-		v := newVocabulary(f.plan)
-		v.columns, v.bytes = slices.Clone(f.header.columns), f.header.bytes
-		v.known = dictionary{slices.Clone(f.header.known.slots), slices.Clone(f.header.known.entries)}
-		return v
+// cutLines cuts a text into pieces at line ends, checks that it is UTF-8, and
+// counts the lines. Lone carriage returns become line feeds, in a copy.
+func cutLines(ctx context.Context, exec compute.Executor, data []byte) ([]byte, []piece, error) {
+	var pieces []piece
+	for start, end := 0, 0; start < len(data); start = end {
+		end = min(start+pieceBytes, len(data))
+		if length := bytes.IndexByte(data[end:], '\n'); length >= 0 {
+			end += length + 1
+		} else {
+			end = len(data)
+		}
+		pieces = append(pieces, piece{start: start, end: end})
 	}
-	pieces := f.cut(pieceBytes)
-	t, err := readPieces(ctx, exec, pieces, fresh, f.readPiece)
+	var invalid, loneReturn atomic.Bool
+	if err := exec.Run(ctx, len(pieces), func(_, i int) {
+		text := data[pieces[i].start:pieces[i].end]
+		pieces[i].mostRows = bytes.Count(text, []byte("\n")) + 1
+		if !utf8.Valid(text) {
+			invalid.Store(true)
+		}
+		if returns := bytes.Count(text, []byte("\r")); returns > 0 && returns != bytes.Count(text, []byte("\r\n")) {
+			loneReturn.Store(true)
+		}
+	}); err != nil {
+		return nil, nil, err
+	}
+	switch {
+	case loneReturn.Load():
+		return cutLines(ctx, exec, bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))
+	case invalid.Load():
+		return nil, nil, errNotUTF8(data)
+	}
+	line := int32(1)
+	for i := range pieces {
+		pieces[i].place, line = line, line+int32(pieces[i].mostRows-1)
+	}
+	return data, pieces, nil
+}
+
+// readRows reads the lines below the header. If one of their pieces was cut
+// inside a quoted field, it fails and all is read as one.
+func (f *csvFile) readRows(ctx context.Context, exec compute.Executor, lines []piece) (*Table, error) {
+	pieces := f.belowHeader(lines)
+	t, err := readPieces(ctx, exec, f, pieces)
 	if errors.Is(err, errOpenQuote) {
-		pieces = f.cut(len(f.body.data))
-		t, err = readPieces(ctx, exec, pieces, fresh, f.readPiece)
+		last := lines[len(lines)-1]
+		pieces = f.belowHeader([]piece{{end: last.end, mostRows: int(last.place) + last.mostRows}})
+		t, err = readPieces(ctx, exec, f, pieces)
 	}
 	if err != nil {
 		return nil, err
@@ -38,23 +74,28 @@ func (f *csvFile) readRows(ctx context.Context, exec compute.Executor) (*Table, 
 	return t, nil
 }
 
-func (f *csvFile) cut(size int) (pieces []piece) {
-	data, line := f.body.data, f.body.line
-	for start := f.body.pos; start < len(data) || pieces == nil; {
-		end := min(start+size, len(data))
-		if length := bytes.IndexByte(data[end:], '\n'); length >= 0 {
-			end += length + 1
-		} else {
-			end = len(data)
+func (f *csvFile) belowHeader(lines []piece) (pieces []piece) {
+	for _, p := range lines {
+		if p.start < f.body.pos {
+			p.start, p.place = f.body.pos, f.body.line
 		}
-		lines := bytes.Count(data[start:end], []byte("\n"))
-		// One more than can be complete, for a last row that is not.
-		rows := min(lines, (end-start)/max(len(f.fields), 2)) + 1
-		pieces = append(pieces, piece{start: start, end: end, place: line, mostRows: rows, mostCells: rows * f.stride})
-		start, line = end, line+int32(lines)
+		if p.start <= p.end {
+			// One more than can be complete, for a last row that is not.
+			p.mostRows = min(p.mostRows, (p.end-p.start)/max(len(f.fields), 2)+1)
+			pieces = append(pieces, p)
+		}
 	}
 	return pieces
 }
+
+func (f *csvFile) newVocabulary() *vocabulary {
+	v := newVocabulary(f.plan)
+	v.columns, v.bytes = slices.Clone(f.header.columns), f.header.bytes
+	v.known = dictionary{slices.Clone(f.header.known.slots), slices.Clone(f.header.known.entries)}
+	return v
+}
+
+func (f *csvFile) mostCells(p *piece) int { return p.mostRows * f.stride }
 
 func (f *csvFile) readPiece(p *piece) error {
 	r := &fieldReader{data: f.body.data[:p.end], pos: p.start, line: p.place, delimiter: f.body.delimiter}
@@ -76,20 +117,50 @@ func (f *csvFile) readPiece(p *piece) error {
 	return nil
 }
 
-func (f *csvFile) readRow(r *fieldReader, v *vocabulary, cells []cell) error {
-	data, mark, delimiter := r.data, f.spelling.mark, r.delimiter
-	more := true
-	for i := range f.fields {
+// readPlainFields reads fields from the first given for as long as they are
+// bare numbers or familiar words before a delimiter, and returns where it stops.
+func (f *csvFile) readPlainFields(r *fieldReader, v *vocabulary, cells []cell, first int) int {
+	data, pos, mark, delimiter := r.data, r.pos, f.spelling.mark, r.delimiter
+	i := first
+	for ; i < len(f.fields) && pos < len(data); i++ {
 		field := &f.fields[i]
+		var c cell
+		var end int
+		switch {
+		case data[pos] <= '9' && field.action == numberField && mark != delimiter:
+			if c, end = shortNumber(data, pos, mark, delimiter); end == 0 {
+				var value float64
+				if value, end = scanNumber(data, pos, mark, false); end == pos || end == len(data) || data[end] != delimiter {
+					end = 0
+				}
+				c = numberCell(value)
+			}
+		case data[pos] > '"' && (field.action == numberField || field.action == textField):
+			end = fieldEnd(data, pos, delimiter)
+			var known bool
+			if c, known = v.known.find(field.column, data[pos:end]); !known || end == len(data) || data[end] != delimiter {
+				end = 0
+			}
+		}
+		if end == 0 {
+			break
+		}
+		cells[field.slot], pos = c, end+1
+	}
+	r.pos = pos
+	return i
+}
+
+func (f *csvFile) readRow(r *fieldReader, v *vocabulary, cells []cell) error {
+	more := true
+	for i := 0; i < len(f.fields); i++ {
 		if !more {
 			return f.errRagged(i)
 		}
-		if field.action == numberField && mark != delimiter {
-			if value, end := scanNumber(data, r.pos, mark, false); end > r.pos && end < len(data) && data[end] == delimiter {
-				cells[field.slot], r.pos = numberCell(value), end+1
-				continue
-			}
+		if i = f.readPlainFields(r, v, cells, i); i == len(f.fields) {
+			break
 		}
+		field := &f.fields[i]
 		start := r.pos
 		text, err := r.field()
 		if err != nil {

@@ -11,7 +11,7 @@ import (
 // cell of a categorical column, so a short text is hashed and compared as one
 // word, which is several times quicker than a map.
 type dictionary struct {
-	// slots holds 1 + an index in entries. At most a quarter are in use.
+	// slots holds 1 + an index in entries. At most a third are in use.
 	slots   []int32
 	entries []entry
 }
@@ -23,6 +23,10 @@ type entry struct {
 	value  cell
 	scope  int32
 }
+
+// Up to roomySlots the slots are kept nearly empty: each collision among a few
+// common words would be a mispredicted branch in every row.
+const roomySlots = 4096
 
 // The secrets keep anyone from choosing texts that collide.
 var (
@@ -66,8 +70,8 @@ func (d *dictionary) find(scope int32, text []byte) (cell, bool) {
 func (d *dictionary) add(scope int32, text string, value cell) {
 	d.entries = append(d.entries, entry{digestOf([]byte(text)), text, value, scope})
 	first := len(d.entries) - 1
-	if 4*len(d.entries) > len(d.slots) {
-		d.slots, first = make([]int32, max(64, 2*len(d.slots))), 0
+	if entries := len(d.entries); max(3*entries, min(32*entries, roomySlots)) > len(d.slots) {
+		d.slots, first = make([]int32, max(128, 2*len(d.slots))), 0
 	}
 	mask := uint64(len(d.slots) - 1)
 	for i := first; i < len(d.entries); i++ {

@@ -9,7 +9,7 @@ package table
 
 // Input past these limits is refused with a *compute.LimitError.
 const (
-	// MaxRows and MaxCells bound a table. A cell takes 8 bytes and a row 16.
+	// MaxRows and MaxCells bound a table. A cell takes 8 bytes and a row 20.
 	// MaxCells also bounds a Matrix.
 	MaxRows  = 1 << 22
 	MaxCells = 1 << 24

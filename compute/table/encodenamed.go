@@ -64,16 +64,12 @@ func (e *Encoder) encodeNamed(out []online.Feature, t *Table, r row, learn bool)
 	}
 	// present counts the known columns that have a value.
 	present, null := int(r.width), false
-	for j, c := range t.cellsOf(r) {
-		if c.isNumber() {
-			if index := e.bound[columns[j]].numberFeature; index > 0 {
-				out = append(out, online.Feature{Index: index - 1, Value: c.number()})
-				continue
-			}
-		} else if c != missingCell && e.levelFeature[c.level()] > 0 {
-			out = append(out, online.Feature{Index: e.levelFeature[c.level()] - 1, Kind: online.Indicator, Value: 1})
-			continue
+	for j, cells := 0, t.cellsOf(r); ; j++ {
+		familiar := e.fillFamiliar(out[len(out):cap(out)], cells[j:], columns[j:])
+		if out, j = out[:len(out)+familiar], j+familiar; j == len(cells) {
+			break
 		}
+		c := cells[j]
 		known := e.knownColumn(t, columns[j]) != noColumn
 		if !known || c == missingCell {
 			present--
@@ -100,8 +96,33 @@ func (e *Encoder) encodeNamed(out []online.Feature, t *Table, r row, learn bool)
 	if learn {
 		e.Width = namedWidth
 	}
-	e.sort(out[start:])
+	if !e.checking {
+		e.sort(out[start:])
+	}
 	return out, dropped, nil
+}
+
+// fillFamiliar fills in the features of cells for as long as the binding knows
+// them, and returns how many it did.
+func (b *binding) fillFamiliar(out []online.Feature, cells []cell, columns []int32) int {
+	out, columns = out[:len(cells)], columns[:len(cells)]
+	bound, levelFeature := b.bound, b.levelFeature
+	for j, c := range cells {
+		var index int32
+		switch {
+		case c.isNumber():
+			index = bound[columns[j]].numberFeature
+			out[j].Kind, out[j].Value = online.Numeric, c.number()
+		case c != missingCell:
+			index = levelFeature[c.level()]
+			out[j].Kind, out[j].Value = online.Indicator, 1
+		}
+		if index == 0 {
+			return j
+		}
+		out[j].Index = index - 1
+	}
+	return len(cells)
 }
 
 // knownColumn returns the Encoder's column for one of the table's, or noColumn.
@@ -280,14 +301,13 @@ func (e *Encoder) number(out []online.Feature, t *Table, learn bool) error {
 // own place and a bit marks it, which takes no comparisons.
 func (e *Encoder) sort(features []online.Feature) {
 	const places = 512
-	sorted, all := true, int32(0)
+	// A step down between neighbours makes steps negative.
+	var all, steps, last int32
 	for i := range features {
-		all |= features[i].Index
-		if i > 0 && features[i].Index < features[i-1].Index {
-			sorted = false
-		}
+		index := features[i].Index
+		all, steps, last = all|index, steps|(index-last), index
 	}
-	if sorted || e.checking {
+	if steps >= 0 {
 		return
 	}
 	if all >= places {

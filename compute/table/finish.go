@@ -52,13 +52,15 @@ func (t *Table) tally() {
 	// Cells are counted for a whole run of rows with one layout, and only those
 	// that are not numbers are looked at singly.
 	numbers := make([]int, len(t.columns))
-	run := 0
+	run, allNumbers := 0, !t.hasMissing && !slices.ContainsFunc(t.levels, func(l level) bool { return t.columns[l.column].role == RoleFeature })
 	for i, r := range t.rows {
 		columns := t.columnsOf(r)
-		for j, c := range t.cellsOf(r) {
-			if !c.isNumber() {
-				if numbers[columns[j]]--; c != missingCell {
+		if !allNumbers {
+			for j, c := range t.cellsOf(r) {
+				if c.isLevel() {
 					t.levels[c.level()].rows++
+				} else if c == missingCell {
+					numbers[columns[j]]--
 				}
 			}
 		}
@@ -75,7 +77,7 @@ func (t *Table) tally() {
 	}
 	for i, l := range t.levels {
 		if c := &t.columns[l.column]; l.rows > 0 {
-			c.texts, c.levels = c.texts+int(l.rows), append(c.levels, int32(i))
+			c.numbers, c.texts, c.levels = c.numbers-int(l.rows), c.texts+int(l.rows), append(c.levels, int32(i))
 		}
 	}
 	for i := range t.columns {

@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/regretd/regretd/compute"
 )
@@ -31,8 +32,17 @@ func checkNumber(t *testing.T, text string) {
 	if strict := end > 0 && end == len(text); strict != (valid && json.Valid([]byte(text))) {
 		t.Fatalf("%q is taken as JSON: %v", text, strict)
 	}
-	if back, _ := strconv.ParseFloat(string(appendNumber(nil, want)), 64); valid && back != want {
-		t.Fatalf("%v is written as %s", want, appendNumber(nil, want))
+	padded := []byte("-1.5e3,7," + text + ",0.25,-1,2")
+	if got, end := shortNumber(padded, 9, '.', ','); end > 0 && !strings.Contains(text, ",") && (!valid || got != numberCell(want)) {
+		t.Fatalf("%q is read short as %v", text, got.number())
+	}
+	if _, end := shortJSONNumber(padded, 9); end > 0 && !json.Valid(padded[9:end]) {
+		t.Fatalf("%q is read short as JSON", text)
+	}
+	written := string(appendNumber(nil, want))
+	if back, _ := strconv.ParseFloat(written, 64); valid && (back != want ||
+		want != 0 && !strings.Contains(written, "e") && written != strconv.FormatFloat(want, 'f', -1, 64)) {
+		t.Fatalf("%v is written as %s", want, written)
 	}
 }
 
@@ -41,6 +51,11 @@ func TestNumbersAreCorrectlyRounded(t *testing.T) {
 	for range 20_000 {
 		value := random.NormFloat64() * math.Pow(10, float64(random.IntN(50)-25))
 		checkNumber(t, strconv.FormatFloat(value, "efg"[random.IntN(3)], random.IntN(23)-1, 64))
+		short := make([]byte, 1+random.IntN(9))
+		for i := range short {
+			short[i] = "000123456789..-+e /:\xca"[random.IntN(21)]
+		}
+		checkNumber(t, string(short))
 		// The hardest numbers lie next to the midpoint of two neighbouring floats.
 		middle := new(big.Float).SetPrec(60).Add(big.NewFloat(value), big.NewFloat(math.Nextafter(value, 0)))
 		checkNumber(t, middle.SetMantExp(middle, -1).Text('e', 18))
@@ -198,7 +213,7 @@ func FuzzCSV(f *testing.F) {
 func FuzzCSVFields(f *testing.F) {
 	f.Add("plain", "a,\"b\"\nc", 0.1, uint8(0))
 	f.Fuzz(func(t *testing.T, first, second string, number float64, choice uint8) {
-		if checkUTF8([]byte(first+" "+second)) != nil || checkText(first+second) != nil || strings.Contains(first+second, "\r") ||
+		if !utf8.ValidString(first+" "+second) || checkText(first+second) != nil || strings.Contains(first+second, "\r") ||
 			math.IsNaN(number-number) {
 			t.Skip()
 		}

@@ -70,28 +70,38 @@ func readFeatures(ctx context.Context, exec compute.Executor, bulk Bulk, p *plan
 	if first := (scanner{data, 1}); first.peek() == ']' {
 		return nil, compute.Syntaxf("features is empty: send at least one row")
 	}
-	for i := range pieces {
-		text := data[pieces[i].start:pieces[i].end]
-		pieces[i].mostCells = min(bytes.Count(text, []byte(",")), len(text)/2) + 1
-	}
-	fresh := func() *vocabulary { return newVocabulary(p) }
-	return readPieces(ctx, exec, pieces, fresh, func(part *piece) error {
-		s := rowScanner{scanner: scanner{data[:part.end], part.start}, vocabulary: part.vocabulary, cells: part.cells, objects: part.start}
-		for place := part.place; ; place++ {
-			r, err := s.row(place)
-			more := err == nil && s.take(',')
-			if err == nil && !more && s.end() != nil {
-				err = s.unexpected("a comma or ]")
-			}
-			if err != nil {
-				return within("features, "+rowName(place), err)
-			}
-			if part.rows = append(part.rows, r); !more {
-				part.cells, part.layouts = s.cells, s.layouts
-				return nil
-			}
+	return readPieces(ctx, exec, featureList{data, p}, pieces)
+}
+
+// A featureList is the format of a JSON list of rows.
+type featureList struct {
+	data []byte
+	plan *plan
+}
+
+func (f featureList) newVocabulary() *vocabulary { return newVocabulary(f.plan) }
+
+func (f featureList) mostCells(p *piece) int {
+	text := f.data[p.start:p.end]
+	return min(bytes.Count(text, []byte(",")), len(text)/2) + 1
+}
+
+func (f featureList) readPiece(p *piece) error {
+	s := rowScanner{scanner: scanner{f.data[:p.end], p.start}, vocabulary: p.vocabulary, cells: p.cells, objects: p.start}
+	for place := p.place; ; place++ {
+		r, err := s.row(place)
+		more := err == nil && s.take(',')
+		if err == nil && !more && s.end() != nil {
+			err = s.unexpected("a comma or ]")
 		}
-	})
+		if err != nil {
+			return within("features, "+rowName(place), err)
+		}
+		if p.rows = append(p.rows, r); !more {
+			p.cells, p.layouts = s.cells, s.layouts
+			return nil
+		}
+	}
 }
 
 // eachEntry calls read on each entry of a list that must have one for each row.

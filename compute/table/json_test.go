@@ -185,7 +185,7 @@ func TestLimits(t *testing.T) {
 		"counts sum":   `{"features": [[1], [1]], "counts": [5e15, 5e15]}`,
 		"1024 bytes":   `{"features": [{"a": "` + strings.Repeat("x", MaxTextBytes+1) + `"}]}`,
 		"256 bytes":    `{"features": [[1]], "ids": ["` + strings.Repeat("x", MaxIDBytes+1) + `"]}`,
-		"4194305 rows": `{"features": [` + strings.Repeat("{},", MaxRows) + `{}]}`,
+		"4194304 rows": `{"features": [` + strings.Repeat("{},", MaxRows) + `{}]}`,
 	} {
 		_, err := readJSON(body, Options{})
 		wantError[*compute.LimitError](t, err, mention)

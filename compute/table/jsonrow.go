@@ -42,6 +42,10 @@ func (s *rowScanner) row(place int32) (row, error) {
 func (s *rowScanner) array() error {
 	for {
 		s.peek()
+		if c, end := shortJSONNumber(s.data, s.pos); end > 0 {
+			s.cells, s.pos = append(s.cells, c), end+1
+			continue
+		}
 		if value, end := scanNumber(s.data, s.pos, '.', true); end > s.pos {
 			s.cells, s.pos = append(s.cells, numberCell(value)), end
 		} else if s.takeNull() {
@@ -115,6 +119,10 @@ func (s *rowScanner) value(column int32) (cell, error) {
 	switch start := s.peek(); {
 	case start == '-' || start-'0' < 10:
 		from := s.pos
+		if c, end := shortJSONNumber(s.data, from); end > 0 && !v.columns[column].asText {
+			s.pos = end
+			return c, nil
+		}
 		value, err := s.number()
 		if err != nil || !v.columns[column].asText {
 			return numberCell(value), err
@@ -128,6 +136,7 @@ func (s *rowScanner) value(column int32) (cell, error) {
 		}
 		return v.textCell(column, text)
 	case s.takeWord("null"):
+		v.hasMissing = true
 		return missingCell, nil
 	}
 	if from := s.pos; s.takeWord("true") || s.takeWord("false") {

@@ -38,7 +38,7 @@ func NewLineReader(options Options) (*LineReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &LineReader{table: Table{vocabulary: newVocabulary(p), byLine: true, classes: p.Classes}, matcher: matcher}
+	r := &LineReader{table: Table{vocabulary: newVocabulary(p), cells: make([][]cell, 1), byLine: true, classes: p.Classes}, matcher: matcher}
 	r.scanner.vocabulary = r.table.vocabulary
 	return r, nil
 }
@@ -65,7 +65,7 @@ func (r *LineReader) Read(lines []byte) (*Table, error) {
 			break
 		}
 	}
-	t.cells, t.layouts, s.data = s.cells, s.layouts, nil
+	t.cells[0], t.layouts, s.data = s.cells, s.layouts, nil
 	return t, err
 }
 
@@ -182,6 +182,6 @@ func ReadRows(rows [][]byte, options Options) (*Table, error) {
 			return nil, within(rowName(int32(i)), err)
 		}
 	}
-	t.cells, t.layouts, s.data = s.cells, s.layouts, nil
+	t.cells[0], t.layouts, s.data = s.cells, s.layouts, nil
 	return t, nil
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"regexp"
@@ -49,6 +50,9 @@ func scanNumber(data []byte, start int, mark byte, strict bool) (value float64, 
 	if i < len(data) && data[i] == mark {
 		i++
 		point := i
+		for ; i+8 <= len(data) && nonDigits(wordAt(data, i)^lowBits*'0') == 0; i += 8 {
+			mantissa = 1e8*mantissa + eightDigits(wordAt(data, i)^lowBits*'0')
+		}
 		for ; i < len(data) && data[i]-'0' < 10; i++ {
 			mantissa = 10*mantissa + uint64(data[i]-'0')
 		}
@@ -198,6 +202,22 @@ func appendNumber(out []byte, value float64) []byte {
 		return strconv.AppendInt(out, int64(value), 10)
 	case size < 1e-6 || size >= 1e21:
 		return strconv.AppendFloat(out, value, 'e', -1, 64)
+	case size < 1e7:
+		// No two decimals of up to 15 digits are the same float, so one that
+		// reads back is the shortest. This takes a third of strconv's time.
+		if scaled := int64(size*1e8 + 0.5); float64(scaled)/1e8 == size {
+			if value < 0 {
+				out = append(out, '-')
+			}
+			return appendDecimals(strconv.AppendInt(out, scaled/1e8, 10), uint64(scaled%1e8))
+		}
 	}
 	return strconv.AppendFloat(out, value, 'f', -1, 64)
+}
+
+// appendDecimals appends a point and eight decimals, less the zeros at the end.
+func appendDecimals(out []byte, decimals uint64) []byte {
+	values := splitDigits(decimals)
+	out = binary.LittleEndian.AppendUint64(append(out, '.'), values|lowBits*'0')
+	return out[:len(out)-bits.LeadingZeros64(values)/8]
 }

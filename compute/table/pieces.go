@@ -10,19 +10,17 @@ import (
 // pieceBytes of input take about a millisecond to read.
 const pieceBytes = 256 << 10
 
-// A piece is a run of whole rows that one worker reads straight into its share
-// of the table's memory.
+// A piece is a run of whole rows that one worker reads.
 type piece struct {
 	// start and end bound its text, and place is that of its first row.
 	start, end int
 	place      int32
-	// mostRows and mostCells bound what the text can hold.
-	mostRows, mostCells int
+	// mostRows bounds the rows that the text can hold.
+	mostRows int
 
-	rows  []row
-	cells []cell
-	// offset is where cells starts in the table.
-	offset     int32
+	index      int32
+	rows       []row
+	cells      []cell
 	layouts    []int32
 	vocabulary *vocabulary
 	// lastRow is where the last row of a piece of CSV starts.
@@ -30,30 +28,51 @@ type piece struct {
 	err     error
 }
 
-// readPieces calls read on each piece, in parallel, and joins the results. It
-// gives each piece its vocabulary, made by fresh, and room for rows and cells.
-// The error is that of the first bad row, whatever the Executor.
-func readPieces(ctx context.Context, exec compute.Executor, pieces []piece, fresh func() *vocabulary, read func(*piece) error) (*Table, error) {
-	t, err := allocate(pieces)
-	if err != nil {
+// A format reads pieces of one kind of text.
+type format interface {
+	// newVocabulary returns one for a worker to start from.
+	newVocabulary() *vocabulary
+	// mostCells bounds the cells that a piece can hold.
+	mostCells(*piece) int
+	// readPiece appends to the rows, cells and layouts of a piece.
+	readPiece(*piece) error
+}
+
+// readPieces reads pieces in parallel and joins them. The error is that of the
+// first bad row, whatever the Executor.
+func readPieces(ctx context.Context, exec compute.Executor, f format, pieces []piece) (*Table, error) {
+	rows := 0
+	for i := range pieces {
+		rows += pieces[i].mostRows
+	}
+	if err := checkSize(rows, 0); err != nil {
 		return nil, err
+	}
+	t := &Table{rows: make([]row, rows), cells: make([][]cell, len(pieces))}
+	for i, free := 0, t.rows; i < len(pieces); i++ {
+		p := &pieces[i]
+		p.index, p.rows, free = int32(i), free[:0:p.mostRows], free[p.mostRows:]
 	}
 	perWorker := make([]*vocabulary, exec.Width())
 	var failed atomic.Pointer[piece]
-	err = exec.Run(ctx, len(pieces), func(worker, i int) {
+	var cells atomic.Int64
+	if err := exec.Run(ctx, len(pieces), func(worker, i int) {
 		p := &pieces[i]
-		if bad := failed.Load(); bad != nil && bad.start < p.start {
+		if bad := failed.Load(); bad != nil && bad.index < p.index {
 			return
 		}
 		if perWorker[worker] == nil {
-			perWorker[worker] = fresh()
+			perWorker[worker] = f.newVocabulary()
 		}
-		p.vocabulary = perWorker[worker]
-		if p.err = read(p); p.err != nil {
+		most := f.mostCells(p)
+		if p.err = checkSize(0, int(cells.Add(int64(most)))); p.err == nil {
+			p.vocabulary, p.cells = perWorker[worker], make([]cell, 0, most)
+			p.err = f.readPiece(p)
+		}
+		if t.cells[i] = p.cells; p.err != nil {
 			failed.Store(p)
 		}
-	})
-	if err != nil {
+	}); err != nil {
 		return nil, err
 	}
 	for i := range pieces {
@@ -64,29 +83,10 @@ func readPieces(ctx context.Context, exec compute.Executor, pieces []piece, fres
 	return t, t.join(ctx, exec, pieces)
 }
 
-func allocate(pieces []piece) (*Table, error) {
-	rows, cells := 0, 0
-	for i := range pieces {
-		rows, cells = rows+pieces[i].mostRows, cells+pieces[i].mostCells
-	}
-	if err := checkSize(rows, cells); err != nil {
-		return nil, err
-	}
-	t := &Table{rows: make([]row, rows), cells: make([]cell, cells)}
-	rows, cells = 0, 0
-	for i := range pieces {
-		p := &pieces[i]
-		p.rows, p.cells = t.rows[rows:rows:rows+p.mostRows], t.cells[cells:cells:cells+p.mostCells]
-		p.offset = int32(cells)
-		rows, cells = rows+p.mostRows, cells+p.mostCells
-	}
-	return t, nil
-}
-
 func checkSize(rows, cells int) error {
 	if rows > MaxRows || cells > MaxCells {
-		return compute.Limitf("the table has about %d rows and %d cells, and the limits are %d and %d: "+
-			"merge equal rows with counts, leave out columns, or send it to a stream in batches", rows, cells, MaxRows, MaxCells)
+		return compute.Limitf("the table is past the limit of %d rows or %d cells: "+
+			"merge equal rows with counts, leave out columns, or send it to a stream in batches", MaxRows, MaxCells)
 	}
 	return nil
 }
@@ -112,7 +112,7 @@ func (t *Table) join(ctx context.Context, exec compute.Executor, pieces []piece)
 			}
 		}
 		for _, r := range p.rows {
-			r.start += p.offset
+			r.piece = p.index
 			if r.layout >= 0 {
 				r.layout += int32(len(t.layouts))
 			}

@@ -40,8 +40,10 @@ func (t *Table) questionColumns() error {
 			continue
 		}
 		texts := t.levelTexts(c.levels)
-		if err := t.questionCase("column "+quote(c.name), texts); err != nil {
-			return err
+		if len(texts) > 1 {
+			if err := t.questionCase("column "+quote(c.name), texts); err != nil {
+				return err
+			}
 		}
 		if t.plan.fixedKind(c.key) != "" {
 			continue
@@ -146,7 +148,7 @@ func (t *Table) isRowNumber(index int32) bool {
 // questionCase refuses two values of a CSV that differ only in letter case,
 // unless fold_case says what that means. For JSON it leaves a note.
 func (t *Table) questionCase(subject string, texts []string) error {
-	if t.plan.FoldCase != nil || len(texts) < 2 {
+	if t.plan.FoldCase != nil {
 		return nil
 	}
 	seen := make(map[string]string, len(texts))

@@ -31,16 +31,27 @@ func (r *fieldReader) skipSpaces() {
 // the next call.
 func (r *fieldReader) field() ([]byte, error) {
 	r.skipSpaces()
-	data, start, delimiter := r.data, r.pos, r.delimiter
+	data, start := r.data, r.pos
 	if r.quoted = start < len(data) && data[start] == '"'; r.quoted {
 		return r.quotedField()
 	}
-	end := start
+	r.pos = fieldEnd(data, start, r.delimiter)
+	return data[start:r.pos], nil
+}
+
+// fieldEnd returns the end of a field that is not quoted.
+func fieldEnd(data []byte, end int, delimiter byte) int {
+	for ; end+8 <= len(data); end += 8 {
+		word := wordAt(data, end)
+		if stops := firstEqual(word, delimiter) | firstBelow(word, '\r'+1); stops != 0 {
+			end += firstByte(stops)
+			break
+		}
+	}
 	for end < len(data) && data[end] != delimiter && data[end] != '\n' && data[end] != '\r' {
 		end++
 	}
-	r.pos = end
-	return data[start:end], nil
+	return end
 }
 
 func (r *fieldReader) quotedField() ([]byte, error) {

@@ -92,6 +92,13 @@ func (s *scanner) text() ([]byte, error) {
 	}
 	data, start := s.data, s.pos
 	end := start + 1
+	for ; end+8 <= len(data); end += 8 {
+		word := wordAt(data, end)
+		if stops := firstEqual(word, '"') | firstEqual(word, '\\') | firstBelow(word, ' '); stops != 0 {
+			end += firstByte(stops)
+			break
+		}
+	}
 	for end < len(data) && !endsPlainString[data[end]] {
 		end++
 	}

@@ -131,19 +131,3 @@ func cutList(data []byte) (pieces []piece, err error) {
 		}
 	}
 }
-
-// nextBracket returns the place of the next bracket or brace that is outside
-// any string, or the end of the data.
-func nextBracket(data []byte, i int) int {
-	for i < len(data) {
-		switch c := data[i]; {
-		case c == '"':
-			i = skipString(data, i)
-		case c|0x20 == '{' || c|0x20 == '}':
-			return i
-		default:
-			i++
-		}
-	}
-	return i
-}

@@ -27,7 +27,7 @@ func (c cell) level() int           { return int(c - firstLevel) }
 // A row is a run of cells. Rows with the same columns share their layout, so
 // dense tables pay nothing for names and sparse ones only for those present.
 type row struct {
-	start, width int32
+	piece, start, width int32
 	// layout is where the cells' columns start in Table.layouts, or one of the
 	// constants below.
 	layout int32
@@ -44,8 +44,9 @@ const (
 // for concurrent use, and the slices they return must not be changed.
 type Table struct {
 	*vocabulary
-	rows    []row
-	cells   []cell
+	rows []row
+	// cells holds those of each piece.
+	cells   [][]cell
 	layouts []int32
 	// byLine says that places are lines.
 	byLine bool
@@ -164,8 +165,10 @@ func (t *Table) Notes() []string { return t.notes }
 
 // Bytes estimates the memory held.
 func (t *Table) Bytes() int64 {
-	words := cap(t.cells) + 2*cap(t.rows) + (cap(t.layouts)+cap(t.labels))/2 +
-		cap(t.soft) + cap(t.counts) + 6*cap(t.ids) + cap(t.forecasts)
+	words := (5*cap(t.rows)+cap(t.layouts)+cap(t.labels))/2 + cap(t.soft) + cap(t.counts) + 6*cap(t.ids) + cap(t.forecasts)
+	for _, cells := range t.cells {
+		words += cap(cells)
+	}
 	return 8*int64(words) + int64(cap(t.written)) + t.bytes
 }
 
@@ -203,7 +206,7 @@ func (t *Table) AppendRow(out []byte, i int) []byte {
 	return append(out, brackets[1])
 }
 
-func (t *Table) cellsOf(r row) []cell { return t.cells[r.start : r.start+r.width] }
+func (t *Table) cellsOf(r row) []cell { return t.cells[r.piece][r.start : r.start+r.width] }
 
 // columnsOf returns the column of each cell of a named row.
 func (t *Table) columnsOf(r row) []int32 { return t.layouts[r.layout : r.layout+r.width] }

@@ -74,11 +74,8 @@ func checkText(text string) error {
 	return nil
 }
 
-// checkUTF8 names the first line of data that is not UTF-8.
-func checkUTF8(data []byte) error {
-	if utf8.Valid(data) {
-		return nil
-	}
+// errNotUTF8 names the first line of data that is not UTF-8.
+func errNotUTF8(data []byte) error {
 	number := 0
 	for line := range bytes.Lines(data) {
 		if number++; !utf8.Valid(line) {

@@ -16,6 +16,8 @@ type vocabulary struct {
 	levels  []level
 	known   dictionary
 	bytes   int64
+	// hasMissing says that some named cell may be missing.
+	hasMissing bool
 }
 
 type column struct {
@@ -115,8 +117,9 @@ func (v *vocabulary) addText(column int32, written string) (cell, error) {
 	text := cleanValue(written, v.plan.folds())
 	c, ok := v.known.find(column, []byte(text))
 	if !ok {
-		c = missingCell
-		if text != missingText {
+		if text == missingText {
+			c, v.hasMissing = missingCell, true
+		} else {
 			c = levelCell(len(v.levels))
 			v.levels = append(v.levels, level{text: text, column: column})
 		}
@@ -136,6 +139,7 @@ type translation struct {
 
 // absorb adds another vocabulary's columns and levels.
 func (v *vocabulary) absorb(other *vocabulary) (to translation, err error) {
+	v.hasMissing = v.hasMissing || other.hasMissing
 	to = translation{make([]int32, len(other.columns)), make([]cell, len(other.levels))}
 	for i := range other.columns {
 		if to.columns[i], err = v.columnNamed([]byte(other.columns[i].name)); err != nil {
