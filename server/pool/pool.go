@@ -40,21 +40,25 @@ type Work func(ctx context.Context, exec compute.Executor) error
 // A Class says how work is admitted when every worker is taken.
 type Class int
 
+// Large work queues, or is refused if the queue is full.
+const Large Class = 0
+
 const (
-	// Large work queues, or is refused if the queue is full.
-	Large Class = iota
+	// Small work runs in the lane.
+	Small Class = 1 << iota
 	// Repeatable work is first tried in the lane. If it is not done within
 	// milliseconds it is cancelled and starts again as Large work, so it must
 	// have no side effects.
 	Repeatable
-	// Small work runs in the lane.
-	Small
-	// Committed work continues a reply that has begun. It queues and is never refused.
-	Committed
 	// Background work queues and is never refused, and does not keep out the
 	// only request that wants a worker.
 	Background
+	// Committed is added to Large or Small for work that continues a reply
+	// already begun, and so is never refused.
+	Committed
 )
+
+func (c Class) refusable() bool { return c&(Background|Committed) == 0 }
 
 // A FullError reports refused work. Its text states the limit that was hit.
 type FullError struct{ Detail string }
@@ -105,8 +109,8 @@ func (p *Pool) Do(ctx context.Context, class Class, work Work) error {
 }
 
 func (p *Pool) do(ctx context.Context, class Class, work Work) error {
-	if class == Small {
-		return p.inLane(ctx, work)
+	if class&Small != 0 {
+		return p.inLane(ctx, class, work)
 	}
 	if p.tryAdmit(class) {
 		p.metrics.wait.Observe(0)
@@ -133,9 +137,9 @@ func (p *Pool) run(ctx context.Context, work Work) (err error) {
 	return work(ctx, executor{p})
 }
 
-func (p *Pool) inLane(ctx context.Context, work Work) error {
+func (p *Pool) inLane(ctx context.Context, class Class, work Work) error {
 	defer p.laneUsers.Add(-1)
-	if p.laneUsers.Add(1) > laneWidth+laneQueue {
+	if p.laneUsers.Add(1) > laneWidth+laneQueue && class.refusable() {
 		return &FullError{fmt.Sprintf("%d small requests are already waiting; try again shortly", laneQueue)}
 	}
 	began := time.Now()
@@ -150,7 +154,7 @@ func (p *Pool) inLane(ctx context.Context, work Work) error {
 // try gives work a moment in the lane, and reports whether that settled it.
 func (p *Pool) try(ctx context.Context, work Work) (done bool, err error) {
 	expired := false
-	err = p.inLane(ctx, func(ctx context.Context, exec compute.Executor) error {
+	err = p.inLane(ctx, Repeatable, func(ctx context.Context, exec compute.Executor) error {
 		// A deadline would be taken as the time budget and bring a rough answer.
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
@@ -181,7 +185,6 @@ func (p *Pool) admit(class Class) bool {
 }
 
 func (p *Pool) wait(ctx context.Context, class Class) error {
-	refusable := class == Large || class == Repeatable
 	t := &ticket{class: class, admitted: make(chan struct{})}
 
 	p.mu.Lock()
@@ -189,7 +192,7 @@ func (p *Pool) wait(ctx context.Context, class Class) error {
 		p.mu.Unlock()
 		return nil
 	}
-	if refusable && p.waiting.Len() >= p.queue {
+	if class.refusable() && p.waiting.Len() >= p.queue {
 		p.mu.Unlock()
 		return &FullError{fmt.Sprintf("all %d workers are busy and the queue of %d is full; try again shortly", p.workers, p.queue)}
 	}
@@ -197,7 +200,7 @@ func (p *Pool) wait(ctx context.Context, class Class) error {
 	p.mu.Unlock()
 
 	var tooLong <-chan time.Time
-	if refusable {
+	if class.refusable() {
 		tooLong = time.After(MaxWait)
 	}
 	began := time.Now()

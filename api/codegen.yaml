@@ -1,0 +1,11 @@
+package: api
+output: api.gen.go
+generate:
+  models: true
+  chi-server: true
+  client: true
+compatibility:
+  always-prefix-enum-values: true
+output-options:
+  name-normalizer: ToCamelCaseWithInitialisms
+  skip-prune: true

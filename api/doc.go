@@ -1,0 +1,5 @@
+// Package api holds the types, the chi interface and the Go client of regretd,
+// all generated from openapi.yaml.
+package api
+
+//go:generate go tool oapi-codegen -config codegen.yaml ../openapi.yaml

@@ -1,0 +1,148 @@
+// Command regretd serves the minimax regret of logistic and softmax models, and
+// online forecasts from Bayesian mixtures, over HTTP.
+package main
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/alecthomas/kong"
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/regretd/regretd/server"
+	"github.com/regretd/regretd/server/store"
+)
+
+//go:embed openapi.yaml
+var spec []byte
+
+// softMemoryLimit makes the collector work harder before the process nears 1 GB.
+const softMemoryLimit = 800 << 20
+
+type commands struct {
+	Listen string `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address to serve on (default ${default})."`
+
+	Serve       serve       `cmd:"" default:"withargs" help:"Serve (the default)."`
+	Healthcheck healthcheck `cmd:"" help:"Exit with 0 if the instance at --listen is ready."`
+}
+
+type serve struct {
+	Data      string        `default:"data" placeholder:"DIR" help:"Folder of the embedded SQLite database (default ${default})."`
+	Database  string        `placeholder:"URL" help:"Use this PostgreSQL database instead, shared by any number of replicas."`
+	Workers   int           `default:"${cpus}" placeholder:"N" help:"Computations that run at once (default: usable CPUs)."`
+	Queue     int           `default:"64" placeholder:"N" help:"Computations that may wait; more get a 503 (default ${default})."`
+	Token     string        `placeholder:"T" help:"Bearer token. Beyond loopback, one is made and logged unless this or --no-auth is set."`
+	NoAuth    bool          `help:"Ask for no token, even beyond loopback."`
+	AllowHost []string      `placeholder:"NAME" help:"Domain names to answer to when there is no token."`
+	Grace     time.Duration `default:"25s" placeholder:"TIME" help:"How long requests may go on after SIGTERM (default ${default})."`
+	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
+}
+
+type healthcheck struct{}
+
+func main() {
+	var chosen commands
+	command := kong.Parse(&chosen, kong.Name("regretd"), kong.DefaultEnvars("REGRETD"),
+		kong.Description("Minimax regret and online forecasts over HTTP. See 'regretd serve --help' for the settings."),
+		kong.Vars{"cpus": strconv.Itoa(runtime.GOMAXPROCS(0))})
+	command.FatalIfErrorf(command.Run(&chosen))
+}
+
+func (s *serve) Validate() error {
+	switch {
+	case s.Workers < 1 || s.Queue < 0 || s.Grace < 0:
+		return errors.New("--workers must be at least 1, and --queue and --grace at least 0")
+	case s.Token != "" && s.NoAuth:
+		return errors.New("--token and --no-auth contradict each other: set one")
+	}
+	return nil
+}
+
+func (s *serve) Run(chosen *commands) (err error) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // A second signal kills at once.
+	logger := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel}))
+
+	// One thread more than the workers keeps small requests quick when all are busy.
+	runtime.GOMAXPROCS(s.Workers + 1)
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softMemoryLimit)
+	}
+
+	db, err := store.Open(ctx, store.Config{Dir: s.Data, URL: s.Database}, logger)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", chosen.Listen)
+	if err != nil {
+		return err
+	}
+	token, err := s.token(ctx, listener.Addr(), db, logger)
+	if err != nil {
+		return err
+	}
+
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	config := server.Config{Spec: spec, Workers: s.Workers, Queue: s.Queue, Token: token, Hosts: s.AllowHost}
+	service, err := server.New(ctx, config, db, logger, registry)
+	if err != nil {
+		return err
+	}
+	logger.Info("serving", "url", "http://"+listener.Addr().String(), "workers", s.Workers, "token_needed", token != "")
+	return service.Serve(ctx, listener, s.Grace)
+}
+
+// token never leaves a service open to the network by accident.
+func (s *serve) token(ctx context.Context, address net.Addr, db *store.Store, logger *slog.Logger) (string, error) {
+	if tcp, ok := address.(*net.TCPAddr); s.Token != "" || s.NoAuth || ok && tcp.IP.IsLoopback() {
+		return s.Token, nil
+	}
+	token, err := db.Token(ctx)
+	if err == nil {
+		logger.Warn("listening beyond loopback, so requests need this bearer token; --token or --no-auth replaces it", "token", token)
+	}
+	return token, err
+}
+
+func (healthcheck) Run(chosen *commands) error {
+	host, port, err := net.SplitHostPort(chosen.Listen)
+	if err != nil {
+		return err
+	}
+	if host == "" || net.ParseIP(host).IsUnspecified() {
+		host = "127.0.0.1"
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+net.JoinHostPort(host, port)+"/readyz", nil)
+	if err != nil {
+		return err
+	}
+	request.Host = "localhost"
+	// The default transport would follow proxy variables.
+	reply, err := new(http.Transport).RoundTrip(request)
+	if err != nil {
+		return err
+	}
+	defer reply.Body.Close()
+	if reply.StatusCode != http.StatusOK {
+		return fmt.Errorf("not ready: %s", reply.Status)
+	}
+	return nil
+}

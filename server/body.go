@@ -1,0 +1,69 @@
+package server
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"time"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/regretd/regretd/compute"
+)
+
+const byteOrderMark = "\ufeff"
+
+var errBodyTooLarge = refusef(http.StatusRequestEntityTooLarge,
+	"the body is larger than the limit of %d MiB; merge equal rows with counts, or stream rounds as NDJSON", maxBodyBytes>>20)
+
+// readBody returns a request's body as UTF-8, counting it against memory as it arrives.
+func readBody(r *http.Request, memory *hold) ([]byte, error) {
+	if r.ContentLength > maxBodyBytes {
+		return nil, errBodyTooLarge
+	}
+	body := make([]byte, 0, min(max(r.ContentLength, 511), freeBytes)+1)
+	for {
+		if len(body) == cap(body) {
+			// Room for a declared length is made once the client has begun to send it.
+			body = slices.Grow(body, max(int(r.ContentLength)+1-len(body), min(len(body), maxBodyBytes+1-len(body))))
+		}
+		n, err := r.Body.Read(body[len(body):cap(body)])
+		body = body[:len(body)+n]
+		if len(body) > maxBodyBytes {
+			return nil, errBodyTooLarge
+		}
+		if err := memory.resize(int64(cap(body))); err != nil {
+			return nil, err
+		}
+		if err == io.EOF {
+			break
+		}
+		if err != nil {
+			return nil, readFailure(err, transferTimeout)
+		}
+	}
+	r.Body = http.NoBody // Nothing is left to discard.
+	return decodeText(body, r.Header.Get("Content-Type"))
+}
+
+func readFailure(err error, allowed time.Duration) error {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return refusef(http.StatusRequestTimeout, "the body did not arrive within %v", allowed)
+	}
+	return compute.Syntaxf("the body was cut short: %v", err)
+}
+
+// decodeText follows a byte-order mark or a declared charset.
+func decodeText(body []byte, contentType string) ([]byte, error) {
+	encoding, name, declared := charset.DetermineEncoding(body[:min(len(body), len(byteOrderMark))], contentType)
+	if declared && name != "utf-8" {
+		var err error
+		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
+			return nil, compute.Syntaxf("the body is not valid %s: %v", name, err)
+		}
+	}
+	return bytes.TrimPrefix(body, []byte(byteOrderMark)), nil
+}

@@ -1,0 +1,162 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/getkin/kin-openapi/openapi3filter"
+	"github.com/go-chi/chi/v5"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table"
+)
+
+// A contract holds the operations of openapi.yaml, to check requests against.
+type contract map[endpoint]operation
+
+type endpoint struct{ method, route string }
+
+type operation struct{ *openapi3.Operation }
+
+func loadContract(ctx context.Context, spec []byte) (contract, error) {
+	document, err := openapi3.NewLoader().LoadFromData(spec)
+	if err != nil {
+		return nil, err
+	}
+	if err := document.Validate(ctx); err != nil {
+		return nil, err
+	}
+	operations := contract{}
+	for route, item := range document.Paths.Map() {
+		for method, op := range item.Operations() {
+			operations[endpoint{method, route}] = operation{op}
+		}
+	}
+	return operations, nil
+}
+
+// operation returns the operation that the router chose for a request.
+func (c contract) operation(r *http.Request) operation {
+	return c[endpoint{r.Method, chi.RouteContext(r.Context()).RoutePattern()}]
+}
+
+func (o operation) public() bool { return o.Security != nil && len(*o.Security) == 0 }
+
+// checkParameters validates the path and the query. Bodies are left to
+// checkSettings, because the library would read them whole and without limit.
+func (o operation) checkParameters(r *http.Request) error {
+	path := chi.RouteContext(r.Context()).URLParams
+	if r.URL.RawQuery == "" && len(path.Keys) == 0 {
+		return nil
+	}
+	query, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return compute.Syntaxf("the query string cannot be read (%v): percent-encode its values", err)
+	}
+	input := &openapi3filter.RequestValidationInput{Request: r, QueryParams: query, PathParams: map[string]string{}}
+	for i, name := range path.Keys {
+		input.PathParams[name] = path.Values[i]
+	}
+	var known []string
+	for _, ref := range o.Parameters {
+		parameter := ref.Value
+		if parameter.In == openapi3.ParameterInQuery {
+			known = append(known, parameter.Name)
+		}
+		if parameter.In != openapi3.ParameterInPath && !query.Has(parameter.Name) {
+			continue
+		}
+		if err := openapi3filter.ValidateParameter(r.Context(), input, parameter); err != nil {
+			return compute.Syntaxf("%s parameter %s: %s", parameter.In, parameter.Name, explain(err, parameter.Schema.Value))
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(query)) {
+		if !slices.Contains(known, name) {
+			return compute.Syntaxf("unknown query parameter %.40q; this route takes: %s", name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// checkSettings validates a JSON body whose bulk rows have been cut out, to be
+// checked by the quicker decoder of package table. It returns the settings in a
+// normal form, in which 1e4 is 10000.
+func (o operation) checkSettings(envelope []byte, bulk table.Bulk) ([]byte, error) {
+	if len(envelope) > maxSettingsBytes {
+		return nil, refusef(http.StatusRequestEntityTooLarge, "the fields other than rows are larger than the limit of %d MiB", maxSettingsBytes>>20)
+	}
+	var fields map[string]any
+	if err := json.Unmarshal(envelope, &fields); err != nil {
+		return nil, compute.Syntaxf("a field holds a value that cannot be read: %.200s", err)
+	}
+	settings := mustJSON(fields)
+	for _, member := range []struct {
+		name    string
+		text    []byte
+		standIn []any
+	}{
+		{"features", bulk.Features, []any{[]any{}}},
+		{"labels", bulk.Labels, nil}, {"counts", bulk.Counts, nil}, {"ids", bulk.IDs, nil}, {"forecasts", bulk.Forecasts, nil},
+	} {
+		if member.text != nil {
+			fields[member.name] = member.standIn
+		}
+	}
+
+	schema := o.RequestBody.Value.Content.Get(jsonType).Schema.Value
+	err := schema.VisitJSON(fields, openapi3.VisitAsRequest())
+	if err == nil {
+		return settings, nil
+	}
+	for _, name := range slices.Sorted(maps.Keys(fields)) {
+		property, known := schema.Properties[name]
+		if !known {
+			return nil, compute.Syntaxf("unknown field %.40q; this route takes: %s", name, strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "))
+		}
+		if err := property.Value.VisitJSON(fields[name]); err != nil {
+			return nil, compute.Syntaxf("field %s: %s", name, explain(err, property.Value))
+		}
+	}
+	return nil, compute.Syntaxf("%s", explain(err, schema))
+}
+
+// explain gives the validator's reason without its dump of the schema, and then
+// the description, which says what is wanted.
+func explain(err error, schema *openapi3.Schema) string {
+	reason := fmt.Sprintf("%.200s", err)
+	if invalid, ok := errors.AsType[*openapi3.SchemaError](err); ok {
+		reason = invalid.Reason
+		if invalid.SchemaField == "anyOf" {
+			reason = "this value is not allowed"
+		}
+	} else if unreadable, ok := errors.AsType[*openapi3filter.ParseError](err); ok {
+		reason = fmt.Sprintf("%.200s", unreadable)
+	}
+	if wanted := strings.Join(strings.Fields(schema.Description), " "); wanted != "" && schema.Enum == nil {
+		return reason + ". " + wanted
+	}
+	return reason
+}
+
+// mediaType returns the type of a request's body, if the operation reads it.
+func (o operation) mediaType(r *http.Request) (string, error) {
+	declared, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
+	declared = strings.ToLower(strings.TrimSpace(declared))
+	content := o.RequestBody.Value.Content
+	if _, ok := content[declared]; !ok {
+		return "", refusef(http.StatusUnsupportedMediaType, "the body's type is %.60q; send the header Content-Type: %s",
+			declared, strings.Join(slices.Sorted(maps.Keys(content)), " or "))
+	}
+	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
+		return "", refusef(http.StatusUnsupportedMediaType, "compressed bodies are not read; send it without Content-Encoding")
+	}
+	return declared, nil
+}

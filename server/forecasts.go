@@ -1,0 +1,165 @@
+package server
+
+import (
+	"context"
+	"net/http"
+
+	"github.com/regretd/regretd/api"
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/forecast"
+	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/streams"
+	"github.com/regretd/regretd/server/wire"
+)
+
+// Forecasts are printed by hand, because printing them takes as long as making
+// them: in pieces on idle cores, and a wave of pieces at a time, so that a long
+// reply needs little memory and no worker waits for the client.
+const (
+	pieceNumbers = 8 << 10
+	wavePieces   = 8
+)
+
+// forecastsHead is api.Forecasts without the members that grow with the rows.
+type forecastsHead struct {
+	Strategy forecast.Strategy `json:"strategy"`
+	Classes  api.Classes       `json:"classes"`
+	Learned  int64             `json:"learned"`
+	Loss     float64           `json:"loss"`
+	Error    *float64          `json:"error,omitempty"`
+	Columns  *api.Columns      `json:"columns,omitempty"`
+	Dropped  *api.Dropped      `json:"dropped,omitempty"`
+	Notes    *api.Notes        `json:"notes,omitempty"`
+}
+
+// A list is a member of the reply with an element for each row.
+type list struct {
+	name   string
+	append func(out []byte, row int) []byte
+}
+
+func (b *batch) head() []byte {
+	head := forecastsHead{Strategy: b.strategy, Classes: b.Classes, Learned: b.Learned, Loss: b.Loss, Dropped: unlessZero(b.Dropped)}
+	head.Columns, _, head.Notes = reading(b.rows)
+	if b.strategy == forecast.Bayes {
+		head.Error = &b.Error
+	}
+	text := mustJSON(head)
+	return text[:len(text)-len("}\n")]
+}
+
+func (b *batch) lists() []list {
+	lists := []list{{"forecasts", b.appendForecast}}
+	if b.rows.HasIDs() {
+		lists = append(lists, list{"ids", b.appendID})
+		if b.Statuses != nil {
+			lists = append(lists, list{"status", b.appendStatus})
+		}
+	}
+	return lists
+}
+
+// writeForecasts sends a batch as api.Forecasts.
+func (s *Server) writeForecasts(w http.ResponseWriter, r *http.Request, b *batch) {
+	rows, pieceRows := b.Len(), max(pieceNumbers/b.Classes.Count, 1)
+	if rows <= pieceRows {
+		out := b.head()
+		for _, l := range b.lists() {
+			out = l.appendRows(out, 0, rows, rows)
+		}
+		write(w, http.StatusOK, jsonType, append(out, "}\n"...))
+		return
+	}
+	w.Header().Set("Content-Type", jsonType)
+	var pieces [wavePieces][]byte
+	err := send(w, b.head())
+	for _, l := range b.lists() {
+		for first := 0; first < rows && err == nil; first += wavePieces * pieceRows {
+			wave := pieces[:min(wavePieces, (rows-first+pieceRows-1)/pieceRows)]
+			err = s.pool.Do(r.Context(), pool.Small|pool.Committed, func(ctx context.Context, exec compute.Executor) error {
+				return exec.Run(ctx, len(wave), func(_, i int) {
+					start := first + i*pieceRows
+					wave[i] = l.appendRows(wave[i][:0], start, min(start+pieceRows, rows), rows)
+				})
+			})
+			for i := 0; i < len(wave) && err == nil; i++ {
+				err = send(w, wave[i])
+			}
+		}
+	}
+	if err != nil {
+		s.abort(w, err)
+	}
+	_ = send(w, []byte("}\n"))
+}
+
+// appendRows appends the elements from start to end of a list of the given
+// length, with its name before the first and its bracket after the last.
+func (l list) appendRows(out []byte, start, end, length int) []byte {
+	if start == 0 {
+		out = append(append(append(out, `,"`...), l.name...), `":[`...)
+	}
+	for row := start; row < end; row++ {
+		if row > 0 {
+			out = append(out, ',')
+		}
+		out = l.append(out, row)
+	}
+	if end == length {
+		out = append(out, ']')
+	}
+	return out
+}
+
+func (b *batch) hasForecast(row int) bool {
+	return b.Statuses == nil || b.Statuses[row] != streams.Unknown
+}
+
+func (b *batch) appendForecast(out []byte, row int) []byte {
+	if !b.hasForecast(row) {
+		return append(out, "null"...)
+	}
+	return wire.AppendVector(out, b.Forecast(row))
+}
+
+func (b *batch) appendID(out []byte, row int) []byte {
+	if id := b.rows.ID(row); id.Text != "" {
+		return id.AppendJSON(out)
+	}
+	return append(out, "null"...)
+}
+
+func (b *batch) appendStatus(out []byte, row int) []byte {
+	return append(append(append(out, '"'), b.Statuses[row].String()...), '"')
+}
+
+// appendLines appends an api.ForecastLine for each row. before is the
+// cumulative loss as this request last saw it.
+func (b *batch) appendLines(out []byte, before float64) []byte {
+	loss, after := before, before
+	for _, rowLoss := range b.Losses {
+		after += rowLoss
+	}
+	if after != b.Loss { // Others have written to the stream meanwhile.
+		loss = max(b.Loss-(after-before), 0)
+	}
+	for row, rowLoss := range b.Losses {
+		out = append(out, '{')
+		if b.hasForecast(row) {
+			out = append(b.appendForecast(append(out, `"forecast":`...), row), ',')
+		}
+		loss += rowLoss
+		out = wire.AppendNumber(append(out, `"loss":`...), loss)
+		if b.rows.ID(row).Text != "" {
+			out = b.appendID(append(out, `,"id":`...), row)
+			if b.Statuses != nil {
+				out = b.appendStatus(append(out, `,"status":`...), row)
+			}
+		}
+		if b.Error > 0 {
+			out = wire.AppendNumber(append(out, `,"forecast_error":`...), b.Error)
+		}
+		out = append(out, "}\n"...)
+	}
+	return out
+}

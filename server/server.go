@@ -1,0 +1,128 @@
+// Package server is regretd's HTTP interface.
+//
+// A request goes one way: it is checked against openapi.yaml and decoded to a
+// table, the pool admits it, a package of compute answers, and the answer is
+// encoded. Each route's handler is in a file named after it.
+package server
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/regretd/regretd/api"
+	"github.com/regretd/regretd/server/jobs"
+	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/store"
+	"github.com/regretd/regretd/server/streams"
+)
+
+// Config holds a Server's settings.
+type Config struct {
+	// Spec is the text of openapi.yaml.
+	Spec []byte
+	// Workers is how many computations run at once. More than there are cores
+	// makes each one slower, and fewer leaves cores idle.
+	Workers int
+	// Queue is how many computations may wait. A long queue turns refusals into
+	// delay, and a short one refuses bursts that would soon have been served.
+	Queue int
+	// Token, if not empty, must come with every request for data or computation.
+	Token string
+	// Hosts lists the domain names that requests may use when there is no token.
+	Hosts []string
+}
+
+// A Server answers the routes of openapi.yaml.
+type Server struct {
+	config   Config
+	contract contract
+	router   *chi.Mux
+	logger   *slog.Logger
+	metrics  metrics
+
+	pool    *pool.Pool
+	memory  *budget
+	disk    *budget
+	regrets *cache
+	store   *store.Store
+	streams *streams.Manager
+	jobs    *jobs.Queue
+
+	// draining ends when the server is asked to stop.
+	draining context.Context
+	drain    context.CancelFunc
+}
+
+var _ api.ServerInterface = (*Server)(nil)
+
+// New returns a server that keeps its state in db, and starts its background
+// work. ctx bounds only the start.
+func New(ctx context.Context, config Config, db *store.Store, logger *slog.Logger, registry *prometheus.Registry) (*Server, error) {
+	contract, err := loadContract(ctx, config.Spec)
+	if err != nil {
+		return nil, fmt.Errorf("reading openapi.yaml: %w", err)
+	}
+	s := &Server{
+		config: config, contract: contract, logger: logger, store: db,
+		metrics: newMetrics(registry),
+		pool:    pool.New(config.Workers, config.Queue, registry),
+		memory:  &budget{limit: requestMemory, what: "memory that open requests may hold"},
+		disk:    &budget{limit: spoolDisk, what: "disk that unread replies may hold"},
+		regrets: newCache(),
+		streams: streams.New(db, streams.Config{}, logger),
+	}
+	s.draining, s.drain = context.WithCancel(context.WithoutCancel(ctx))
+	s.route()
+	if err := s.startJobs(ctx); err != nil {
+		return nil, fmt.Errorf("starting jobs: %w", err)
+	}
+	return s, nil
+}
+
+func (s *Server) route() {
+	s.router = chi.NewRouter()
+	s.router.Use(s.observe, s.checkHost)
+	s.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
+		s.fail(w, r, refusef(http.StatusNotFound, "there is no such route; /docs lists them"))
+	})
+	s.router.MethodNotAllowed(s.wrongMethod)
+	api.HandlerWithOptions(s, api.ChiServerOptions{
+		BaseRouter: s.router.With(s.admit),
+		ErrorHandlerFunc: func(w http.ResponseWriter, r *http.Request, err error) {
+			s.fail(w, r, refusef(http.StatusBadRequest, "%v", err))
+		},
+	})
+}
+
+// admit lets through the requests that may use their route and fit its contract.
+func (s *Server) admit(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		operation := s.contract.operation(r)
+		var err error
+		if !operation.public() {
+			err = s.authorise(r)
+		}
+		if err == nil {
+			err = operation.checkParameters(r)
+		}
+		if err != nil {
+			s.fail(w, r, err)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }
+
+// Close stops the background work, waiting for it until ctx ends. Running jobs
+// go back in their queue.
+func (s *Server) Close(ctx context.Context) error {
+	s.drain()
+	return s.jobs.Stop(ctx)
+}
