@@ -40,11 +40,12 @@ type state struct {
 	Classes int
 	Learned int64
 	Encoder encoder
-	// Members are the linear models, and Trust their weights.
-	Members    []linear
-	Trust      mixture
-	Neighbours neighbours
-	Stack      stack
+	// Members are the linear models, and Trust their weights. After the warm-up,
+	// Duel weighs the two that forget least on the rounds since their rates moved.
+	Members     []linear
+	Trust, Duel mixture
+	Neighbours  neighbours
+	Stack       stack
 	// History holds the rounds learned during the warm-up, which ends when
 	// Settled is set. HistorySize counts their features and soft labels.
 	History     []online.Round
@@ -70,22 +71,9 @@ func New(classes int) (*Forecaster, error) {
 // Play forecasts each round and then learns it if it has a label. Values must be
 // finite. The forecasts are in closed form, so their error is 0.
 func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
-	s := &f.state
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
-	for len(rounds) > 0 {
-		played, due := s.encodeBlock(rounds, w)
-		if err := s.playBlock(ctx, exec, w, forecasts[:played*s.Classes]); err != nil {
-			return 0, err
-		}
-		if due {
-			if err := s.review(ctx, exec, w); err != nil {
-				return 0, err
-			}
-		}
-		rounds, forecasts = rounds[played:], forecasts[played*s.Classes:]
-	}
-	return 0, nil
+	return 0, f.state.play(ctx, exec, rounds, forecasts, w)
 }
 
 // resized returns a slice of the given length whose contents are arbitrary.

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	// blockWork and sharedWork are in the units of state.work. A block takes a
-	// member about a millisecond at most, and is shared between cores only if that
-	// saves more than waking one costs.
+	// blockWork and sharedWork count one linear member's multiplications, roughly.
+	// A block takes it about a millisecond at most, and is shared between cores
+	// only if that saves more than waking one costs.
 	blockWork  = 1 << 22
 	sharedWork = 1 << 16
 )
@@ -20,96 +20,144 @@ const (
 type step struct {
 	row   row
 	label online.Label
-	// relearned is the row as it is learned, if this round gave it new slots or
-	// scales, and room is then the shape that it needs.
-	relearned *row
-	room      shape
+	// change is set if learning the round gave out slots or moved a scale.
+	change *change
 }
 
-// A workspace holds a block of rounds on its way through the members. No member
-// reads another's state within a block, so they can play it on different cores,
-// and each does the same arithmetic wherever the block is cut.
-type workspace struct {
+// A change is a step's row as it is to be learned, and the room that it needs.
+type change struct {
+	row  row
+	room shape
+}
+
+// A block is a run of rounds on its way from the encoder, through the members,
+// to the stack.
+type block struct {
 	steps []step
 	store rowStore
 	work  int
-	// members and forecasts have an entry for each linear member.
-	members       [mostMembers]linearScratch
-	forecasts     [mostMembers][]float64
-	votes, linear []float64
-	stack         stackScratch
+	// due is set if a review follows the last step.
+	due bool
+	// linear is the mixture of the linear members' forecasts, votes are the
+	// neighbours', and forecasts is the caller's room for the final ones.
+	linear, votes, forecasts []float64
 }
 
-// workspaces are shared, so that an idle forecaster holds none.
-var workspaces = sync.Pool{New: func() any { return new(workspace) }}
-
-func (w *workspace) reset() {
-	w.steps, w.work = w.steps[:0], 0
-	w.store.reset()
+func (b *block) reset() {
+	b.steps, b.work, b.due, b.forecasts = b.steps[:0], 0, false, nil
+	b.store.reset()
 }
 
-func (w *workspace) executor(exec compute.Executor) compute.Executor {
-	if w.work < sharedWork {
+// add appends a round's step, and reports whether its features are familiar.
+func (b *block) add(e *encoder, round *online.Round, classes int) (*step, bool) {
+	b.steps = append(b.steps, step{label: round.Label})
+	added := &b.steps[len(b.steps)-1]
+	familiar := e.encode(round.Features, &added.row, &b.store)
+	size := len(added.row.dense)
+	b.work += logitCount(classes) * (2*size*size + 16*len(added.row.slots) + 512)
+	return added, familiar
+}
+
+func (b *block) executor(exec compute.Executor) compute.Executor {
+	if b.work < sharedWork {
 		return compute.Serial
 	}
 	return exec
 }
 
-// work is roughly the multiplications that one linear member spends on a row.
-func (s *state) work(r *row) int {
-	size := len(s.Members[0].Dense[0].Mean)
-	return logitCount(s.Classes) * (size*(size+len(r.slots)) + 16*len(r.tail) + 256)
+// A workspace is the scratch memory of one call.
+type workspace struct {
+	blocks [3]block
+	// members and forecasts have an entry for each linear member.
+	members   [mostMembers]linearScratch
+	forecasts [mostMembers][]float64
+	stack     stackScratch
+}
+
+// workspaces are shared, so that an idle forecaster holds none.
+var workspaces = sync.Pool{New: func() any { return new(workspace) }}
+
+// play runs a pipeline: while the members play one block, the encoder prepares
+// the next and the stack finishes the one before. No part reads another's state
+// between reviews, so each may have a core of its own, and each does the same
+// arithmetic wherever the blocks are cut.
+func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64, w *workspace) error {
+	behind, current, ahead := &w.blocks[0], &w.blocks[1], &w.blocks[2]
+	fill := func(b *block) {
+		s.encodeBlock(b, rounds)
+		size := len(b.steps) * s.Classes
+		b.forecasts, rounds, forecasts = forecasts[:size], rounds[len(b.steps):], forecasts[size:]
+	}
+	behind.reset()
+	for fill(current); len(current.steps) > 0; behind, current, ahead = current, ahead, behind {
+		// A replay needs the encoder as this block left it.
+		replay := current.due && !s.Settled
+		members := len(s.Members)
+		err := current.executor(exec).Run(ctx, members+3, func(_, task int) {
+			switch member := task - 2; {
+			case task == 0:
+				current.votes = resized(current.votes, voteKinds*len(current.forecasts))
+				s.Neighbours.play(current.steps, current.votes, s.Classes)
+			case task == 1:
+				s.Stack.play(behind, &w.stack)
+			case member < members:
+				w.forecasts[member] = resized(w.forecasts[member], len(current.forecasts))
+				s.Members[member].play(current.steps, w.forecasts[member], &w.members[member])
+			case !replay:
+				fill(ahead)
+			}
+		})
+		if err != nil {
+			return err
+		}
+		s.mixMembers(current, w)
+		if replay {
+			if err := s.replay(ctx, exec, ahead, w); err != nil {
+				return err
+			}
+			fill(ahead)
+		} else if current.due {
+			s.retune()
+		}
+	}
+	s.Stack.play(behind, &w.stack)
+	behind.reset()
+	ahead.reset()
+	return nil
 }
 
 // encodeBlock encodes rounds until the block is full or a review is due.
-func (s *state) encodeBlock(rounds []online.Round, w *workspace) (count int, due bool) {
-	w.reset()
-	for count < len(rounds) && !due && w.work < blockWork {
-		round := &rounds[count]
-		count++
-		next := step{row: s.Encoder.encode(round.Features, &w.store), label: round.Label}
-		w.work += s.work(&next.row)
-		if round.Label.Known() {
-			if s.Encoder.observe(round.Features, s.Learned == 0) {
-				relearned := s.Encoder.encode(round.Features, &w.store)
-				next.relearned, next.room = &relearned, s.Encoder.shape()
-			}
-			due = s.record(round)
+func (s *state) encodeBlock(b *block, rounds []online.Round) {
+	b.reset()
+	for i := 0; i < len(rounds) && !b.due && b.work < blockWork; i++ {
+		round := &rounds[i]
+		added, familiar := b.add(&s.Encoder, round, s.Classes)
+		if !round.Label.Known() {
+			continue
 		}
-		w.steps = append(w.steps, next)
+		if !familiar && s.Encoder.observe(round.Features, s.Learned == 0) {
+			added.change = &change{room: s.Encoder.shape()}
+			s.Encoder.encode(round.Features, &added.change.row, &b.store)
+		}
+		if s.Learned%strayEvery == 0 {
+			s.Encoder.spotCheck(round.Features)
+		}
+		b.due = s.record(round)
 	}
-	return count, due
 }
 
-// playBlock has every member play the block, then combines their forecasts.
-func (s *state) playBlock(ctx context.Context, exec compute.Executor, w *workspace, forecasts []float64) error {
-	classes := s.Classes
-	err := w.executor(exec).Run(ctx, 1+len(s.Members), func(_, task int) {
-		if task == 0 {
-			w.votes = resized(w.votes, voteKinds*len(forecasts))
-			s.Neighbours.play(w.steps, w.votes, classes)
-			return
+// mixMembers blends the linear members' forecasts and learns whom to trust.
+func (s *state) mixMembers(b *block, w *workspace) {
+	b.linear = resized(b.linear, len(b.forecasts))
+	members := w.forecasts[:len(s.Members)]
+	for i := range b.steps {
+		at := i * s.Classes
+		s.Trust.blend(b.linear[at:][:s.Classes], members, at)
+		if label := &b.steps[i].label; label.Known() {
+			s.Trust.learn(label, members, at, trustShare)
+			if s.Duel != nil {
+				s.Duel.learn(label, members, at, duelShare)
+			}
 		}
-		member := task - 1
-		w.forecasts[member] = resized(w.forecasts[member], len(forecasts))
-		s.Members[member].play(w.steps, w.forecasts[member], &w.members[member])
-	})
-	if err != nil {
-		return err
 	}
-	w.linear = resized(w.linear, classes)
-	var buffer [mostMembers][]float64
-	experts := buffer[:len(s.Members)]
-	for i := range w.steps {
-		label := w.steps[i].label
-		for member := range experts {
-			experts[member] = w.forecasts[member][i*classes:][:classes]
-		}
-		s.Trust.blend(w.linear, experts)
-		if label.Known() {
-			s.Trust.learn(label, experts, trustShare)
-		}
-		s.Stack.play(label, w.linear, w.votes[i*voteKinds*classes:][:voteKinds*classes], forecasts[i*classes:][:classes], &w.stack)
-	}
-	return nil
 }

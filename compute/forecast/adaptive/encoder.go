@@ -1,40 +1,19 @@
 package adaptive
 
-import "github.com/regretd/regretd/compute/online"
+import (
+	"math"
 
-// A row is a round's features as the members see them: standardised, and placed
-// in slots. Slot 0 is the intercept.
-type row struct {
-	// slots and values are the entries below the dense limit.
-	slots  []int32
-	values []float64
-	// tail holds the other entries, their slots counted from the dense limit.
-	tail []term
-	// unseen counts the features that have no slot yet.
-	unseen float64
-}
+	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/online"
+)
 
-type term struct {
-	slot  int32
-	value float64
-}
-
-func (r *row) add(slot int32, value float64, dense int) {
-	if int(slot) < dense {
-		r.slots, r.values = append(r.slots, slot), append(r.values, value)
-	} else {
-		r.tail = append(r.tail, term{slot - int32(dense), value})
-	}
-}
-
-// A rowStore holds the entries of many rows.
-type rowStore struct {
-	slots  []int32
-	values []float64
-	tail   []term
-}
-
-func (s *rowStore) reset() { s.slots, s.values, s.tail = s.slots[:0], s.values[:0], s.tail[:0] }
+// One learned round in strayEvery is a spot check. A column has left its scale
+// when strayChecks running find it strayScore standard deviations out.
+const (
+	strayEvery  = 31
+	strayChecks = 8
+	strayScore  = 8
+)
 
 // A column is what is known of one feature. A slot of 0 means none so far.
 type column struct {
@@ -44,7 +23,10 @@ type column struct {
 	// Marker is the slot that tells a missing numeric value from a present one.
 	Marker int32
 	Kind   online.Kind
-	Seen   bool
+	// Strays counts the latest spot checks that found the value off the scale.
+	Strays uint8
+	// Settled is set once further values of a Seen column change nothing.
+	Seen, Settled bool
 }
 
 // An encoder turns features into rows.
@@ -62,55 +44,52 @@ type encoder struct {
 
 func newEncoder(logits int) encoder {
 	dense := DenseColumns
-	for dense > 4 && logits*dense*dense > maxCovariances {
-		dense -= 4
+	for dense > vec.SquareMultiple && logits*dense*dense > maxCovariances {
+		dense -= vec.SquareMultiple
 	}
 	return encoder{Slots: 1, Dense: dense, Tail: MaxWeights / logits}
 }
 
-// encode appends the row of some features to the store. It learns nothing.
-func (e *encoder) encode(features []online.Feature, store *rowStore) row {
-	slots, values, tail := append(store.slots, 0), append(store.values, 1), store.tail
-	unseen, usual := 0.0, 0
-	put := func(slot int32, value float64) {
-		switch {
-		case slot == 0:
-			unseen++
-		case int(slot) < e.Dense:
-			slots, values = append(slots, slot), append(values, value)
-		default:
-			tail = append(tail, term{slot - int32(e.Dense), value})
-		}
-	}
+// encode sets r to the row of some features, kept in the store. It learns
+// nothing, and reports whether observe would have nothing to learn either.
+func (e *encoder) encode(features []online.Feature, r *row, store *rowStore) (familiar bool) {
+	store.open(r, e.shape().dense)
+	familiar = true
+	columns, usual := e.Columns, 0
 	for _, feature := range features {
 		index := int(feature.Index)
-		if feature.Kind == online.Intercept {
+		if index >= len(columns) {
+			familiar = false
+			if feature.Kind != online.Intercept {
+				r.unseen++
+			}
 			continue
 		}
-		if index >= len(e.Columns) {
-			unseen++
-			continue
+		c := &columns[index]
+		if !c.Settled {
+			familiar = false
 		}
-		c := &e.Columns[index]
-		if feature.Kind == online.Indicator {
-			put(c.Slot, feature.Value)
-			continue
-		}
-		if c.Slot != 0 {
-			put(c.Slot, c.Scale.apply(feature.Value))
-		}
-		if index < e.Usual {
-			usual++
-		} else {
-			put(c.Marker, 1)
+		switch feature.Kind {
+		case online.Indicator:
+			r.put(c.Slot, feature.Value)
+		case online.Numeric:
+			if c.Slot != 0 {
+				r.put(c.Slot, c.Scale.score(feature.Value))
+			}
+			if index < e.Usual {
+				usual++
+			} else {
+				r.put(c.Marker, 1)
+			}
 		}
 	}
 	if usual < e.UsualNumeric {
-		e.eachMissing(features, func(c *column) { put(c.Marker, 1) })
+		e.eachMissing(features, func(c *column) { r.put(c.Marker, 1) })
 	}
-	encoded := row{slots[len(store.slots):], values[len(store.values):], tail[len(store.tail):], unseen}
-	*store = rowStore{slots, values, tail}
-	return encoded
+	store.close(r)
+	vec.Squash(r.dense)
+	vec.Squash(r.values)
+	return familiar && r.unseen == 0
 }
 
 // eachMissing visits the usual numeric columns that features lacks.
@@ -143,17 +122,17 @@ func (e *encoder) observe(features []online.Feature, first bool) (changed bool) 
 	for _, feature := range features {
 		c := &e.Columns[feature.Index]
 		if !c.Seen {
-			c.Seen, c.Kind, changed = true, feature.Kind, true
+			c.Seen, c.Kind, c.Settled = true, feature.Kind, feature.Kind != online.Numeric
 		}
 		switch feature.Kind {
 		case online.Indicator:
 			place(&c.Slot)
 		case online.Numeric:
-			if !c.Scale.Frozen {
+			if !c.Settled {
 				e.Sampled -= int64(len(c.Scale.Sample))
 				if c.Scale.observe(feature.Value) {
 					place(&c.Slot)
-					changed = true
+					c.Settled, changed = c.Scale.Sample == nil, true
 				}
 				e.Sampled += int64(len(c.Scale.Sample))
 			}
@@ -173,6 +152,23 @@ func (e *encoder) observe(features []online.Feature, first bool) (changed bool) 
 	return changed
 }
 
+// spotCheck starts afresh the frozen scale of a column whose values have left it,
+// as after a change of units.
+func (e *encoder) spotCheck(features []online.Feature) {
+	for _, feature := range features {
+		c := &e.Columns[feature.Index]
+		if c.Kind != online.Numeric || !c.Settled {
+			continue
+		}
+		if c.Strays++; math.Abs(c.Scale.score(feature.Value)) < strayScore {
+			c.Strays = 0
+		}
+		if c.Strays == strayChecks {
+			c.Scale, c.Strays, c.Settled = scale{}, 0, false
+		}
+	}
+}
+
 func (e *encoder) newSlot() int32 {
 	slot := e.Slots
 	e.Slots++
@@ -186,5 +182,5 @@ func (e *encoder) newSlot() int32 {
 type shape struct{ dense, tail int }
 
 func (e *encoder) shape() shape {
-	return shape{min(e.Slots, e.Dense), min(max(e.Slots-e.Dense, 0), e.Tail)}
+	return shape{padded(min(e.Slots, e.Dense)), min(max(e.Slots-e.Dense, 0), e.Tail)}
 }

@@ -13,13 +13,17 @@ type gaussian struct {
 	Covariance []float64
 }
 
-// grow adds independent weights of mean 0 until there are at least size.
+// padded rounds a number of weights up to one that the kernels take.
+func padded(size int) int {
+	return (size + vec.SquareMultiple - 1) / vec.SquareMultiple * vec.SquareMultiple
+}
+
+// grow adds independent weights of mean 0 until there are size, which is padded.
 func (g *gaussian) grow(size int, variance float64) {
 	old := len(g.Mean)
 	if size <= old {
 		return
 	}
-	size = (size + vec.SquareMultiple - 1) / vec.SquareMultiple * vec.SquareMultiple
 	store := make([]float64, size*(size+1))
 	mean, covariance := store[:size:size], store[size:]
 	copy(mean, g.Mean)
@@ -33,15 +37,10 @@ func (g *gaussian) grow(size int, variance float64) {
 	g.Mean, g.Covariance = mean, covariance
 }
 
-// project returns the mean and variance of the weights' product with a sparse
-// vector x, and sets gain to Covariance·x.
-func (g *gaussian) project(slots []int32, values, gain []float64) (mean, variance float64) {
-	vec.SumRows(gain, g.Covariance, slots, values)
-	for i, slot := range slots {
-		mean += values[i] * g.Mean[slot]
-		variance += values[i] * gain[slot]
-	}
-	return mean, max(variance, 0)
+// project returns the mean and variance of the weights' product with x, which is
+// 0 outside its support, and sets gain to Covariance·x.
+func (g *gaussian) project(x []float64, support []uint8, gain []float64) (mean, variance float64) {
+	return vec.Project(gain, g.Covariance, g.Mean, x, support)
 }
 
 // update adds slope·gain to the mean and takes curvature·gain·gainᵀ from the

@@ -1,15 +1,23 @@
 package adaptive
 
 import (
-	"math"
 	"slices"
 
-	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute"
 )
 
 const (
 	// forgetEvery is the number of rounds whose forgetting is done at once.
 	forgetEvery = 16
+	// An outcome that would take less than the share slight from a logit's
+	// variance updates the covariance one time in thinning, that many times over.
+	slight   = 1e-3
+	thinning = 16
+	// interceptPrior is added to the intercept's prior variance, since the classes
+	// may be far from even where the features tell little.
+	interceptPrior = 0.5
+	// leastCeiling lets a member that began with a narrow prior follow a large drift.
+	leastCeiling = 4
 )
 
 // A linear member is a softmax model with a Gaussian belief about each logit's
@@ -17,11 +25,11 @@ const (
 type linear struct {
 	// Prior is each weight's variance before any round.
 	Prior float64
-	// Drift is the share of the way back to the prior variance that a round goes.
+	// Drift is the variance that a well-known weight gains each round.
 	Drift  float64
 	Dense  []gaussian
 	Tail   []moments // slot by slot, then logit by logit
-	Rounds int64
+	Rounds uint64
 }
 
 type moments struct{ Mean, Variance float64 }
@@ -37,7 +45,7 @@ type linearScratch struct {
 func newLinear(logits int, prior, drift float64) linear {
 	m := linear{Prior: prior, Drift: drift, Dense: make([]gaussian, logits)}
 	for i := range m.Dense {
-		m.Dense[i].grow(1, prior)
+		m.Dense[i].grow(padded(1), prior)
 		m.Dense[i].Covariance[0] += interceptPrior
 	}
 	return m
@@ -62,55 +70,68 @@ func (m *linear) grow(room shape) {
 	}
 }
 
-func (m *linear) tail(t term) []moments {
-	return m.Tail[int(t.slot)*len(m.Dense):][:len(m.Dense)]
+// tail returns the weights of a slot of the tail.
+func (m *linear) tail(slot int32) []moments {
+	return m.Tail[int(slot)*len(m.Dense):][:len(m.Dense)]
 }
 
 // project sets the beliefs about a row's logits.
 func (m *linear) project(r *row, s *linearScratch) {
-	size := len(m.Dense[0].Mean)
+	size := len(r.dense)
 	s.gains = resized(s.gains, size*len(m.Dense))
 	for i := range m.Dense {
-		s.mean[i], s.variance[i] = m.Dense[i].project(r.slots, r.values, s.gains[i*size:][:size])
-		s.variance[i] += r.unseen * m.Prior
+		mean, variance := m.Dense[i].project(r.dense, r.support, s.gains[i*size:])
+		s.mean[i], s.variance[i] = mean, variance+r.unseen*m.Prior
 	}
-	for _, t := range r.tail {
-		for i, weight := range m.tail(t) {
-			s.mean[i] += t.value * weight.Mean
-			s.variance[i] += t.value * t.value * weight.Variance
+	for entry, value := range r.values {
+		for i, weight := range m.tail(r.slots[entry]) {
+			s.mean[i] += value * weight.Mean
+			s.variance[i] += value * value * weight.Variance
 		}
 	}
 }
 
-// update applies the slopes and curvatures of the row last projected.
+// update applies the slopes and curvatures to the row last projected.
 func (m *linear) update(r *row, s *linearScratch) {
-	size := len(m.Dense[0].Mean)
+	size := len(r.dense)
 	for i := range m.Dense {
-		if math.Abs(s.curvature[i]) < negligible && math.Abs(s.slope[i]) < negligible {
-			continue
-		}
 		m.Dense[i].update(s.gains[i*size:][:size], s.slope[i], s.curvature[i])
 	}
-	for _, t := range r.tail {
-		weights := m.tail(t)
+	for entry, value := range r.values {
+		weights := m.tail(r.slots[entry])
 		for i := range weights {
 			w := &weights[i]
-			gain := t.value * w.Variance
+			gain := value * w.Variance
 			w.Mean += s.slope[i] * gain
-			w.Variance -= s.curvature[i] * gain * gain
-			w.Variance += m.Drift * (m.Prior - w.Variance)
+			w.Variance += m.Drift*(1-w.Variance/m.ceiling()) - s.curvature[i]*gain*gain
 		}
 	}
 }
 
-// learn takes in the outcome of the row last projected and forecast.
-func (m *linear) learn(r *row, label online.Label, forecast []float64, s *linearScratch) {
-	s.score(label, forecast)
+// ceiling is the variance that forgetting leads to.
+func (m *linear) ceiling() float64 { return max(m.Prior, leastCeiling) }
+
+// learn applies the slopes and curvatures, and then forgets.
+func (m *linear) learn(r *row, s *linearScratch) {
 	m.update(r, s)
 	m.Rounds++
 	if m.Drift > 0 && m.Rounds%forgetEvery == 0 {
 		for i := range m.Dense {
-			m.Dense[i].forget(forgetEvery*m.Drift, m.Prior)
+			m.Dense[i].forget(forgetEvery*m.Drift/m.ceiling(), m.ceiling())
+		}
+	}
+}
+
+// thin drops most of the slight curvatures and scales up the others. Which it
+// keeps is scrambled, so that it cannot fall in step with periodic data.
+func (m *linear) thin(l *logits) {
+	factor := 0.0
+	if compute.Subseed(0, m.Rounds)%thinning == 0 {
+		factor = thinning
+	}
+	for i, curvature := range l.curvature {
+		if curvature*l.variance[i] < slight {
+			l.curvature[i] = factor * curvature
 		}
 	}
 }
@@ -119,85 +140,23 @@ func (m *linear) learn(r *row, label online.Label, forecast []float64, s *linear
 func (m *linear) play(steps []step, forecasts []float64, s *linearScratch) {
 	classes := len(forecasts) / len(steps)
 	s.resize(len(m.Dense))
+	s.spare = resized(s.spare, classes)
 	for i := range steps {
-		step, forecast := &steps[i], forecasts[i*classes:][:classes]
-		m.project(&step.row, s)
+		step := &steps[i]
+		r, forecast := &step.row, forecasts[i*classes:][:classes]
+		m.project(r, s)
 		s.forecast(forecast)
 		if !step.label.Known() {
 			continue
 		}
-		if step.relearned == nil {
-			m.learn(&step.row, step.label, forecast, s)
-			continue
+		if step.change != nil {
+			r, forecast = &step.change.row, s.spare
+			m.grow(step.change.room)
+			m.project(r, s)
+			s.forecast(forecast)
 		}
-		m.grow(step.room)
-		m.project(step.relearned, s)
-		s.spare = resized(s.spare, classes)
-		s.forecast(s.spare)
-		m.learn(step.relearned, step.label, s.spare, s)
+		s.score(step.label, forecast)
+		m.thin(&s.logits)
+		m.learn(r, s)
 	}
-}
-
-// A site is the Gaussian factor that stands for one outcome's effect on a logit.
-type site struct{ precision, shift float64 }
-
-// refit starts from the prior and learns the steps again. A member that never
-// forgets then revisits each outcome in the light of all the others, which is
-// expectation propagation (Minka 2001).
-func (m *linear) refit(steps []step, room shape, classes int, s *linearScratch) {
-	count := len(m.Dense)
-	*m = newLinear(count, m.Prior, m.Drift)
-	m.grow(room)
-	s.resize(count)
-	s.spare = resized(s.spare, classes)
-	s.sites = resized(s.sites, len(steps)*count)
-	for i := range steps {
-		m.project(&steps[i].row, s)
-		s.forecast(s.spare)
-		m.learn(&steps[i].row, steps[i].label, s.spare, s)
-		for logit := range count {
-			s.sites[i*count+logit] = s.site(logit)
-		}
-	}
-	if m.Drift > 0 {
-		return
-	}
-	for range int(sweeps) {
-		for i := range steps {
-			// A diagonal cannot give back what it took from a row.
-			if len(steps[i].row.tail) == 0 {
-				m.revisit(&steps[i], s.sites[i*count:][:count], s)
-			}
-		}
-	}
-}
-
-func (l *logits) site(logit int) site {
-	left := 1 - l.variance[logit]*l.curvature[logit]
-	return site{l.curvature[logit] / left, (l.slope[logit] + l.curvature[logit]*l.mean[logit]) / left}
-}
-
-// revisit replaces the sites of one step.
-func (m *linear) revisit(step *step, sites []site, s *linearScratch) {
-	m.project(&step.row, s)
-	s.before = resized(s.before, len(sites))
-	for i, old := range sites {
-		s.before[i] = moments{s.mean[i], s.variance[i]}
-		left := 1 - s.variance[i]*old.precision
-		if left < 1e-3 { // only rounding can take it this low
-			return
-		}
-		s.mean[i] = (s.mean[i] - s.variance[i]*old.shift) / left
-		s.variance[i] /= left
-	}
-	s.forecast(s.spare)
-	s.score(step.label, s.spare)
-	for i, old := range sites {
-		sites[i] = s.site(i)
-		precision, shift := sites[i].precision-old.precision, sites[i].shift-old.shift
-		growth := 1 + s.before[i].Variance*precision
-		s.slope[i] = (shift - precision*s.before[i].Mean) / growth
-		s.curvature[i] = precision / growth
-	}
-	m.update(&step.row, s)
 }

@@ -2,7 +2,9 @@ package adaptive
 
 import (
 	"math"
+	"slices"
 
+	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
 )
 
@@ -38,20 +40,35 @@ func (l *logits) resize(count int) {
 	}
 }
 
-func boundedExp(logit float64) float64 {
-	if math.Abs(logit) > widestLogit {
-		logit = math.Copysign(widestLogit, logit)
+// logistic writes the probabilities of two classes from the second's lead.
+func logistic(forecast []float64, lead float64) {
+	if math.Abs(lead) > widestLogit {
+		lead = math.Copysign(widestLogit, lead)
 	}
-	return math.Exp(logit)
+	odds := math.Exp(lead)
+	forecast[0] = 1 / (1 + odds)
+	forecast[1] = odds * forecast[0]
+}
+
+// softmax replaces logits with probabilities.
+func softmax(logits []float64) {
+	if len(logits) == 2 {
+		logistic(logits, logits[1]-logits[0])
+		return
+	}
+	top := slices.Max(logits)
+	for class, logit := range logits {
+		logits[class] = max(logit-top, -widestLogit)
+	}
+	vec.Exp(logits, logits)
+	vec.Scale(logits, 1/vec.Sum(logits), logits)
 }
 
 // forecast writes the expected softmax.
 func (l *logits) forecast(forecast []float64) {
 	if len(l.mean) == 1 {
 		l.shrink[0] = 1 / math.Sqrt(1+probit*l.variance[0])
-		odds := boundedExp(l.mean[0] * l.shrink[0])
-		forecast[0] = 1 / (1 + odds)
-		forecast[1] = odds * forecast[0]
+		logistic(forecast, l.mean[0]*l.shrink[0])
 		return
 	}
 	top := 0
@@ -67,27 +84,11 @@ func (l *logits) forecast(forecast []float64) {
 // compare sets odds to the softmax of each logit's lead over a reference, with
 // the lead shrunk for the variance of both.
 func (l *logits) compare(mean, variance float64) {
-	top := math.Inf(-1)
 	for class := range l.mean {
 		l.shrink[class] = 1 / math.Sqrt(1+probit*(l.variance[class]+variance))
 		l.odds[class] = (l.mean[class] - mean) * l.shrink[class]
-		if l.odds[class] > top {
-			top = l.odds[class]
-		}
 	}
-	softmax(l.odds, top)
-}
-
-// softmax replaces logits, whose largest is top, with probabilities.
-func softmax(logits []float64, top float64) {
-	sum := 0.0
-	for class, logit := range logits {
-		logits[class] = boundedExp(logit - top)
-		sum += logits[class]
-	}
-	for class := range logits {
-		logits[class] /= sum
-	}
+	softmax(l.odds)
 }
 
 // score sets slope and curvature for an outcome, given what forecast wrote.

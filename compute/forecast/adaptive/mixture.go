@@ -11,25 +11,25 @@ import (
 // (Herbster and Warmuth 1998). Its weights sum to 1.
 type mixture []float64
 
-// blend writes the weighted mean of the experts' forecasts.
-func (m mixture) blend(forecast []float64, experts [][]float64) {
+// blend writes the weighted mean of the experts' forecasts that start at an index.
+func (m mixture) blend(forecast []float64, experts [][]float64, at int) {
 	for class := range forecast {
 		sum := 0.0
 		for i, weight := range m {
-			sum += weight * experts[i][class]
+			sum += weight * experts[i][at+class]
 		}
 		forecast[class] = sum
 	}
 }
 
 // learn reweighs the experts after an outcome.
-func (m mixture) learn(label online.Label, experts [][]float64, share float64) {
+func (m mixture) learn(label *online.Label, experts [][]float64, at int, share float64) {
 	total := 0.0
 	for i := range m {
 		if label.Soft == nil {
-			m[i] *= experts[i][label.Class]
+			m[i] *= experts[i][at+label.Class]
 		} else {
-			m[i] *= math.Exp(-label.Loss(experts[i]))
+			m[i] *= math.Exp(-label.Loss(experts[i][at:]))
 		}
 		total += m[i]
 	}

@@ -2,6 +2,7 @@ package adaptive
 
 import (
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
@@ -10,6 +11,11 @@ import (
 const (
 	// mostRepeats bounds the outcomes that one remembered row counts.
 	mostRepeats = 4096
+	// resolution is the steps of a byte in one standard deviation of the most
+	// relevant slot, which leaves room for every value.
+	resolution = 24
+	// blur is added to distances, which rounding leaves uncertain by about as much.
+	blur = 2
 	// zeroCode is the byte for a value of 0.
 	zeroCode = 128
 	// voteKinds is the number of tallies: a narrow and a wide kernel.
@@ -28,27 +34,27 @@ type neighbours struct {
 	Next int
 }
 
-func capacity(classes int) int {
-	return min(int(perClass)*classes, 8192, 1<<18/classes)
-}
+// capacity is the most rows remembered: 512 for each class, within bounds on the
+// time to search them and on the memory for their counts.
+func capacity(classes int) int { return min(512*classes, 8192, 1<<18/classes) }
 
 func (n *neighbours) grow(room shape) {
 	for len(n.Gains) < room.dense {
-		n.Gains = append(n.Gains, resolution*lateGain)
+		n.Gains = append(n.Gains, resolution/2)
 	}
-	n.Codes.Widen(room.dense-1, zeroCode)
+	n.Codes.Widen(room.dense, zeroCode)
 }
 
-// code returns a row's bytes. The intercept has none.
-func (n *neighbours) code(r *row, buffer *[DenseColumns]byte) []byte {
-	code := buffer[:n.Codes.Width]
-	for i := range code {
-		code[i] = zeroCode
+// search returns a row's code and finds the nearest remembered rows.
+func (n *neighbours) search(r *row, buffer *[DenseColumns]byte, nearest *vec.Matches) []byte {
+	code, gains := buffer[:n.Codes.Width], n.Gains[:len(r.dense)]
+	for slot, value := range r.dense {
+		code[slot] = byte(min(max(int(value*gains[slot]+(zeroCode+0.5)), 0), math.MaxUint8))
 	}
-	for i := 1; i < len(r.slots); i++ {
-		slot := r.slots[i]
-		code[slot-1] = byte(min(max(int(r.values[i]*n.Gains[slot]+zeroCode+0.5), 0), math.MaxUint8))
+	for slot := len(r.dense); slot < len(code); slot++ {
+		code[slot] = zeroCode
 	}
+	n.Codes.Nearest(code, nearest)
 	return code
 }
 
@@ -59,36 +65,35 @@ func (n *neighbours) play(steps []step, votes []float64, classes int) {
 	clear(votes)
 	for i := range steps {
 		step := &steps[i]
-		code := n.code(&step.row, &buffer)
-		n.Codes.Nearest(code, &nearest)
+		code := n.search(&step.row, &buffer, &nearest)
 		n.vote(&nearest, votes[i*voteKinds*classes:][:voteKinds*classes])
 		if !step.label.Known() {
 			continue
 		}
-		if step.relearned != nil {
-			n.grow(step.room)
-			code = n.code(step.relearned, &buffer)
-			n.Codes.Nearest(code, &nearest)
+		if step.change != nil {
+			n.grow(step.change.room)
+			code = n.search(&step.change.row, &buffer, &nearest)
 		}
 		n.remember(code, nearest.Best(), step.label, classes)
 	}
 }
 
-// vote tallies the neighbours' outcomes, each weighted by a power of how much
-// further it is than the nearest.
+// vote tallies the neighbours' outcomes, each weighted by a power of the nearest
+// distance over its own: the eighth for the narrow tally, the second for the wide.
 func (n *neighbours) vote(nearest *vec.Matches, votes []float64) {
 	classes := len(votes) / voteKinds
 	narrow, wide := votes[:classes], votes[classes:]
-	closest := float64(nearest.Best().Distance())
+	closest := float64(nearest.Best().Distance()) + blur
 	for _, match := range nearest {
 		if match == vec.NoMatch {
 			continue
 		}
-		wideWeight := math.Pow((closest+wideSoft)/(float64(match.Distance())+wideSoft), widePower)
-		narrowWeight := math.Pow((closest+narrowSoft)/(float64(match.Distance())+narrowSoft), narrowPower)
+		ratio := closest / (float64(match.Distance()) + blur)
+		square := ratio * ratio
+		eighth := square * square * (square * square)
 		for class, count := range n.Counts[match.Index()*classes:][:classes] {
-			narrow[class] += narrowWeight * float64(count)
-			wide[class] += wideWeight * float64(count)
+			narrow[class] += eighth * float64(count)
+			wide[class] += square * float64(count)
 		}
 	}
 }
@@ -117,50 +122,15 @@ func (n *neighbours) remember(code []byte, best vec.Match, label online.Label, c
 	}
 }
 
-// refit weighs each slot by how far apart the classes' means lie in it, and
-// remembers the steps afresh.
-func (n *neighbours) refit(steps []step, room shape, classes int) {
-	*n = neighbours{}
-	n.grow(room)
-	masses, sums := make([]float64, classes), make([]float64, classes*room.dense)
-	totals, squares := make([]float64, room.dense), make([]float64, room.dense)
-	for _, step := range steps {
-		for class := range classes {
-			mass := step.label.Mass(class)
-			if mass == 0 {
-				continue
-			}
-			masses[class] += mass
-			for i, slot := range step.row.slots {
-				value := step.row.values[i]
-				sums[class*room.dense+int(slot)] += mass * value
-				totals[slot] += mass * value
-				squares[slot] += mass * value * value
-			}
-		}
-	}
-	rounds, top := float64(len(steps)), 0.0
-	for slot := 1; slot < room.dense; slot++ {
-		mean := totals[slot] / rounds
-		between := 0.0
-		for class, mass := range masses {
-			if mass > 0 {
-				gap := sums[class*room.dense+slot]/mass - mean
-				between += mass * gap * gap
-			}
-		}
-		spread := squares[slot] - rounds*mean*mean
-		n.Gains[slot] = math.Pow(between/(spread+1e-9)+relevancePrior/rounds+relevanceFloor, relevancePower)
-		top = max(top, n.Gains[slot])
-	}
-	for slot := 1; slot < room.dense; slot++ {
-		n.Gains[slot] *= resolution / top
-	}
+// refit weighs the slots by their relevance and remembers the steps afresh.
+func (n *neighbours) refit(steps []step, relevance []float64, classes int) {
+	*n = neighbours{Gains: slices.Clone(relevance)}
+	vec.Scale(n.Gains, resolution/slices.Max(n.Gains), n.Gains)
+	n.Codes.Widen(len(n.Gains), zeroCode)
 	var buffer [DenseColumns]byte
 	var nearest vec.Matches
 	for i := range steps {
-		code := n.code(&steps[i].row, &buffer)
-		n.Codes.Nearest(code, &nearest)
+		code := n.search(&steps[i].row, &buffer, &nearest)
 		n.remember(code, nearest.Best(), steps[i].label, classes)
 	}
 }

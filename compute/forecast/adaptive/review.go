@@ -2,6 +2,7 @@ package adaptive
 
 import (
 	"context"
+	"github.com/regretd/regretd/compute/internal/vec"
 	"math/bits"
 	"slices"
 
@@ -17,25 +18,46 @@ const (
 	// reviewEvery is the number of rounds between reviews after the warm-up.
 	reviewEvery = 1024
 
-	mostMembers = 8
+	// The priors run from narrowestPrior to about 20 in steps of priorStep.
+	priors         = 5
+	narrowestPrior = 0.015
+	priorStep      = 6
+	// Two more members forget, and each starts with driftTrust.
+	mostMembers = priors + 2
+	slowDrift   = 3e-4
+	fastDrift   = 1e-2
+	driftTrust  = 0.03
+
+	// A member has clearly done best once its weight passes decisive. The rates of
+	// drift then move by rateStep, and the slow one stays above leastDrift.
+	decisive   = 0.95
+	rateStep   = 8
+	leastDrift = 1e-14
+	// The shares that Trust and Duel hand back each round. Duel's only keeps its
+	// weights from vanishing.
+	trustShare = 1e-4
+	duelShare  = 1e-12
 )
 
-// firstMembers returns a member for each prior, and last one that forgets.
+// firstMembers returns a member for each prior, then the two that forget.
 func firstMembers(logits int) ([]linear, mixture) {
-	members, trust := make([]linear, 0, int(priorCount)+1), make(mixture, 0, int(priorCount)+1)
-	prior := priorLow
+	members, trust := make([]linear, 0, mostMembers), make(mixture, 0, mostMembers)
+	prior := narrowestPrior
 	if logits == 1 {
-		prior *= 2
+		prior *= 2 // the one logit is the difference of two
 	}
-	for range int(priorCount) {
-		members = append(members, newLinear(logits, prior, 0))
-		trust = append(trust, (1-driftTrust)/priorCount)
+	for range priors {
+		members, trust = append(members, newLinear(logits, prior, 0)), append(trust, (1-2*driftTrust)/priors)
 		prior *= priorStep
 	}
-	return append(members, newLinear(logits, members[1].Prior, fastDrift)), append(trust, driftTrust)
+	for _, drift := range []float64{slowDrift, fastDrift} {
+		members, trust = append(members, newLinear(logits, members[priors/2].Prior, drift)), append(trust, driftTrust)
+	}
+	return members, trust
 }
 
-// record counts a learned round and reports whether a review is due.
+// record counts a learned round and reports whether a review is due. In the
+// warm-up that is after 2, 3, 4, 6, 8, 12, … rounds, and from 256 at each doubling.
 func (s *state) record(round *online.Round) bool {
 	s.Learned++
 	if s.Settled {
@@ -45,50 +67,58 @@ func (s *state) record(round *online.Round) bool {
 	s.History = append(s.History, online.Round{Features: slices.Clone(round.Features), Label: label})
 	s.HistorySize += len(round.Features) + len(label.Soft)
 	count := uint(s.Learned)
-	return count > 1 && bits.Len(count)-bits.TrailingZeros(count) <= int(reviewBits) || s.HistorySize > maxHistory
+	digits := bits.Len(count) - bits.TrailingZeros(count)
+	return count > 1 && (digits == 1 || digits == 2 && count < 256) || s.HistorySize > maxHistory
 }
 
-func (s *state) review(ctx context.Context, exec compute.Executor, w *workspace) error {
-	if s.Settled {
-		return nil
-	}
-	if err := s.replay(ctx, exec, w); err != nil {
-		return err
-	}
-	if s.Learned == warmUp || s.HistorySize > maxHistory {
-		s.settle()
-	}
-	return nil
-}
-
-// replay refits every member to the history, under the present scales.
-func (s *state) replay(ctx context.Context, exec compute.Executor, w *workspace) error {
-	w.reset()
+// replay refits every member to the history, under the present scales. The
+// members that forget take the prior that has done best.
+func (s *state) replay(ctx context.Context, exec compute.Executor, b *block, w *workspace) error {
+	b.reset()
 	for _, round := range s.History {
-		next := step{row: s.Encoder.encode(round.Features, &w.store), label: round.Label}
-		w.work += s.work(&next.row)
-		w.steps = append(w.steps, next)
+		b.add(&s.Encoder, &round, s.Classes)
 	}
-	last, room := len(s.Members)-1, s.Encoder.shape()
-	s.Members[last].Prior = s.Members[s.Trust[:last].leader()].Prior
-	return w.executor(exec).Run(ctx, 1+len(s.Members), func(_, task int) {
-		if task == 0 {
-			s.Neighbours.refit(w.steps, room, s.Classes)
-			return
+	best := &s.Members[s.Trust[:priors].leader()]
+	s.Members[priors].Prior, s.Members[priors+1].Prior = best.Prior, best.Prior
+	rows := scatter(b.steps)
+	relevance := relevances(b.steps, rows, s.Classes)
+	pattern := priorPattern(rows, relevance)
+	err := b.executor(exec).Run(ctx, len(s.Members)+1, func(_, task int) {
+		if task < len(s.Members) {
+			s.Members[task].refit(b.steps, pattern, &w.members[task])
+		} else {
+			s.Neighbours.refit(b.steps, relevance, s.Classes)
 		}
-		s.Members[task-1].refit(w.steps, room, s.Classes, &w.members[task-1])
 	})
+	if s.Learned == warmUp || s.HistorySize > maxHistory {
+		s.Members = []linear{*best, s.Members[priors], s.Members[priors+1]}
+		s.Trust = mixture{vec.Sum(s.Trust[:priors]), s.Trust[priors], s.Trust[priors+1]}
+		s.Duel = mixture{0.5, 0.5}
+		s.History, s.HistorySize, s.Settled = nil, 0, true
+	}
+	return err
 }
 
-// settle ends the warm-up. The best prior goes on at three rates of forgetting.
-func (s *state) settle() {
-	last := len(s.Members) - 1
-	steady, slow := s.Members[s.Trust[:last].leader()], linear{Drift: slowDrift}
-	slow.adopt(&steady)
-	rest := 0.0
-	for _, weight := range s.Trust[:last] {
-		rest += weight
+// retune moves the rates of the steady and the slow member towards whichever
+// member has clearly done best, and gives them its beliefs. So they close in on
+// the data's own rate of drift, and start afresh after a sudden change.
+func (s *state) retune() {
+	steady, slow, fast := &s.Members[0], &s.Members[1], &s.Members[2]
+	faster := min(slow.Drift*rateStep, fast.Drift/2)
+	switch {
+	case s.Trust[2] > decisive:
+		steady.adopt(fast)
+		slow.adopt(fast)
+		slow.Drift = faster
+	case s.Duel[1] > decisive:
+		steady.adopt(slow)
+		steady.Drift, slow.Drift = faster/rateStep, faster
+	case s.Duel[0] > decisive:
+		slow.adopt(steady)
+		slow.Drift = max(slow.Drift/rateStep, leastDrift)
+		steady.Drift /= rateStep
+	default:
+		return
 	}
-	s.Members, s.Trust = []linear{steady, slow, s.Members[last]}, mixture{rest / 2, rest / 2, s.Trust[last]}
-	s.History, s.HistorySize, s.Settled = nil, 0, true
+	s.Duel[0], s.Duel[1] = 0.5, 0.5
 }

@@ -12,10 +12,11 @@ const (
 	// constantRun is how many equal values are kept while a column has not varied,
 	// so that one that starts to vary late is still scaled on its real values.
 	constantRun = 32
+	// leastShare is the least standard deviation as a share of the range. It keeps
+	// a rare flag from being scaled up into an outlier.
+	leastShare = 0.15
 	// leastSpread keeps the reciprocal of a spread finite.
 	leastSpread = 1e-307
-	// furthest is the most standard deviations that a value counts for.
-	furthest = 100
 )
 
 // A scale standardises one numeric column on the values learned so far. It is
@@ -26,20 +27,13 @@ type scale struct {
 	// deviation: the difference of two halved floats cannot overflow. Gain is 0
 	// until the column varies.
 	Centre, Gain float64
-	Sample       []float64
-	Frozen       bool
+	// Sample holds the halved values, and is nil again once the scale is frozen.
+	Sample []float64
 }
 
-// apply returns the standard score s of a value, drawn in as s/√(1+|s|/3) so
-// that long tails do not dominate.
-func (s *scale) apply(value float64) float64 {
-	score := (value/2 - s.Centre) * s.Gain
-	size := math.Abs(score)
-	if size > furthest {
-		score, size = math.Copysign(furthest, score), furthest
-	}
-	return score / math.Sqrt(1+size*squash)
-}
+// score returns a value's distance from the mean in standard deviations, which
+// may be infinite.
+func (s *scale) score(value float64) float64 { return (value/2 - s.Centre) * s.Gain }
 
 // observe learns a value and reports whether the scale changed.
 func (s *scale) observe(value float64) bool {
@@ -54,7 +48,7 @@ func (s *scale) observe(value float64) bool {
 	}
 	s.fit()
 	if len(s.Sample) == sampleSize {
-		s.Sample, s.Frozen = nil, true
+		s.Sample = nil
 	}
 	return true
 }
@@ -80,5 +74,5 @@ func (s *scale) fit() {
 	count := float64(len(s.Sample))
 	mean := sum / count
 	s.Centre = low + mean*(high-low)
-	s.Gain = 1 / max(math.Sqrt(squares/count-mean*mean)*(high-low), leastSpread)
+	s.Gain = 1 / max(max(math.Sqrt(squares/count-mean*mean), leastShare)*(high-low), leastSpread)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-const snapshotVersion = "adaptive/1"
+const snapshotVersion = "adaptive/2"
 
 // MarshalBinary returns a snapshot of all that has been learned.
 func (f *Forecaster) MarshalBinary() ([]byte, error) {
@@ -39,7 +39,7 @@ func (f *Forecaster) Bytes() int64 {
 	}
 	n := &s.Neighbours
 	total += held(n.Gains) + held(n.Counts) + held(n.Codes.Codes) + held(n.Codes.Tags)
-	return total + 3*held(s.Stack.Last) + held(s.Stack.Weights.Covariance)
+	return total + 2*held(s.Stack.Recent) + held(s.Stack.Weights.Covariance)
 }
 
 func held[T any](slice []T) int64 {

@@ -1,35 +1,50 @@
 package adaptive
 
 import (
-	"math"
-
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
 )
 
-// The signals are the logs of ratios by which a forecast may be corrected.
+// Each signal is the log of some evidence for a class.
 const (
 	linearSignal = iota
 	narrowSignal
 	wideSignal
-	lastSignal
 	recentSignal
 	signals
 )
 
-var signalSlots = [signals]int32{0, 1, 2, 3, 4}
+const (
+	// signalPrior is the prior variance of each signal's weight, and signalDrift
+	// the share of the way back to it that a round goes.
+	signalPrior = 0.05
+	signalDrift = 1e-5
+	// voteFloor is a number of votes spread evenly over the classes.
+	voteFloor = 0.2
+	// recentKeep is how much of an outcome is left a round later. Recent outcomes
+	// are compared with those expected after adding recentFloor to both.
+	recentKeep  = 0.5
+	recentFloor = 0.3
+	// choiceShare is the share that Choice hands back each round.
+	choiceShare = 1e-4
+	// leastDamping times the surprise stands in for a curvature that is smaller, so
+	// that one confident mistake cannot throw the weights far.
+	leastDamping = 0.1
+)
+
+var allSignals = []uint8{linearSignal, narrowSignal, wideSignal, recentSignal}
 
 // A stack corrects the linear forecast with the neighbours' votes and the recent
 // outcomes. Its logit for a class is a weighted sum of signals, and it learns
 // those few weights, which all classes share, as a linear member would.
 type stack struct {
 	Weights gaussian
-	// Last is the last outcome. Recent is a moving average of outcomes, and
-	// Expected the same average of the linear forecasts.
-	Last, Recent, Expected []float64
+	// Recent is a fading sum of outcomes, and Expected the same sum of the linear
+	// forecasts.
+	Recent, Expected []float64
 	// Choice weighs the linear forecast, the narrow vote and the corrected forecast.
 	Choice mixture
-	Rounds int64
+	Rounds uint64
 }
 
 type stackScratch struct {
@@ -37,64 +52,73 @@ type stackScratch struct {
 }
 
 func newStack(classes int) stack {
-	s := stack{Last: make([]float64, classes), Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: mixture{choiceLinear, choiceNarrow, 1 - choiceLinear - choiceNarrow}}
-	s.Weights.grow(signals, 0)
-	size := len(s.Weights.Mean)
-	copy(s.Weights.Mean, []float64{mean0, mean1, mean2})
-	for i, variance := range []float64{var0, var1, var2, var3, var4} {
-		s.Weights.Covariance[i*size+i] = variance
-	}
+	s := stack{Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: mixture{0.3, 0.1, 0.6}}
+	s.Weights.grow(signals, signalPrior)
+	copy(s.Weights.Mean, []float64{linearSignal: 0.7, narrowSignal: 0.25, wideSignal: 0.15})
 	return s
 }
 
-// play writes the final forecast of one round, and learns its outcome if known.
-func (s *stack) play(label online.Label, linear, votes, forecast []float64, w *stackScratch) {
-	classes := len(forecast)
-	w.signals, w.narrow, w.corrected = resized(w.signals, signals*classes), resized(w.narrow, classes), resized(w.corrected, classes)
-	narrowTotal := narrowBase
-	for class, p := range linear {
-		row := w.signals[class*signals:][:signals]
-		w.narrow[class] = narrowBase*p + votes[class]
-		narrowTotal += votes[class]
-		row[linearSignal] = p + linearFloor
-		row[narrowSignal] = narrowBase*p + votes[class] + narrowFloor/float64(classes)
-		row[wideSignal] = wideBase*p + votes[classes+class] + wideFloor/float64(classes)
-		row[lastSignal] = 1 + 1.7*s.Last[class]
-		row[recentSignal] = (s.Recent[class] + recentBase) / (s.Expected[class]*useExpected + recentBase)
+// play writes a block's final forecasts and learns its outcomes.
+func (s *stack) play(b *block, w *stackScratch) {
+	classes := len(s.Recent)
+	s.gather(b, w)
+	w.corrected = resized(w.corrected, len(b.forecasts))
+	experts := [][]float64{b.linear, w.narrow, w.corrected}
+	weights := (*[signals]float64)(s.Weights.Mean)
+	for i := range b.steps {
+		at := i * classes
+		corrected, evidence := w.corrected[at:][:classes], w.signals[at*signals:]
+		for class := range corrected {
+			x := (*[signals]float64)(evidence[class*signals:])
+			corrected[class] = (weights[0]*x[0] + weights[1]*x[1]) + (weights[2]*x[2] + weights[3]*x[3])
+		}
+		softmax(corrected)
+		s.Choice.blend(b.forecasts[at:][:classes], experts, at)
+		if label := &b.steps[i].label; label.Known() {
+			s.Choice.learn(label, experts, at, choiceShare)
+			s.learn(label, corrected, evidence)
+		}
+	}
+}
+
+// gather works out a block's signals, and the forecasts of the narrow vote: a
+// Dirichlet rule whose prior is the linear forecast.
+func (s *stack) gather(b *block, w *stackScratch) {
+	classes := len(s.Recent)
+	w.signals, w.narrow = resized(w.signals, signals*len(b.forecasts)), resized(w.narrow, len(b.forecasts))
+	floor := voteFloor / float64(classes)
+	for i := range b.steps {
+		at, label := i*classes, &b.steps[i].label
+		narrow, votes := w.narrow[at:][:classes], b.votes[at*voteKinds:]
+		total := 0.0
+		for class, p := range b.linear[at:][:classes] {
+			narrow[class] = p + votes[class]
+			total += narrow[class]
+			x := (*[signals]float64)(w.signals[(at+class)*signals:])
+			x[linearSignal] = p
+			x[narrowSignal] = narrow[class] + floor
+			x[wideSignal] = p + votes[classes+class] + floor
+			x[recentSignal] = (s.Recent[class] + recentFloor) / (s.Expected[class] + recentFloor)
+			if label.Known() {
+				// The last term keeps the sum from fading into slow subnormal numbers.
+				s.Recent[class] = recentKeep*s.Recent[class] + label.Mass(class) + 1e-30
+				s.Expected[class] = recentKeep*s.Expected[class] + p
+			}
+		}
+		for class := range narrow {
+			narrow[class] /= total
+		}
 	}
 	vec.Log(w.signals, w.signals)
-	top := math.Inf(-1)
-	for class := range classes {
-		w.narrow[class] /= narrowTotal
-		logit := 0.0
-		for i, signal := range w.signals[class*signals:][:signals] {
-			logit += s.Weights.Mean[i] * signal
-		}
-		w.corrected[class] = logit
-		top = max(top, logit)
-	}
-	softmax(w.corrected, top)
-	experts := [][]float64{linear, w.narrow, w.corrected}
-	s.Choice.blend(forecast, experts)
-	if !label.Known() {
-		return
-	}
-	s.Choice.learn(label, experts, choiceShare)
-	s.learn(label, w)
-	for class, p := range linear {
-		s.Last[class] = label.Mass(class)
-		s.Recent[class] = recentKeep*s.Recent[class] + s.Last[class] + 1e-30
-		s.Expected[class] = recentKeep*s.Expected[class] + p
-	}
 }
 
 // learn treats the round as one between two sides: the classes that were given
 // too little, and the rest. That is exact for two classes, and for more it keeps
 // the gradient and the main direction of the curvature.
-func (s *stack) learn(label online.Label, w *stackScratch) {
-	var direction [signals]float64
+func (s *stack) learn(label *online.Label, corrected, evidence []float64) {
+	var gradient, gain [signals]float64
 	var side, rest, surprise float64
-	for class, p := range w.corrected {
+	for class, p := range corrected {
 		residual := label.Mass(class) - p
 		if residual > 0 {
 			side += p
@@ -102,22 +126,17 @@ func (s *stack) learn(label online.Label, w *stackScratch) {
 		} else {
 			rest += p
 		}
-		for i, signal := range w.signals[class*signals:][:signals] {
-			direction[i] += residual * signal
-		}
+		vec.Axpy(gradient[:], residual, evidence[class*signals:])
 	}
-	if surprise < 1e-9 {
+	if surprise < tiny {
 		return
 	}
-	for i := range direction {
-		direction[i] /= surprise
-	}
-	var gain [8]float64
-	_, variance := s.Weights.project(signalSlots[:], direction[:], gain[:])
-	damping := 1 / (1 + variance*max(side*rest, dampFloor*surprise))
+	vec.Scale(gradient[:], 1/surprise, gradient[:])
+	_, variance := s.Weights.project(gradient[:], allSignals, gain[:])
+	damping := 1 / (1 + variance*max(side*rest, leastDamping*surprise))
 	s.Weights.update(gain[:], surprise*damping, side*rest*damping)
 	s.Rounds++
 	if s.Rounds%forgetEvery == 0 {
-		s.Weights.forget(forgetEvery*stackDrift, 0.1)
+		s.Weights.forget(forgetEvery*signalDrift, signalPrior)
 	}
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // Weights describes the mixture of the linear members, without the correction
-// for neighbours and recent outcomes. A numeric feature's weight is its slope at
-// the column's mean, and is 0 if the column has never varied. An Intercept
+// for neighbours and recent outcomes. A numeric feature's weight is its slope from
+// the column's mean to one standard deviation away, and is 0 if the column has never varied. An Intercept
 // feature's is the logit that those slopes give where every feature is 0.
 func (f *Forecaster) Weights() []online.Weight {
 	s := &f.state
@@ -18,13 +18,13 @@ func (f *Forecaster) Weights() []online.Weight {
 		if !c.Seen {
 			continue
 		}
-		var r row
+		r := row{dense: make([]float64, s.Encoder.shape().dense)}
 		unit := 1.0
 		switch {
 		case c.Kind == online.Intercept:
-			r = s.Encoder.origin()
+			s.Encoder.origin(&r)
 		case c.Slot != 0:
-			r.add(c.Slot, 1, s.Encoder.Dense)
+			r.put(c.Slot, 1)
 			if c.Kind == online.Numeric {
 				unit = c.Scale.Gain / 2
 			}
@@ -36,19 +36,18 @@ func (f *Forecaster) Weights() []online.Weight {
 	return weights
 }
 
-// origin returns the row at which every feature is 0, were there no drawing in.
-func (e *encoder) origin() row {
-	var r row
-	r.add(0, 1, e.Dense)
+// origin sets the row at which every feature is 0, were there no drawing in.
+func (e *encoder) origin(r *row) {
+	r.dense[0], r.support = 1, []uint8{0}
 	for i := range e.Columns {
-		if c := &e.Columns[i]; c.Kind == online.Numeric && c.Slot != 0 {
-			r.add(c.Slot, -c.Scale.Centre*c.Scale.Gain, e.Dense)
+		c := &e.Columns[i]
+		if c.Kind == online.Numeric && c.Slot != 0 {
+			r.put(c.Slot, c.Scale.score(0))
 		}
-		if c := &e.Columns[i]; i >= e.Usual && c.Marker != 0 {
-			r.add(c.Marker, 1, e.Dense)
+		if i >= e.Usual && c.Marker != 0 {
+			r.put(c.Marker, 1)
 		}
 	}
-	return r
 }
 
 // effect returns the belief about a row's logits against the first class's, in

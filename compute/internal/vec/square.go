@@ -4,23 +4,23 @@ package vec
 // multiple of.
 const SquareMultiple = 4
 
-// SumRows sets dst = Σ factors[i] · row rows[i] of a square matrix whose side
-// is len(dst): its product with a sparse vector, if it is symmetric.
-func SumRows(dst, square []float64, rows []int32, factors []float64) {
-	size := len(dst)
+// Project sets product = xᵀ·square, and returns x·vector and x·product. The
+// support lists, once each, the places where x may not be 0. Places past the end
+// of x are ignored.
+func Project(product, square, vector, x []float64, support []uint8) (linear, quadratic float64) {
+	size := len(x)
 	checkSquare(square, size)
-	factors = factors[:len(rows)]
-	for _, row := range rows {
-		_ = dst[row]
+	product, vector = product[:size], vector[:size]
+	if useAVX2 && size > 0 && len(support) > 0 {
+		return projectAVX2(&product[0], &square[0], &vector[0], &x[0], size, &support[0], len(support))
 	}
-	if useAVX2 && len(rows) > 0 {
-		sumRowsAVX2(&dst[0], &square[0], size, &rows[0], &factors[0], len(rows))
-		return
+	clear(product)
+	for _, row := range support {
+		if int(row) < size {
+			Axpy(product, x[row], square[int(row)*size:])
+		}
 	}
-	clear(dst)
-	for i, row := range rows {
-		Axpy(dst, factors[i], square[int(row)*size:])
-	}
+	return Dot(x, vector), Dot(x, product)
 }
 
 // AddOuter adds factor · x xᵀ to a square matrix whose side is len(x). With a

@@ -4,8 +4,10 @@
 
 package vec
 
-func sumRowsAVX2(dst, square *float64, size int, rows *int32, factors *float64, count int) {
+func projectAVX2(product, square, vector, x *float64, size int, support *uint8, count int) (linear, quadratic float64) {
 	panic("vec: no AVX2")
 }
 
 func addOuterAVX2(square *float64, factor float64, x *float64, size int) { panic("vec: no AVX2") }
+
+func squashAVX2(length int, x *float64) { panic("vec: no AVX2") }

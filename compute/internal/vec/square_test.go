@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"math"
 	"math/rand/v2"
 	"testing"
 
@@ -24,19 +25,32 @@ func TestSquareKernelsMatchGonum(t *testing.T) {
 				t.Fatalf("AddOuter of size %d is wrong or not symmetric", size)
 			}
 
-			factors := draws(random, random.IntN(size))
-			rows, sparse := make([]int32, len(factors)), make([]float64, size)
-			for i, factor := range factors {
-				rows[i] = random.Int32N(int32(size))
-				sparse[rows[i]] += factor
+			x, vector, product := draws(random, size), draws(random, size), draws(random, size)
+			support := []uint8{255}
+			for i := range x {
+				if random.IntN(3) == 0 {
+					x[i] = 0
+				} else {
+					support = append(support, uint8(i))
+				}
 			}
-			var product mat.VecDense
-			product.MulVec(want, mat.NewVecDense(size, sparse))
-			sum := draws(random, size)
-			SumRows(sum, square, rows, factors)
-			if !floats.EqualApprox(sum, product.RawVector().Data, 1e-12) {
-				t.Fatalf("SumRows of size %d is wrong", size)
+			linear, quadratic := Project(product, square, vector, x, support)
+			var wanted mat.VecDense
+			wanted.MulVec(want, mat.NewVecDense(size, x))
+			forms := []float64{floats.Dot(x, vector), floats.Dot(x, wanted.RawVector().Data)}
+			if !floats.EqualApprox(product, wanted.RawVector().Data, 1e-12) || !floats.EqualApprox([]float64{linear, quadratic}, forms, 1e-11) {
+				t.Fatalf("Project of size %d is wrong", size)
 			}
+		}
+	})
+}
+
+func TestSquash(t *testing.T) {
+	bothForms(t, func(t *testing.T) {
+		x, top := []float64{0, 1, -1, 3, 1e300, math.Inf(-1)}, math.Sqrt(17)
+		Squash(x)
+		if want := []float64{0, 1, -1, 0.6 * top, top, -top}; !floats.EqualApprox(x, want, 1e-15) {
+			t.Errorf("got %v, want %v", x, want)
 		}
 	})
 }

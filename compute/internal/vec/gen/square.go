@@ -9,13 +9,18 @@ import (
 
 func init() {
 	define("square", func(f *family) {
-		f.sumRows()
+		f.project()
 		f.addOuter()
+		f.kernel("Squash", "replaces x with x·√(17/(16 + x²)), which keeps 0 and ±1, is nearly linear\nbetween them, and takes even an infinity only to ±√17.", func(k *kernel) {
+			x := k.slice("x")
+			finite := larger(smaller(x, constant(1e9)), constant(-1e9))
+			k.set(x, mul(finite, sqrt(div(constant(17), fma(finite, finite, constant(16))))))
+		})
 	})
 }
 
 // widestBand is the most vectors of a row that are held in registers.
-const widestBand = 12
+const widestBand = 13
 
 // bands emits a loop over bands of the columns, each as wide as it can be. It
 // advances the pointers past each band.
@@ -30,36 +35,52 @@ func (f *family) bands(size reg.Register, pointers []reg.Register, band func(lab
 			}
 		})
 	}
-	f.VZEROUPPER()
-	f.RET()
 }
 
-func (f *family) sumRows() {
-	f.assembly("sumRowsAVX2", "(dst, square *float64, size int, rows *int32, factors *float64, count int)")
+func (f *family) project() {
+	f.assembly("projectAVX2", "(product, square, vector, x *float64, size int, support *uint8, count int) (linear, quadratic float64)")
 	param := func(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
-	dst, square, size, rows, factors, count := param("dst"), param("square"), param("size"), param("rows"), param("factors"), param("count")
-	f.bands(size, []reg.Register{dst, square}, func(label string, width int) {
+	product, square, vector, x, size := param("product"), param("square"), param("vector"), param("x"), param("size")
+	support, count := param("support"), param("count")
+	band, linear, quadratic := f.copyOf(x), f.zero(), f.zero()
+	f.bands(size, []reg.Register{product, square, vector, band}, func(label string, width int) {
 		sums := make([]reg.VecVirtual, width)
 		for i := range sums {
 			sums[i] = f.zero()
 		}
-		term, row, factor := f.GP64(), f.GP64(), f.YMM()
-		f.XORQ(term, term)
+		entry, row, element := f.GP64(), f.GP64(), f.YMM()
+		f.XORQ(entry, entry)
 		f.Label(label)
-		f.MOVLQSX(operand.Mem{Base: rows, Index: term, Scale: 4}, row)
+		f.MOVBQZX(operand.Mem{Base: support, Index: entry, Scale: 1}, row)
+		f.CMPQ(row, size)
+		f.JGE(operand.LabelRef(label + "Next"))
+		f.VBROADCASTSD(operand.Mem{Base: x, Index: row, Scale: 8}, element)
 		f.IMULQ(size, row)
 		f.LEAQ(operand.Mem{Base: square, Index: row, Scale: 8}, row)
-		f.VBROADCASTSD(operand.Mem{Base: factors, Index: term, Scale: 8}, factor)
 		for i, sum := range sums {
-			f.VFMADD231PD(operand.Mem{Base: row, Disp: i * vectorBytes}, factor, sum)
+			f.VFMADD231PD(operand.Mem{Base: row, Disp: i * vectorBytes}, element, sum)
 		}
-		f.INCQ(term)
-		f.CMPQ(term, count)
+		f.Label(label + "Next")
+		f.INCQ(entry)
+		f.CMPQ(entry, count)
 		f.JLT(operand.LabelRef(label))
 		for i, sum := range sums {
-			f.VMOVUPD(sum, operand.Mem{Base: dst, Disp: i * vectorBytes})
+			elements := f.YMM()
+			f.VMOVUPD(sum, operand.Mem{Base: product, Disp: i * vectorBytes})
+			f.VMOVUPD(operand.Mem{Base: band, Disp: i * vectorBytes}, elements)
+			f.VFMADD231PD(operand.Mem{Base: vector, Disp: i * vectorBytes}, elements, linear)
+			f.VFMADD231PD(sum, elements, quadratic)
 		}
 	})
+	both, upper := f.YMM(), f.XMM()
+	f.VHADDPD(quadratic, linear, both)
+	f.VEXTRACTF128(operand.U8(1), both, upper)
+	f.VADDPD(both.AsX(), upper, upper)
+	f.VZEROUPPER()
+	f.Store(upper, f.Return("linear"))
+	f.UNPCKHPD(upper, upper)
+	f.Store(upper, f.Return("quadratic"))
+	f.RET()
 }
 
 func (f *family) addOuter() {
@@ -89,4 +110,6 @@ func (f *family) addOuter() {
 		f.CMPQ(index, size)
 		f.JLT(operand.LabelRef(label))
 	})
+	f.VZEROUPPER()
+	f.RET()
 }
