@@ -19,8 +19,8 @@ const (
 
 	// maxNotes limits the entries of Design.Snapped.
 	maxNotes = 10
-	// rounding is the error of a coordinate, at most 2, held as a float64.
-	rounding = 0x1p-52
+	// Rounding is the Noise of a group whose features were exact.
+	Rounding = 0x1p-52
 )
 
 // Reduce returns the design of features, whose rows stand for counts rounds
@@ -139,7 +139,7 @@ func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 func newGroup(classes int, entries []coordinate, slack float64, counts []int64) (g Group, snapped bool) {
 	dimension := len(entries) / len(counts)
 	values := make([]float64, len(entries))
-	g = Group{Classes: classes, Rows: mat.NewDense(len(counts), dimension, values), Noise: rounding, Counts: counts}
+	g = Group{Classes: classes, Rows: mat.NewDense(len(counts), dimension, values), Noise: Rounding, Counts: counts}
 	numerators, denominator, snapped := commonFractions(entries, slack)
 	if numerators == nil {
 		for i, x := range entries {

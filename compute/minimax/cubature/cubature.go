@@ -1,0 +1,199 @@
+// Package cubature finds the volume of a model with up to three parameters,
+//
+//	V = ∫ √det I(w) dw,
+//
+// where I is the Fisher information of one round drawn by the rows' shares.
+//
+// The mass lies along the ridges where a row's classes tie, at scales as far
+// apart as the rows' own. So the space is cut along every ridge into simplicial
+// cones, in whose coordinates the integrand is smooth and decays exponentially,
+// and each axis gets a double-exponential rule that is even in log scale.
+package cubature
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+)
+
+const (
+	// MaxParameters is the most parameters that a group may have.
+	MaxParameters = 3
+
+	// rounding bounds the relative error of the sums, whose terms are positive.
+	rounding = 2e-14
+	// cutShare is the share of the tolerance given to the tails that are cut off.
+	cutShare = 0.02
+	// loosest is the tolerance beyond which the rule is made no coarser.
+	loosest = 1e-3
+	// The most that one refinement is believed to shrink the error. It guards
+	// against two rules that agree by chance, which matters most for a lone cone.
+	bestGain, bestLoneGain = 100, 2
+	// maxLevel stops a refinement that rounding keeps from converging.
+	maxLevel = 14
+	// chunkWork is the nodes × rows of about a millisecond.
+	chunkWork = 1 << 17
+	// Seconds of one core for a row at a node, and for an exact minor.
+	nodeSeconds, minorSeconds = 2e-9, 3e-7
+)
+
+// Seconds estimates, from its size alone, how long one core takes over the
+// volume of g. It is +Inf past MaxParameters.
+func Seconds(g *design.Group, tolerance float64) float64 {
+	if g.Parameters() > MaxParameters {
+		return math.Inf(1)
+	}
+	cells, parameters := float64(g.Cells()), float64(g.Parameters())
+	cones := math.Pow(cells, float64(g.Dimension()-1))
+	digits := -math.Log10(min(max(tolerance, rounding), loosest))
+	// Fitted to timings of whole refinements. Thin cones reach further.
+	nodes := 2 * math.Pow(digits*(4+math.Log(cones)/2), parameters)
+	return cones * cells * (nodes*nodeSeconds*float64(g.Classes-1) + minorSeconds)
+}
+
+// A piece is a cone with its estimate so far.
+type piece struct {
+	cone
+	// level is the number of rules that have been applied.
+	level int
+	// change is the distance between the last two rules.
+	value, change, error float64
+}
+
+// Volume returns ln V for a group of at most MaxParameters. At the deadline it
+// returns the estimate so far, or the context's error if there is none yet.
+func Volume(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	if g.Parameters() > MaxParameters {
+		return compute.Estimate{}, compute.Limitf("cubature takes at most %d parameters, not %d", MaxParameters, g.Parameters())
+	}
+	cones, err := cut(ctx, g)
+	if err != nil {
+		return compute.Estimate{}, err
+	}
+	goal := min(max(tolerance, 4*rounding), loosest)
+	in := newIntegrator(g, cutShare*goal, options.Exec())
+	pieces := make([]piece, len(cones))
+	pending := make([]*piece, len(cones))
+	for i, c := range cones {
+		pieces[i].cone, pending[i] = c, &pieces[i]
+	}
+	var estimate compute.Estimate
+	for pass := 0; len(pending) > 0; pass++ {
+		if err := in.refine(ctx, pending); errors.Is(err, context.DeadlineExceeded) && pass > 1 {
+			return estimate, nil
+		} else if err != nil {
+			return compute.Estimate{}, err
+		}
+		if pass == 0 {
+			continue
+		}
+		var volume, gap float64
+		for _, p := range pieces {
+			volume, gap = volume+p.value, gap+p.error
+		}
+		estimate = compute.Estimate{Value: math.Log(volume * copies(g)), Error: gap/volume + cutShare*goal + rounding}
+		options.Report(math.Log(estimate.Error) / math.Log(goal))
+		if estimate.Error <= goal {
+			break
+		}
+		pending = pending[:0]
+		for i := range pieces {
+			// If no piece passed this share, the whole would have met the goal.
+			if p := &pieces[i]; p.level < maxLevel && p.error > goal/3*(p.value+volume/float64(len(pieces))) {
+				pending = append(pending, p)
+			}
+		}
+	}
+	estimate.Converged = estimate.Error <= tolerance
+	return estimate, nil
+}
+
+// copies counts the images of the cones under the permutations of the classes.
+func copies(g *design.Group) float64 { return math.Round(math.Gamma(float64(g.Classes + 1))) }
+
+// An integrator applies rules to the cones of one group.
+type integrator struct {
+	exec    compute.Executor
+	group   *design.Group
+	shares  []float64
+	cutoffs cutoffs
+	scratch []*block
+}
+
+func newIntegrator(g *design.Group, lost float64, exec compute.Executor) *integrator {
+	in := &integrator{exec: exec, group: g, cutoffs: newCutoffs(g, lost), scratch: make([]*block, exec.Width())}
+	rounds := float64(g.Rounds())
+	for _, count := range g.Counts {
+		in.shares = append(in.shares, float64(count)/rounds)
+	}
+	return in
+}
+
+// A span is a run of the nodes of one piece's grid.
+type span struct {
+	piece      int
+	start, end int
+	sum        float64
+}
+
+// refine applies the next rule to each piece. On an error it changes none.
+func (in *integrator) refine(ctx context.Context, pieces []*piece) error {
+	var spans []span
+	var rules [maxLevel]*rule
+	starts, work := []int{0}, 0 // of the chunks, in spans
+	grids := make([]grid, len(pieces))
+	length := max(chunkWork/in.group.Cells()/blockNodes, 1) * blockNodes
+	for i, p := range pieces {
+		if rules[p.level] == nil {
+			rules[p.level] = newRule(p.level, in.cutoffs)
+		}
+		grids[i] = rules[p.level].grid(p.cone)
+		nodes := grids[i].nodes()
+		// A huge grid gets longer spans, not more of them.
+		stride := max(length, nodes/4096)
+		for start := 0; start < nodes; start += stride {
+			spans = append(spans, span{piece: i, start: start, end: min(start+stride, nodes)})
+			if work += min(stride, nodes-start); work >= length {
+				starts, work = append(starts, len(spans)), 0
+			}
+		}
+	}
+	if work > 0 {
+		starts = append(starts, len(spans))
+	}
+	err := in.exec.Run(ctx, len(starts)-1, func(worker, chunk int) {
+		if in.scratch[worker] == nil {
+			in.scratch[worker] = new(block)
+		}
+		for i := starts[chunk]; i < starts[chunk+1]; i++ {
+			s := &spans[i]
+			for start := s.start; start < s.end && ctx.Err() == nil; start += blockNodes {
+				s.sum += in.sum(in.scratch[worker], pieces[s.piece].cone, &grids[s.piece], start, min(start+blockNodes, s.end))
+			}
+		}
+	})
+	if err := cmp.Or(err, ctx.Err()); err != nil {
+		return err
+	}
+	values := make([]float64, len(pieces))
+	for _, s := range spans {
+		values[s.piece] += s.sum
+	}
+	gain := float64(bestGain)
+	if in.group.Dimension() == 1 {
+		gain = bestLoneGain
+	}
+	for i, p := range pieces {
+		change := math.Abs(values[i] - p.value)
+		if p.level == 0 {
+			change /= 10 // the first rule alone has one digit or more
+		}
+		p.value, p.change, p.error = values[i], change, max(change, p.change/gain)
+		p.level++
+	}
+	return nil
+}
