@@ -26,7 +26,18 @@ func upgrade(ctx context.Context, dialect goose.Dialect, db *sql.DB, driver rive
 	if err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true))
+	uncompressed := goose.NewGoMigration(2, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) (err error) {
+		if dialect == goose.DialectPostgres {
+			// Its compression would take longer than all the rest of a write.
+			_, err = tx.ExecContext(ctx, `
+				ALTER TABLE stream_blocks ALTER data SET STORAGE EXTERNAL;
+				ALTER TABLE stream_snapshots ALTER data SET STORAGE EXTERNAL;
+				ALTER TABLE stream_ids ALTER data SET STORAGE EXTERNAL;
+				ALTER TABLE job_requests ALTER data SET STORAGE EXTERNAL`)
+		}
+		return err
+	}}, nil)
+	provider, err := goose.NewProvider(dialect, db, files, goose.WithDisableGlobalRegistry(true), goose.WithGoMigrations(uncompressed))
 	if err != nil {
 		return err
 	}
