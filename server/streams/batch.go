@@ -156,6 +156,7 @@ func (b *batch) decide() {
 		switch {
 		case m.action == repeat:
 			continue
+		case b.statuses[i] == Forecast:
 		case m.action == fresh:
 			m.row = text.add(b.rows, i)
 			b.bytes += len(m.row)

@@ -3,11 +3,14 @@ package streams
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/forecast/dirichlet"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -91,6 +94,29 @@ func cancelled(work Work) Work {
 		cancel()
 		return work(ctx, exec)
 	}
+}
+
+// Counts of so many classes reach the strategy's memory limit within 100 rows.
+func TestRowThatBreaksTheStrategyIsDropped(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	r.create("s", `{"strategy":"dirichlet","classes":100000,"label_window":1,"default_label":0}`)
+	// The rounds that fill it are kept only in a snapshot, to save writing them.
+	var lines []string
+	for cell := range dirichlet.MaxBytes / (8 * 100_000) {
+		lines = append(lines, fmt.Sprintf(`{"features":[%d],"label":0}`, cell))
+	}
+	s := r.open("s")
+	rows, err := readLines(s.Options(), lines)
+	must(t, err)
+	must(t, s.do(t.Context(), Inline, func(turn *turn, c *call) error {
+		turn.debt = time.Hour
+		_, err := turn.session.Play(c.ctx, compute.Serial, rows)
+		return err
+	}))
+	r.play("s", `{"features":[-1],"id":"too many"}`, `{"features":[0],"id":"after"}`)
+	r.clock.Add(1)
+	totals := r.totals("s")
+	same(t, "defaulted, expired and pending", []int64{totals.Defaulted, totals.Expired, totals.Pending}, []int64{1, 1, 0})
 }
 
 func TestUselessSnapshotIsRebuilt(t *testing.T) {

@@ -68,7 +68,7 @@ func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, whole 
 	case whole && b.invalid != nil:
 		return nil, b.invalid
 	}
-	return &b.result, b.invalid
+	return new(b.result), b.invalid // a copy, which lets the batch go
 }
 
 // play returns an error only if it has spoilt the state. One that has not is
@@ -122,6 +122,13 @@ func (b *batch) playMixed(ctx context.Context, exec compute.Executor) error {
 	var played []int
 	var entries []entry
 	for i, m := range b.moves[:b.end] {
+		if b.statuses[i] == Forecast {
+			m.row = b.rows.AppendRow(nil, i)
+			if b.bytes += len(m.row); b.bytes > MaxBatchBytes {
+				b.end, b.invalid = i, errBatchTooLarge()
+				break
+			}
+		}
 		if m.action == fresh || m.action == late {
 			played, entries = append(played, i), append(entries, entry{row: m.row, label: b.rows.Label(i)})
 		}

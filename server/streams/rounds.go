@@ -8,6 +8,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/server/wire"
 )
 
 // A Round is a row that was learned.
@@ -29,7 +30,7 @@ func (r *Round) AppendJSON(out []byte) []byte {
 	if r.ID.Text != "" {
 		out = r.ID.AppendJSON(append(out, `,"id":`...))
 	}
-	return append(appendVector(append(out, `,"forecast":`...), r.Forecast), '}')
+	return append(wire.AppendVector(append(out, `,"forecast":`...), r.Forecast), '}')
 }
 
 // Rounds yields the rounds that Summary counts, in the order they taught the
@@ -97,7 +98,7 @@ func (s *Stream) History(ctx context.Context) (table.Bulk, error) {
 	err := s.Rounds(ctx, func(r *Round) error {
 		features = append(append(features, ','), r.Features...)
 		labels = appendLabel(append(labels, ','), r.Label, r.names)
-		forecasts = appendVector(append(forecasts, ','), r.Forecast)
+		forecasts = wire.AppendVector(append(forecasts, ','), r.Forecast)
 		if len(features)+len(labels)+len(forecasts) > MaxHistoryBytes {
 			return compute.Limitf("the stream's history is past %d MiB, too long to audit whole; export its rounds and audit a part", MaxHistoryBytes>>20)
 		}
@@ -128,17 +129,9 @@ func quoteNames(classes table.Classes) (quoted [][]byte) {
 func appendLabel(out []byte, label online.Label, names [][]byte) []byte {
 	switch {
 	case label.Soft != nil:
-		return appendVector(out, label.Soft)
+		return wire.AppendVector(out, label.Soft)
 	case names != nil:
 		return append(out, names[label.Class]...)
 	}
 	return strconv.AppendInt(out, int64(label.Class), 10)
-}
-
-func appendVector(out []byte, values []float64) []byte {
-	separator := byte('[')
-	for _, value := range values {
-		out, separator = strconv.AppendFloat(append(out, separator), value, 'g', -1, 64), ','
-	}
-	return append(out, ']')
 }

@@ -1,11 +1,13 @@
 package streams
 
 import (
+	"context"
 	"fmt"
 	"runtime"
 	"strconv"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
@@ -19,8 +21,13 @@ func onBoth(b *testing.B, benchmark func(*testing.B, *rig)) {
 	}
 }
 
-// teach plays batches of 10,000 lines with five numbers each, and new ids.
-func teach(b *testing.B, s *Stream, more func() bool) {
+// teach plays batches of 10,000 lines with five numbers each, and new ids. It
+// returns the time spent reading and writing the database.
+func teach(b *testing.B, s *Stream, more func() bool) (storing time.Duration) {
+	run := func(ctx context.Context, work Work) error {
+		defer func(began time.Time) { storing -= time.Since(began) }(time.Now())
+		return Inline(ctx, work)
+	}
 	reader, err := table.NewLineReader(s.Options())
 	must(b, err)
 	random := compute.Random(0, 0)
@@ -38,15 +45,19 @@ func teach(b *testing.B, s *Stream, more func() bool) {
 		}
 		rows, err := reader.Read(lines)
 		must(b, err)
-		_, err = s.PlayLines(b.Context(), Inline, rows)
+		began := time.Now()
+		_, err = s.PlayLines(b.Context(), run, rows)
+		storing += time.Since(began)
 		must(b, err)
 	}
+	return storing
 }
 
 func BenchmarkBatches(b *testing.B) {
 	onBoth(b, func(b *testing.B, r *rig) {
 		r.create("s", `{}`)
-		teach(b, r.open("s"), b.Loop)
+		storing := teach(b, r.open("s"), b.Loop)
+		b.ReportMetric(float64(storing)/float64(r.totals("s").Learned), "storing-ns/round")
 		b.ReportMetric(float64(r.totals("s").Learned)/b.Elapsed().Seconds(), "rounds/s")
 	})
 }
