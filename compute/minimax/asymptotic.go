@@ -1,0 +1,145 @@
+package minimax
+
+import (
+	"context"
+	"errors"
+	"math"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/minimax/cubature"
+)
+
+const (
+	// samplingReach is about the least error of a sampled volume within seconds.
+	samplingReach = 1e-4
+	// closedFormRounding is the relative error of each term of a closed form.
+	closedFormRounding = 1e-15
+)
+
+// asymptotic returns the formula ln L, where for each group
+//
+//	L = V × (rounds/2π)^(parameters/2).
+func asymptotic(ctx context.Context, d *design.Design, steps []step, request Request, options compute.Options) (Result, error) {
+	var total tally
+	correction, corrected := 0.0, true
+	for _, g := range d.Groups {
+		if g.Cells() == 1 {
+			formula := cellFormula(g.Counts[0], g.Classes)
+			total.add(formula, false)
+			correction += boundaryTerm(formula.Value, cellFacets(g.Counts[0], g.Classes))
+		}
+	}
+	left := len(steps)
+	err := runSteps(ctx, steps, request.Tolerance, &total, options, func(ctx context.Context, s *step, tolerance float64, options compute.Options) (compute.Estimate, error) {
+		if s.method = volumeMethod(s.group, tolerance, request.Timeout.Seconds()/float64(len(steps))); s.method == Exact {
+			// These errors add outright, so each takes a smaller share.
+			tolerance = shareOf(tolerance, left) / math.Sqrt(float64(min(left, 2)))
+		}
+		left--
+		// The facets go first: their work is bounded, and the volume's is not.
+		facets, facetsErr := 0.0, errTooManyFacets
+		if corrected {
+			limited, cancel := withShareOfTime(ctx, 0.5)
+			facets, facetsErr = sumFacets(limited, s.group, options.Part(0, 0))
+			cancel()
+		}
+		late := errors.Is(facetsErr, context.DeadlineExceeded)
+		if facetsErr != nil && !late && !errors.Is(facetsErr, errTooManyFacets) {
+			return compute.Estimate{}, facetsErr
+		}
+		formula, err := groupFormula(ctx, s.group, s.method, tolerance, options)
+		if errors.Is(err, context.DeadlineExceeded) {
+			formula, err = formulaBracket(s.group).middle(), nil
+		}
+		formula.Converged = formula.Converged && !late
+		correction, corrected = correction+boundaryTerm(formula.Value, facets), facetsErr == nil
+		return formula, err
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	estimate := total.estimate(request.Tolerance)
+	result := Result{
+		Regret: estimate.Value, Error: estimate.Error, Method: Asymptotic, Converged: estimate.Converged,
+		Bounds: Bracket(d), LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
+	}
+	if corrected {
+		result.Corrected = new(estimate.Value + correction)
+	}
+	return result, nil
+}
+
+func leadingTerm(parameters int, rounds int64) float64 {
+	if parameters == 0 {
+		return 0
+	}
+	return float64(parameters) / 2 * math.Log(float64(rounds)/(2*math.Pi))
+}
+
+// boundaryTerm returns ln(1 + ⅓ Σ L_F / L) from the logarithms of L and the sum.
+func boundaryTerm(formula, facets float64) float64 {
+	return logAdd(0, facets-formula-math.Log(3))
+}
+
+func logAdd(a, b float64) float64 {
+	if math.IsInf(a, -1) {
+		return b
+	}
+	return max(a, b) + math.Log1p(math.Exp(-math.Abs(a-b)))
+}
+
+// cellFormula returns ln L for one row, where V = π^(classes/2) / Γ(classes/2).
+func cellFormula(rounds int64, classes int) compute.Estimate {
+	half := float64(classes) / 2
+	logGamma, _ := math.Lgamma(half)
+	leading, power := leadingTerm(classes-1, rounds), half*math.Log(math.Pi)
+	size := math.Abs(leading) + power + math.Abs(logGamma)
+	return compute.Estimate{Value: leading + power - logGamma, Error: closedFormRounding * size, Converged: true}
+}
+
+// cellFacets returns ln Σ L_F for one row. Each facet lacks one class.
+func cellFacets(rounds int64, classes int) float64 {
+	return math.Log(float64(classes)) + cellFormula(rounds, classes-1).Value
+}
+
+// volumeMethod returns Exact for cubature, or Sampled where that is quicker or
+// the cones are too many for the seconds on offer.
+func volumeMethod(g *design.Group, tolerance, seconds float64) Method {
+	if tolerance >= 10*samplingReach {
+		seconds = min(seconds, quickSeconds)
+	}
+	if cubature.Seconds(g, max(tolerance, samplingReach)) <= seconds {
+		return Exact
+	}
+	return Sampled
+}
+
+// groupFormula returns ln L for a group of several rows.
+func groupFormula(ctx context.Context, g *design.Group, method Method, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	volume := sampledVolume
+	if method == Exact {
+		volume = cubature.Volume
+	}
+	estimate, err := volume(ctx, g, tolerance, options)
+	estimate.Value += leadingTerm(g.Parameters(), g.Rounds())
+	if err == nil && !estimate.Converged {
+		estimate = formulaBracket(g).clip(estimate)
+	}
+	return estimate, err
+}
+
+// formulaBracket bounds ln L. Dropping rows lowers the information, so a basis
+// bounds it below. By Cauchy-Binet it is at most the sum, over the choices of a
+// row and a pair of classes for each parameter, of Π √(π count / 2).
+func formulaBracket(g *design.Group) Bounds {
+	var lower, mass float64
+	for cell, inBasis := range heaviestBasis(g) {
+		if mass += math.Sqrt(math.Pi * float64(g.Counts[cell]) / 2); inBasis {
+			lower += cellFormula(g.Counts[cell], g.Classes).Value
+		}
+	}
+	parameters := float64(g.Parameters())
+	orders, _ := math.Lgamma(parameters + 1)
+	return Bounds{lower, parameters*math.Log(mass*float64(g.Classes*(g.Classes-1)/2)) - orders}
+}

@@ -1,0 +1,158 @@
+package minimax
+
+import (
+	"context"
+	"errors"
+	"math"
+	"time"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/minimax/exact"
+)
+
+// Regret returns the minimax regret of a design. When the context's deadline
+// comes it returns what it has, at worst the middle of the bracket, marked as
+// not converged. The digits of a converged result do not depend on the Executor.
+func Regret(ctx context.Context, d *design.Design, request Request, options compute.Options) (Result, error) {
+	request, steps, err := plan(d, request)
+	if err != nil {
+		return Result{}, err
+	}
+	if request.Method == Asymptotic {
+		return asymptotic(ctx, d, steps, request, options)
+	}
+	result := Result{Method: Exact, Bounds: Bracket(d)}
+	if request.Method == Sampled {
+		result.Method = Sampled
+	}
+	var total tally
+	for _, g := range d.Groups {
+		if g.Cells() == 1 {
+			total.add(exact.Multinomial(g.Counts[0], g.Classes), false)
+		}
+	}
+	err = runSteps(ctx, steps, request.Tolerance, &total, options, func(ctx context.Context, s *step, tolerance float64, options compute.Options) (compute.Estimate, error) {
+		estimate, err := s.regret(ctx, tolerance, request.Method == Auto, options)
+		if s.method == Sampled {
+			result.Method = Sampled
+		}
+		bounds := bracket(s.group)
+		if errors.Is(err, context.DeadlineExceeded) {
+			return bounds.middle(), nil
+		}
+		return bounds.clip(estimate), err
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	estimate := total.estimate(request.Tolerance)
+	result.Regret = min(max(estimate.Value, result.Bounds.Lower), result.Bounds.Upper)
+	result.Error, result.Converged = estimate.Error, estimate.Converged
+	return result, nil
+}
+
+// regret runs the step. If it may, it samples when an exact sum runs out of time.
+func (s *step) regret(ctx context.Context, tolerance float64, maySample bool, options compute.Options) (compute.Estimate, error) {
+	if s.method == Sampled {
+		return sampledRegret(ctx, s.group, tolerance, options)
+	}
+	if !maySample || checkSize(s.group, Sampled) != nil {
+		return exactSum(ctx, s.group, options)
+	}
+	early, cancel := withShareOfTime(ctx, exactShare)
+	defer cancel()
+	estimate, err := exactSum(early, s.group, options)
+	if errors.Is(err, context.DeadlineExceeded) {
+		s.method = Sampled
+		estimate, err = sampledRegret(ctx, s.group, tolerance, options.Part(1, 1))
+		// The clock chose these digits, so they must not pass for repeatable ones.
+		estimate.Converged = false
+	}
+	return estimate, err
+}
+
+// A stepFunc returns the estimate of one step. It may change the step's method.
+type stepFunc func(ctx context.Context, s *step, tolerance float64, options compute.Options) (compute.Estimate, error)
+
+// runSteps adds the steps' estimates to total. Each gets a share of the time
+// that is left, and of the tolerance that is left, so the cheap ones that go
+// first pass on what they do not use.
+func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally, options compute.Options, run stepFunc) error {
+	// A hopeless step must not starve the others of time.
+	ceiling := DefaultTimeout.Seconds()
+	var seconds, done float64
+	random := 0
+	for _, s := range steps {
+		if seconds += min(s.seconds, ceiling); s.method != Exact {
+			random++
+		}
+	}
+	for i := range steps {
+		s := &steps[i]
+		own := min(s.seconds, ceiling)
+		part := options.Part(done/seconds, (done+own)/seconds)
+		part.Seed = compute.Subseed(options.Seed, uint64(s.index))
+		share := total.share(tolerance, max(random, 1))
+		timeShare := max(own/(seconds-done), 1/float64(len(steps)-i))
+		if s.method == Exact {
+			timeShare = 1 // half a sum is worth nothing
+		} else {
+			random--
+		}
+		limited, cancel := withShareOfTime(ctx, timeShare)
+		estimate, err := run(limited, s, share, part)
+		if cancel(); err != nil {
+			return err
+		}
+		total.add(estimate, s.method == Sampled && estimate.Converged)
+		done += own
+	}
+	options.Report(1)
+	return nil
+}
+
+// withShareOfTime brings the deadline forward to a share of the time left.
+func withShareOfTime(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
+	deadline, limited := ctx.Deadline()
+	if !limited || !(share < 1) {
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, time.Duration(share*float64(time.Until(deadline))))
+}
+
+// A tally adds estimates. Independent random errors add in quadrature. Bounds
+// add outright, and so do the errors of unfinished work, which may share a bias.
+type tally struct {
+	// lost is what rounding took from value.
+	value, lost     float64
+	bound, variance float64
+	unfinished      bool
+}
+
+func (t *tally) add(e compute.Estimate, independent bool) {
+	sum := t.value + e.Value
+	taken := sum - t.value
+	t.value, t.lost = sum, t.lost+(t.value-(sum-taken))+(e.Value-taken)
+	if independent {
+		t.variance += e.Error * e.Error
+	} else {
+		t.bound += e.Error
+	}
+	t.unfinished = t.unfinished || !e.Converged
+}
+
+// share returns the tolerance for the next of the random parts still to come.
+// Once the whole is out of reach, each gets an even share.
+func (t *tally) share(tolerance float64, parts int) float64 {
+	room := (tolerance - t.bound) * (1 - 1e-9)
+	if left := room*room - t.variance; room > 0 && left > 0 && !t.unfinished {
+		return shareOf(math.Sqrt(left), parts)
+	}
+	return shareOf(tolerance, parts)
+}
+
+func (t *tally) estimate(tolerance float64) compute.Estimate {
+	spread := t.bound + math.Sqrt(t.variance)
+	return compute.Estimate{Value: t.value + t.lost, Error: spread, Converged: !t.unfinished && spread <= tolerance}
+}
