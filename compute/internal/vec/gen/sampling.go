@@ -1,0 +1,59 @@
+package main
+
+import "math"
+
+func init() {
+	define("sampling", func(f *family) {
+		f.kernel("Kronecker", "sets dst to twice the distance from shift + step · index to the nearest whole\nnumber, kept inside (0, 1). A uniform shift makes each element uniform.", func(k *kernel) {
+			const rounder = 0x1.8p52
+			dst := k.slice("dst")
+			x := fma(k.slice("index"), k.scalar("step"), k.scalar("shift"))
+			distance := abs(sub(x, sub(add(x, constant(rounder)), constant(rounder))))
+			k.set(dst, smaller(constant(1-0x1p-53), larger(constant(0x1p-53), add(distance, distance))))
+		})
+		f.kernel("Polar", "sets x = r cos πt and y = r sin πt, for t from −1 to 1.", func(k *kernel) {
+			x, y, r, t := k.slice("x"), k.slice("y"), k.slice("r"), k.slice("t")
+			size := abs(t)
+			sine := sinPi(smaller(sub(constant(1), size), size))
+			k.set(y, mul(choose(less(t, constant(0)), neg(sine), sine), r))
+			k.set(x, mul(sinPi(sub(constant(0.5), size)), r))
+		})
+		f.kernel("AddDeviance", "adds μ − n − n ln(μ/n) to dst, where μ = rounds · p. Rounding in p enters only\nat second order, however large n is. It takes μ/n to be at least 1e-300.", func(k *kernel) {
+			dst, n := k.slice("dst"), k.slice("n")
+			mean := mul(k.slice("p"), k.scalar("rounds"))
+			ratio := larger(constant(1e-300), div(mean, larger(constant(1), n)))
+			seen := mul(sub(sub(ratio, constant(1)), logNormal(ratio)), n)
+			k.set(dst, add(choose(less(n, constant(1)), mean, seen), dst))
+		})
+		f.kernel("MinorResidual", "sets dst = n − rounds · p where p ≤ ½, else 0, and subtracts it from rest.", func(k *kernel) {
+			dst, rest, n, p := k.slice("dst"), k.slice("rest"), k.slice("n"), k.slice("p")
+			residual := choose(less(constant(majority), p), constant(0), sub(n, mul(p, k.scalar("rounds"))))
+			k.set(dst, residual)
+			k.set(rest, sub(rest, residual))
+		})
+		f.kernel("MajorResidual", "sets dst = rest where p > ½.", func(k *kernel) {
+			dst, rest := k.slice("dst"), k.slice("rest")
+			k.set(dst, choose(less(constant(majority), k.slice("p")), rest, dst))
+		})
+		f.kernel("AddSquaredGap", "adds (a − b)² to dst.", func(k *kernel) {
+			dst := k.slice("dst")
+			gap := sub(k.slice("a"), k.slice("b"))
+			k.set(dst, fma(gap, gap, dst))
+		})
+		f.kernel("Affine", "sets dst = factor · x + offset.", func(k *kernel) {
+			dst, factor := k.slice("dst"), k.scalar("factor")
+			k.set(dst, fma(k.slice("x"), factor, k.scalar("offset")))
+		})
+	})
+}
+
+// majority is a probability that rounding cannot give to two classes at once.
+const majority = 0.5 + 0x1p-40
+
+// sinPi is sin πx for |x| up to ½.
+func sinPi(x *value) *value {
+	series := economised(func(k int) float64 {
+		return math.Pow(-1, float64(k)) * math.Pow(math.Pi, float64(2*k+1)) / math.Gamma(float64(2*k+2))
+	}, 0, 0.25, 8)
+	return derived("math.Sin(math.Pi * (%s))", mul(polynomial(mul(x, x), series), x), x)
+}

@@ -1,0 +1,193 @@
+package sampled
+
+import (
+	"math"
+	"slices"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
+)
+
+const (
+	// maxPasses ends a climb to the supremum. Separated ones take 10 to 40.
+	maxPasses = 120
+	// firthPasses and firthDecrement end a climb to Firth's fit, which need only be near.
+	firthPasses, firthDecrement = 6, 0.2
+	// supremumDecrement ends a climb to the supremum when the rows have one
+	// scale. A finer scale makes a plateau about as flat as itself.
+	supremumDecrement = 1e-6
+	// valueNoise is the relative fall in the objective that is put down to rounding.
+	valueNoise = 1e-8
+)
+
+// A climber fits each lane's labels by damped Newton steps. Its results depend
+// on the labels alone, which the estimator of the evidence relies on.
+type climber struct {
+	*worker
+	climbs []climb
+	// These hold the lanes still climbing, in the order of live.
+	live                               []int
+	labels, weights, steps             []float64
+	values, decrements, logDeterminant []float64
+}
+
+// A climb is the state of one lane.
+type climb struct {
+	// trail holds the weights accepted so far, and values the objective at each.
+	trail, values []float64
+	// step is from the last of them. The weights on trial are length times it away.
+	step              []float64
+	decrement, length float64
+	overshoots        int
+}
+
+func newClimber(w *worker) *climber {
+	p := w.problem
+	memory := p.lanesOf(3)
+	c := &climber{
+		worker: w, climbs: make([]climb, p.lanes), live: make([]int, p.lanes),
+		labels: p.lanesOf(len(p.Counts) * p.Classes).Data, weights: p.lanesOf(p.parameters).Data, steps: p.lanesOf(p.parameters).Data,
+		values: memory.Row(0), decrements: memory.Row(1), logDeterminant: memory.Row(2),
+	}
+	for lane := range c.climbs {
+		c.climbs[lane].step = make([]float64, p.parameters)
+	}
+	return c
+}
+
+// fit sets least to the infimum of the deviance, and centre to about Firth's
+// fit, the mode of the Jeffreys posterior.
+//
+// With mixed scales that posterior has several modes, whose mass goes with
+// their likelihood. So the search starts where the climb to the supremum first
+// came near it.
+func (c *climber) fit(least []float64, centre, labels vec.Matrix) bool {
+	clear(centre.Data)
+	if !c.ascend(centre, labels, false) {
+		return false
+	}
+	size := c.parameters
+	for lane := range c.climbs {
+		s := &c.climbs[lane]
+		top, near := s.values[len(s.values)-1], 0
+		for s.values[near] < top-0.5-float64(size)/4 {
+			near++
+		}
+		least[lane] = -top
+		copyColumn(centre, lane, vec.Dense(s.trail[near*size:], size, 1), 0)
+	}
+	if !c.ascend(centre, labels, true) {
+		return false
+	}
+	for lane := range c.climbs {
+		trail := c.climbs[lane].trail
+		copyColumn(centre, lane, vec.Dense(trail[len(trail)-size:], size, 1), 0)
+	}
+	return true
+}
+
+// ascend climbs the likelihood from start, or with firth the likelihood times J.
+func (c *climber) ascend(start, labels vec.Matrix, firth bool) bool {
+	size := c.parameters
+	passes, goal := maxPasses, min(supremumDecrement, 1e-3/c.reach)
+	if firth {
+		passes, goal = firthPasses, firthDecrement
+	}
+	c.live = c.live[:c.lanes]
+	for lane := range c.climbs {
+		c.live[lane] = lane
+		s := &c.climbs[lane]
+		s.trail, s.values, s.length, s.overshoots = s.trail[:0], s.values[:0], 0, 0
+	}
+	copy(c.weights, start.Data)
+	for pass, left := 0, c.lanes; pass < passes && left > 0; pass++ {
+		if 4*left <= 3*len(c.live) {
+			labels = c.compact(labels, left)
+		}
+		weights, steps := vec.Dense(c.weights, size, len(c.live)), vec.Dense(c.steps, size, len(c.live))
+		if !c.newton(steps, labels, weights, firth) {
+			return false
+		}
+		for column, lane := range c.live {
+			if lane >= 0 && c.advance(&c.climbs[lane], columnsOf(weights, column, column+1), columnsOf(steps, column, column+1), column, goal, firth) {
+				c.live[column] = -1
+				left--
+			}
+		}
+	}
+	return true
+}
+
+// compact drops the lanes that have finished, and returns the labels of the rest.
+func (c *climber) compact(labels vec.Matrix, left int) vec.Matrix {
+	keep := func(dst []float64, from vec.Matrix) {
+		to := 0
+		for i := range from.Rows {
+			for column, x := range from.Row(i) {
+				if c.live[column] >= 0 {
+					dst[to] = x
+					to++
+				}
+			}
+		}
+	}
+	keep(c.labels, labels)
+	keep(c.weights, vec.Dense(c.weights, c.parameters, len(c.live)))
+	c.live = slices.DeleteFunc(c.live, func(lane int) bool { return lane < 0 })
+	return vec.Dense(c.labels, labels.Rows, left)
+}
+
+// newton finds each lane's objective, step and decrement (twice the predicted gain).
+func (c *climber) newton(steps, labels, weights vec.Matrix, firth bool) bool {
+	values, root, direction := c.values[:weights.Cols], &c.jeffreys.root, steps.Data[:steps.Rows*steps.Cols]
+	c.jeffreys.logDensity(c.logDeterminant, weights)
+	if firth {
+		c.likelihood.slope(values, steps, labels, weights, root)
+		vec.Sub(values, c.logDeterminant, values)
+	} else {
+		c.likelihood.slope(values, steps, labels, weights, nil)
+		vec.Scale(values, -1, values)
+	}
+	root.Forward(direction)
+	softmax.Dot(c.decrements[:weights.Cols], direction, direction)
+	root.Backward(direction)
+	return c.spend(3 * c.cost * float64(weights.Cols))
+}
+
+// advance accepts or rejects a lane's weights and sets its next, or reports that it is done.
+func (c *climber) advance(s *climb, weights, step vec.Matrix, column int, goal float64, firth bool) (done bool) {
+	value, decrement := c.values[column], c.decrements[column]
+	if n := len(s.values); n == 0 || value >= s.values[n-1]-valueNoise*(1+math.Abs(value)) {
+		s.values = append(s.values, value)
+		for i := range s.step {
+			s.trail, s.step[i] = append(s.trail, weights.Data[i*weights.Stride]), step.Data[i*step.Stride]
+		}
+		if !(decrement > goal) || math.IsInf(decrement, 1) {
+			return true
+		}
+		s.decrement, s.length = decrement, s.nextLength(value, decrement, firth)
+	} else if s.length > 1 {
+		s.length = 1
+		s.overshoots++
+	} else {
+		s.length /= 4
+	}
+	for i, x := range s.trail[len(s.trail)-len(s.step):] {
+		weights.Data[i*weights.Stride] = x + s.length*s.step[i]
+	}
+	return false
+}
+
+// nextLength chooses how much of a new Newton step to try.
+func (s *climb) nextLength(value, decrement float64, firth bool) float64 {
+	switch {
+	case firth:
+		return 1 / (1 + math.Sqrt(decrement/float64(len(s.step))))
+	case s.length >= 1 && decrement < 0.3 && (s.length > 1 || decrement > s.decrement/4) && s.overshoots < 2:
+		// Under separation a plain step divides the decrement by only e.
+		return 1 - max(math.Log(decrement), -8)/2
+	default:
+		// No step can gain more than the deviance.
+		return min(1, 3*max(-value, 1)/decrement)
+	}
+}

@@ -1,0 +1,14 @@
+// Package sampled estimates the minimax regret and the Jeffreys volume of one
+// group of rows by Monte Carlo.
+//
+// Both draw weights w from J(w) = √det I(w), with I the Fisher information, by
+// importance sampling from a fitted mixture, and anneal them where that is not
+// enough. The volume is the mean weight. For the regret, each w also draws
+// labels, whose maximised likelihood is divided by an estimate of their mass.
+//
+// An Estimate's Error is the half-width of a 95% interval, widened when the
+// weights are heavy-tailed. Work goes on until it is within the tolerance, and
+// the digits then depend only on the seed. At the context's deadline the result
+// is not converged, and its Error is +Inf if nothing is known. It is +Inf at
+// once if the rows are too nearly dependent for floating point.
+package sampled

@@ -1,0 +1,186 @@
+package sampled
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
+)
+
+// ladderDegrees is the degrees of freedom of the mixture's Student-t components.
+const ladderDegrees = 6
+
+// A mixture is the proposal for the weights. Its first components are a ladder
+// of Student-t distributions with one shape and rising scales, which cover the
+// bulk when many cells are informative. The rest are bases, which cover the ridges.
+type mixture struct {
+	shape
+	scales []float64
+	bases  []*basis
+	// shares holds the probability of each component.
+	shares []float64
+
+	// stars lists the bases' distinct stars with their edges over their
+	// dilation, and members holds each basis's places in that list.
+	stars   []vec.Matrix
+	members [][]int
+}
+
+// A shape is a covariance, as the maps from and to standard coordinates.
+type shape struct {
+	colour, whiten vec.Matrix
+	// logDet is that of colour.
+	logDet float64
+}
+
+func newMixture(p *problem, s shape, scales []float64, bases []*basis, shares []float64) *mixture {
+	m := &mixture{shape: s, scales: scales, bases: bases, shares: shares, members: make([][]int, len(bases))}
+	places := map[string]int{}
+	for i, b := range bases {
+		for _, star := range b.stars {
+			key := star.key()
+			if _, known := places[key]; !known {
+				edges := vec.Dense(make([]float64, (len(star.classes)-1)*p.parameters), len(star.classes)-1, p.parameters)
+				for row, class := range star.classes[1:] {
+					p.edgeVector(edges.Row(row), star.cell, star.classes[0], class)
+				}
+				vec.Scale(edges.Data, 1/star.dilation, edges.Data)
+				places[key], m.stars = len(m.stars), append(m.stars, edges)
+			}
+			m.members[i] = append(m.members[i], places[key])
+		}
+	}
+	return m
+}
+
+// cost returns that of one density.
+func (m *mixture) cost() float64 {
+	size := float64(m.colour.Rows)
+	cost := size*size/10 + 8*size + 4*float64(len(m.scales))
+	for _, edges := range m.stars {
+		cost += float64(edges.Rows) * (size/10 + 2.5)
+	}
+	for _, members := range m.members {
+		cost += 0.2*float64(len(members)) + 2
+	}
+	return cost
+}
+
+// studentLogDensity sets dst to the log density of a standard Student-t
+// distribution stretched by scale, at points with the given squared radii.
+func studentLogDensity(dst, radii []float64, size int, degrees, scale float64) {
+	half := float64(size) / 2
+	vec.Affine(dst, 1/(degrees*scale*scale), radii, 1)
+	vec.Log(dst, dst)
+	vec.Affine(dst, -degrees/2-half, dst, logGamma(degrees/2+half)-logGamma(degrees/2)-half*math.Log(degrees*math.Pi*scale*scale))
+}
+
+// A proposer draws from a mixture and evaluates it, for one worker.
+type proposer struct {
+	*mixture
+	points *points
+	// terms holds each component's share of the density last evaluated.
+	terms, starTerms          vec.Matrix
+	standard, logits          vec.Matrix
+	squares, logSums, scratch []float64
+}
+
+func newProposer(p *problem) *proposer {
+	memory := p.lanesOf(3)
+	return &proposer{
+		points: newPoints(p), standard: p.lanesOf(p.parameters), logits: p.lanesOf(p.Classes),
+		squares: memory.Row(0), logSums: memory.Row(1), scratch: memory.Row(2),
+	}
+}
+
+func (q *proposer) use(p *problem, m *mixture) {
+	if q.mixture != m {
+		q.mixture, q.terms, q.starTerms = m, p.lanesOf(len(m.shares)), p.lanesOf(len(m.stars))
+	}
+}
+
+// draw fills the lanes of weights from the points that begin at first. Each
+// component gets a run of the sequence in proportion to its share.
+func (q *proposer) draw(weights vec.Matrix, first int) {
+	start, last, total := first, first+weights.Cols, 0.0
+	for component, share := range q.shares {
+		total += share
+		end := min(q.points.below(total), last)
+		if component == len(q.shares)-1 {
+			end = last
+		}
+		if end <= start {
+			continue
+		}
+		q.points.run(start, end)
+		if dst := columnsOf(weights, start-first, end-first); component < len(q.scales) {
+			q.drawStudent(dst, q.scales[component])
+		} else {
+			q.drawBasis(dst, q.bases[component-len(q.scales)])
+		}
+		start = end
+	}
+}
+
+func (q *proposer) drawStudent(dst vec.Matrix, scale float64) {
+	standard, divisors := columnsOf(q.standard, 0, dst.Cols), q.scratch[:dst.Cols]
+	q.points.chiSquares(divisors, ladderDegrees)
+	vec.Scale(divisors, 1/(ladderDegrees*scale*scale), divisors)
+	vec.Sqrt(divisors, divisors)
+	q.points.normals(standard, false)
+	for i := range standard.Rows {
+		vec.Div(standard.Row(i), standard.Row(i), divisors)
+	}
+	vec.MatMul(dst, q.colour, standard)
+}
+
+// drawBasis uses that squared normals are in Dirichlet(½, …, ½) proportions.
+func (q *proposer) drawBasis(dst vec.Matrix, b *basis) {
+	edges, row := columnsOf(q.standard, 0, dst.Cols), 0
+	for _, star := range b.stars {
+		normals := columnsOf(rowsOf(q.logits, 0, len(star.classes)), 0, dst.Cols)
+		q.points.normals(normals, true)
+		for class := 1; class < normals.Rows; class++ {
+			edge := edges.Row(row)
+			vec.Div(edge, normals.Row(class), normals.Row(0))
+			vec.Mul(edge, edge, edge)
+			vec.Log(edge, edge)
+			row++
+		}
+	}
+	vec.MatTMul(dst, b.inverse, edges)
+}
+
+// logDensity sets dst to the mixture's log density at the weights.
+func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
+	q.squaredRadii(q.squares, weights)
+	for rung, scale := range q.scales {
+		term := q.terms.Row(rung)
+		studentLogDensity(term, q.squares, weights.Rows, ladderDegrees, scale)
+		vec.Affine(term, 1, term, math.Log(q.shares[rung])-q.logDet)
+	}
+	for i, edges := range q.stars {
+		vec.MatMul(rowsOf(q.logits, 1, edges.Rows), edges, weights)
+		starLogDensity(q.starTerms.Row(i), rowsOf(q.logits, 0, edges.Rows+1), q.logSums, q.scratch)
+	}
+	for i, members := range q.members {
+		component := len(q.scales) + i
+		term := q.terms.Row(component)
+		vec.Affine(term, 1, q.starTerms.Row(members[0]), math.Log(q.shares[component])+q.bases[i].logScale)
+		for _, star := range members[1:] {
+			vec.Add(term, term, q.starTerms.Row(star))
+		}
+	}
+	softmax.Normalise(q.terms.Data, dst, q.scratch)
+}
+
+// squaredRadii and spread make the ladder's shape an ellipse about the origin.
+func (q *proposer) squaredRadii(dst []float64, weights vec.Matrix) {
+	vec.MatMul(q.standard, q.whiten, weights)
+	softmax.Dot(dst, q.standard.Data, q.standard.Data)
+}
+
+func (q *proposer) spread(noise vec.Matrix, _ float64) {
+	copy(q.standard.Data, noise.Data)
+	vec.MatMul(noise, q.colour, q.standard)
+}

@@ -1,0 +1,109 @@
+package sampled
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
+)
+
+const (
+	// cancelled is the share of its terms below which a difference is rounding.
+	cancelled = 0x1p-43
+	// minLanes and maxLanes bound the samples that a worker handles at once.
+	minLanes, maxLanes = 16, 128
+	// sliceCost is the work between pauses. Costs are nominal nanoseconds,
+	// worked out from sizes alone so that no choice depends on the clock.
+	sliceCost = 1e6
+)
+
+// A problem is a group in the coordinates that the samplers use.
+type problem struct {
+	softmax.Model
+	parameters, lanes int
+	// pivots lists the cells whose rows are the unit vectors.
+	pivots []int
+	// noise is the share of its terms within which a dependence is exact.
+	noise float64
+	// cost is that of one Fisher determinant.
+	cost float64
+	// reach and amplification are the largest among the bases met so far.
+	reach, amplification float64
+}
+
+func newProblem(g *design.Group) *problem {
+	p := &problem{Model: softmax.NewModel(g.Rows, g.Counts, g.Classes), parameters: g.Parameters(), noise: cancelled + g.Noise}
+	p.rebase()
+	pairs, entries := float64(softmax.Triangle(p.Classes-1)), float64(softmax.Triangle(p.Dimension))
+	size := float64(p.parameters)
+	p.cost = float64(len(p.Counts))*(pairs*(entries/18+0.3)+size/18+1.2*float64(p.Classes)) + size*size*(size/25+0.5) + 20
+	for p.lanes = maxLanes; p.lanes > minLanes && float64(p.lanes)*p.cost > sliceCost/2; {
+		p.lanes /= 2
+	}
+	return p
+}
+
+// rebase writes the rows in a basis of the most informative ones, so that a
+// cell of 1e15 rounds does not round away the information of a cell of one.
+func (p *problem) rebase() {
+	pivotRow, done := make([]float64, p.Dimension), make([]bool, p.Dimension)
+	for range p.Dimension {
+		pivot, column := p.largestEntry(done)
+		copy(pivotRow, p.Row(pivot))
+		for cell := range p.Counts {
+			if row := p.Row(cell); row[column] != 0 {
+				factor := row[column] / pivotRow[column]
+				subtractSnapped(row, factor, pivotRow, p.noise)
+				row[column] = factor
+			}
+		}
+		done[column] = true
+		p.pivots = append(p.pivots, pivot)
+	}
+}
+
+// largestEntry returns the place of the largest √count × |entry| in the columns not done.
+func (p *problem) largestEntry(done []bool) (pivot, column int) {
+	largest := 0.0
+	for cell, count := range p.Counts {
+		weight := math.Sqrt(count)
+		for i, x := range p.Row(cell) {
+			if size := weight * math.Abs(x); size > largest && !done[i] {
+				largest, pivot, column = size, cell, i
+			}
+		}
+	}
+	return pivot, column
+}
+
+// subtractSnapped subtracts factor · x from dst, leaving 0 where they cancel to within noise.
+func subtractSnapped(dst []float64, factor float64, x []float64, noise float64) {
+	for i, was := range dst {
+		if dst[i] -= factor * x[i]; math.Abs(dst[i]) <= noise*math.Abs(was) {
+			dst[i] = 0
+		}
+	}
+}
+
+// lanesOf returns an empty matrix with a column for each lane.
+func (p *problem) lanesOf(rows int) vec.Matrix {
+	return vec.Dense(make([]float64, rows*p.lanes), rows, p.lanes)
+}
+
+// rowsOf views count rows of m, from first.
+func rowsOf(m vec.Matrix, first, count int) vec.Matrix {
+	return vec.Matrix{Data: m.Data[first*m.Stride:], Rows: count, Cols: m.Cols, Stride: m.Stride}
+}
+
+// columnsOf views the columns of m from start up to end.
+func columnsOf(m vec.Matrix, start, end int) vec.Matrix {
+	return vec.Matrix{Data: m.Data[start:], Rows: m.Rows, Cols: end - start, Stride: m.Stride}
+}
+
+// copyColumn copies column from of src to column to of dst.
+func copyColumn(dst vec.Matrix, to int, src vec.Matrix, from int) {
+	for i := range src.Rows {
+		dst.Data[i*dst.Stride+to] = src.Data[i*src.Stride+from]
+	}
+}

@@ -1,0 +1,154 @@
+package sampled
+
+import (
+	"context"
+	"math"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+)
+
+const (
+	// collapsed is the efficiency below which annealing beats more samples.
+	collapsed = 0.01
+	// annealed is the efficiency below which annealing takes more moves.
+	annealed = 0.15
+	// firstSamples and annealedSamples are the sizes of a first round without and with annealing.
+	firstSamples, annealedSamples = 512, 128
+	// firstMoves is the length of the first annealing, which then grows by moveGrowth.
+	firstMoves, moveGrowth = 12, 3
+	// minRefits come before any annealing, and maxRefits end the learning.
+	minRefits, maxRefits = 3, 7
+	// trainingCost bounds the work on the mixture before labels are drawn.
+	trainingCost = 2e9
+)
+
+// Volume estimates the log of the Jeffreys volume
+//
+//	∫ √det Σ_j T_j (diag p_j − p_j p_jᵀ) ⊗ a_j a_jᵀ dw
+//
+// where T_j are the counts themselves. See the package comment for the result.
+func Volume(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	return solve(ctx, g, tolerance, options, (*sampler).volume)
+}
+
+// Regret estimates the minimax regret, the log of the Shtarkov sum, at a cost
+// that does not grow with the counts. See the package comment for the result.
+func Regret(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	return solve(ctx, g, tolerance, options, (*sampler).regret)
+}
+
+func check(_ *design.Group, tolerance float64) error {
+	if !(tolerance > 0) {
+		return compute.Syntaxf("tolerance must be positive, not %v", tolerance)
+	}
+	return nil
+}
+
+// volume learns from rounds of growing size while that is cheap beside the work ahead.
+func (s *sampler) volume(ctx context.Context) error {
+	effort, samples := effort{}, float64(firstSamples)
+	for refits := 0; ; refits++ {
+		r := s.newRound(effort, samples)
+		estimate, err := s.fill(ctx, r, samples)
+		if err == nil {
+			err = s.cover(ctx, r)
+		}
+		s.record(r, estimate)
+		if err != nil || s.best.Converged || s.blind {
+			return err
+		}
+		needed := s.needed(r, estimate)
+		switch {
+		case !s.covered:
+			samples = min(2*samples, maxTraining)
+		case effort.moves == 0 && r.efficiency() < collapsed && refits >= minRefits:
+			effort.moves, samples = firstMoves, annealedSamples
+		case effort.moves > 0 && r.efficiency() < annealed:
+			effort.moves *= moveGrowth
+		case effort.moves > 0 || needed < 6*samples:
+			if err := s.finish(ctx, r, 64*samples); err != nil || s.best.Converged {
+				return err
+			}
+			samples = float64(r.count)
+		case refits >= maxRefits || needed < 40*samples:
+			r = s.newRound(effort, needed/2)
+			if _, err := s.fill(ctx, r, float64(minBatches*r.blocks*s.lanes)); err != nil {
+				return err
+			}
+			return s.finish(ctx, r, math.Inf(1))
+		default:
+			samples *= 2
+		}
+		if err := s.refit(ctx, newTraining(r.first)); err != nil {
+			return err
+		}
+	}
+}
+
+// train fits the mixture for drawing labels, and returns the effort to begin with.
+func (s *sampler) train(ctx context.Context) (effort, error) {
+	samples, spent := float64(firstSamples), 0.0
+	for refits := 0; ; refits++ {
+		r := s.newRound(effort{}, samples)
+		for float64(r.count) < samples {
+			if err := s.extend(ctx, r, samples-float64(r.count)); err != nil {
+				return effort{}, err
+			}
+		}
+		if err := s.cover(ctx, r); err != nil || s.blind {
+			return effort{}, err
+		}
+		spent += samples * r.cost
+		variance := 1/r.efficiency() - 1
+		if s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2 || 2*spent > trainingCost) {
+			if r.efficiency() < collapsed {
+				return effort{moves: firstMoves, candidates: 2, draws: firstDraws}, nil
+			}
+			return effort{candidates: min(1+int(8*variance), maxCandidates), draws: int(firstDraws)}, nil
+		}
+		if err := s.refit(ctx, newTraining(r.first)); err != nil {
+			return effort{}, err
+		}
+		samples = min(2*samples, maxTraining)
+	}
+}
+
+const firstDraws, maxCandidates = 8, 32
+
+// regret raises the effort until the weights are healthy, then adds samples.
+func (s *sampler) regret(ctx context.Context) error {
+	effort, err := s.train(ctx)
+	for err == nil && !s.best.Converged && !s.blind {
+		r := s.newRound(effort, 0)
+		samples := min(max(2e8/r.cost, 2*minSamples), firstSamples)
+		if _, err = s.fill(ctx, r, samples); err != nil {
+			break
+		}
+		if effort = s.raised(r); effort == r.effort {
+			err = s.finish(ctx, r, math.Inf(1))
+		}
+	}
+	return err
+}
+
+// raised returns the effort that a round's diagnostics call for.
+func (s *sampler) raised(r *round) effort {
+	effort, count := r.effort, float64(r.count)
+	if priorEfficiency := count / r.priorSquares / float64(s.lanes*s.lanes); priorEfficiency < 0.25 {
+		effort.moves, effort.candidates = max(firstMoves, effort.moves*moveGrowth), 2
+	}
+	switch own := r.ownShare / count; {
+	case effort.posteriorMoves > 0:
+		if own > 0.55 {
+			effort.posteriorMoves *= moveGrowth
+		}
+	case own > 0.7 || own > 0.4 && effort.draws == maxDraws:
+		effort.draws, effort.posteriorMoves = 4, firstMoves
+	case own > 0.35 && effort.draws < maxDraws:
+		effort.draws = maxDraws
+	case own > 0.25 && effort.draws == firstDraws:
+		effort.draws *= 2
+	}
+	return effort
+}

@@ -1,0 +1,188 @@
+package sampled
+
+import (
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+)
+
+const (
+	// maxBatch bounds the samples in a batch, and maxWave those drawn between two tests of convergence.
+	maxBatch, maxWave = 1 << 13, 1 << 20
+	// waveCost bounds the work between two tests of convergence.
+	waveCost = 4e8
+	// maxTraining bounds the samples that a refit learns from.
+	maxTraining = 1 << 13
+	// minEffective is the fewest effective samples from which an estimate can converge.
+	minEffective = 100
+)
+
+// A sampler holds the state of one computation.
+type sampler struct {
+	*problem
+	options   compute.Options
+	tolerance float64
+	crew      crew
+	mixture   *mixture
+	// used counts the random streams given out.
+	used uint64
+	// blind is set if some mass lies beyond floating point, and covered if the last probe found none missed.
+	blind, covered bool
+	// best is the estimate that has had the most work, and work how much.
+	best           compute.Estimate
+	work, progress float64
+}
+
+// solve runs refine until it converges or the deadline comes.
+func solve(ctx context.Context, g *design.Group, tolerance float64, options compute.Options, refine func(*sampler, context.Context) error) (compute.Estimate, error) {
+	if err := check(g, tolerance); err != nil {
+		return compute.Estimate{}, err
+	}
+	s := &sampler{problem: newProblem(g), options: options, tolerance: tolerance, best: compute.Estimate{Error: math.Inf(1)}}
+	s.crew.executor = options.Exec()
+	workers := max(1, min(int64(s.crew.executor.Width()), maxCrewMemory/s.workerMemory()))
+	release, err := s.crew.executor.Reserve(ctx, s.sharedMemory()+workers*s.workerMemory())
+	if err == nil {
+		defer release()
+		for range workers {
+			s.crew.workers = append(s.crew.workers, newWorker(s.problem))
+		}
+		if err = s.start(ctx); err == nil && !s.blind {
+			err = refine(s, ctx)
+		}
+	}
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return compute.Estimate{}, err
+	}
+	if s.blind {
+		s.best.Error, s.best.Converged = math.Inf(1), false
+	}
+	options.Report(1)
+	return s.best, nil
+}
+
+// maxCrewMemory bounds the workers' memory, by using fewer of them.
+const maxCrewMemory = 256 << 20
+
+// workerMemory and sharedMemory bound the bytes in use.
+func (p *problem) workerMemory() int64 {
+	perLane := 2*len(p.Counts)*p.Classes + 5*p.parameters*p.parameters + 3*maxPasses*p.parameters + 2*min(len(p.Counts)*p.Classes, maxBases*p.parameters)
+	return 8 * int64(p.lanes*perLane+3*len(p.Rows)+32*blockEntries)
+}
+
+func (p *problem) sharedMemory() int64 {
+	return 8 * int64(4*len(p.Rows)+maxWave+maxTraining*(p.parameters+4*maxLearned)+2*maxBases*p.parameters*p.parameters)
+}
+
+// streams sets aside n random streams.
+func (s *sampler) streams(n int) func(i int) *rand.Rand {
+	first := s.used
+	s.used += uint64(n)
+	return func(i int) *rand.Rand { return compute.Random(s.options.Seed, first+uint64(i)) }
+}
+
+// A round is samples from one mixture at one effort.
+type round struct {
+	*tally
+	effort effort
+	// blocks is the size of its batches, and cost that of a sample.
+	blocks int
+	cost   float64
+	// first holds the batches to learn from.
+	first []*batch
+}
+
+// newRound prepares for about that many samples.
+func (s *sampler) newRound(effort effort, samples float64) *round {
+	r := &round{tally: newTally(), effort: effort, blocks: 1}
+	r.cost = (s.cost + s.mixture.cost()) * float64(1+effort.moves)
+	if effort.draws > 0 {
+		r.cost = r.cost*float64(effort.candidates) + s.cost*float64(50+2*effort.draws*(1+effort.posteriorMoves))
+	} else if effort.moves == 0 {
+		r.blocks = max(1, int(min(samples/minBatches, maxBatch, waveCost/minBatches/r.cost))/s.lanes)
+	}
+	return r
+}
+
+// extend adds at least that many samples to a round, or as many as make a wave.
+// If ctx ends it adds those that were finished.
+func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
+	size := r.blocks * s.lanes
+	const fewestBatches = 4
+	n := int(math.Ceil(min(samples, maxWave, max(waveCost/r.cost, float64(fewestBatches*size))) / float64(size)))
+	batches, stream := make([]*batch, n), s.streams(n)
+	keeps := func(i int) bool {
+		return r.effort.draws == 0 && (i == 0 && r.count == 0 || r.count+(i+1)*size <= maxTraining)
+	}
+	err := s.crew.run(ctx, n, func(w *worker, i int) {
+		batches[i] = w.sample(s.mixture, r.effort, r.blocks, keeps(i), stream(i))
+	})
+	for _, b := range batches {
+		if b != nil {
+			if r.add(b); b.weights != nil {
+				r.first = append(r.first, b)
+			}
+		}
+	}
+	return err
+}
+
+// fill extends a round to that many samples, and records its estimate. It stops
+// early if that converges.
+func (s *sampler) fill(ctx context.Context, r *round, samples float64) (compute.Estimate, error) {
+	for {
+		err := s.extend(ctx, r, samples-float64(r.count))
+		estimate := r.estimate()
+		s.record(r, estimate)
+		if err != nil || s.best.Converged || float64(r.count) >= samples {
+			return estimate, err
+		}
+	}
+}
+
+// record keeps a round's estimate, unless an earlier one has had much more work.
+func (s *sampler) record(r *round, estimate compute.Estimate) {
+	estimate.Converged = s.covered && estimate.Error <= s.tolerance && r.effective() >= minEffective
+	if !s.covered {
+		estimate.Error = math.Inf(1)
+	}
+	work := r.cost * float64(r.count)
+	if estimate.Converged || r.count >= minSamples && (work >= s.work/2 || math.IsInf(s.best.Error, 1)) {
+		s.best, s.work = estimate, work
+	}
+	s.progress = max(s.progress, math.Pow(s.tolerance/estimate.Error, 2))
+	s.options.Report(s.progress)
+}
+
+// needed predicts the samples at which a round converges.
+func (s *sampler) needed(r *round, estimate compute.Estimate) float64 {
+	return float64(r.count) * max(math.Pow(estimate.Error/s.tolerance, 2), minEffective/r.effective())
+}
+
+// finish extends a round until it converges, or has that many samples.
+func (s *sampler) finish(ctx context.Context, r *round, limit float64) (err error) {
+	for estimate := r.estimate(); err == nil && !s.best.Converged && float64(r.count) < limit; {
+		count := float64(r.count)
+		estimate, err = s.fill(ctx, r, min(max(s.needed(r, estimate), 1.1*count), 3*count))
+	}
+	return err
+}
+
+// cover probes the mixture behind a round of the volume, unless that is known
+// to be needless. If the probe adds bases, the round is out of date.
+func (s *sampler) cover(ctx context.Context, r *round) (err error) {
+	if s.covered {
+		return nil
+	}
+	// A weight above the whole round's sum is one that it could not have drawn.
+	limit := r.shift + math.Log(r.sum)
+	if r.efficiency() < collapsed || r.effort.moves > 0 {
+		limit += float64(s.parameters) / 4
+	}
+	s.covered, err = s.probe(ctx, limit)
+	return err
+}

@@ -1,0 +1,134 @@
+package sampled
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// maxDraws bounds effort.draws.
+const maxDraws = 32
+
+// An effort says how much work goes into one sample.
+type effort struct {
+	// moves anneal the weights from the mixture to J.
+	moves int
+	// candidates is how many such weights one is chosen from, for labels to be drawn at.
+	candidates int
+	// draws is the number of terms in the estimate of the labels' evidence, or 0
+	// for the volume alone, and posteriorMoves anneal each of them.
+	draws, posteriorMoves int
+}
+
+// A batch is the samples from one quasi-random sequence. Batches are independent.
+type batch struct {
+	logWeights []float64
+	// weights holds the points behind logWeights, a block of lanes at a time, if they were asked for.
+	weights []vec.Matrix
+	// priorSquares sums the squared shares of each block's weights before any labels,
+	// and ownShare the share of each evidence that came from the weights behind the labels.
+	priorSquares, ownShare float64
+}
+
+// A worker holds the memory to compute one batch at a time.
+type worker struct {
+	*problem
+	jeffreys *jeffreys
+	proposer *proposer
+	annealer *annealer
+	bridge   bridge
+	// likelihood and evidence are nil until labels are drawn.
+	likelihood *likelihood
+	evidence   *evidence
+
+	chosen    vec.Matrix
+	candidate []float64
+	// pause lets other work run, and returns false if this work is to stop.
+	pause func() bool
+	spent float64
+}
+
+func newWorker(p *problem) *worker {
+	w := &worker{
+		problem: p, jeffreys: newJeffreys(p), proposer: newProposer(p), annealer: newAnnealer(p),
+		chosen: p.lanesOf(p.parameters), candidate: make([]float64, p.lanes),
+	}
+	w.bridge = bridge{evaluate: w.evaluate, ellipse: w.proposer, degrees: 1, bend: 1}
+	return w
+}
+
+// spend records work done, pausing about once a millisecond. It returns false if the work is to stop.
+func (w *worker) spend(cost float64) bool {
+	if w.spent += cost; w.spent < sliceCost {
+		return true
+	}
+	w.spent = 0
+	return w.pause()
+}
+
+// evaluate bridges from the mixture to J.
+func (w *worker) evaluate(logStart, logRatio []float64, weights vec.Matrix) bool {
+	w.proposer.logDensity(logStart, weights)
+	w.jeffreys.logDensity(logRatio, weights)
+	vec.Sub(logRatio, logRatio, logStart)
+	return w.spend((w.cost + w.proposer.cost()) * float64(w.lanes))
+}
+
+// sample returns a batch of that many blocks of lanes, or nil if it was stopped.
+func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
+	w.proposer.use(w.problem, m)
+	b, now := &batch{logWeights: make([]float64, blocks*w.lanes)}, w.annealer.now.weights
+	w.proposer.points.restart(random, len(b.logWeights))
+	for first := 0; first < len(b.logWeights); first += w.lanes {
+		logWeights := b.logWeights[first:][:w.lanes]
+		if effort.draws > 0 {
+			if !w.sampleLabels(b, logWeights, effort, random) {
+				return nil
+			}
+			continue
+		}
+		if w.proposer.draw(now, first); !w.annealer.run(logWeights, &w.bridge, effort.moves, false, random) {
+			return nil
+		}
+		if keep {
+			b.weights = append(b.weights, vec.Dense(slices.Clone(now.Data), now.Rows, now.Cols))
+		}
+	}
+	return b
+}
+
+// sampleLabels sets one block's terms of the Shtarkov sum. Each lane picks one of
+// its candidates by weight, and that one then stands for their mean weight.
+func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, random *rand.Rand) bool {
+	if w.evidence == nil {
+		w.likelihood = newLikelihood(w.problem)
+		w.evidence = newEvidence(w)
+	}
+	now := w.annealer.now.weights
+	for i := range effort.candidates {
+		w.proposer.points.restart(random, w.lanes)
+		if w.proposer.draw(now, 0); !w.annealer.run(w.candidate, &w.bridge, effort.moves, false, random) {
+			return false
+		}
+		// Neighbouring lanes share a component, so a random turn mixes them.
+		turn := random.IntN(w.lanes)
+		for from, logWeight := range w.candidate {
+			lane := (from + turn) % w.lanes
+			if i == 0 {
+				logWeights[lane] = logWeight
+			} else {
+				logWeights[lane] = max(logWeight, logWeights[lane]) + math.Log1p(math.Exp(-math.Abs(logWeight-logWeights[lane])))
+			}
+			if logWeight-logWeights[lane] >= -random.ExpFloat64() {
+				copyColumn(w.chosen, lane, now, from)
+			}
+		}
+	}
+	vec.Affine(logWeights, 1, logWeights, -math.Log(float64(effort.candidates)))
+	b.priorSquares += 1 / effectiveSize(logWeights, 1)
+	ownShare, ok := w.evidence.addTerms(logWeights, w.chosen, effort, random)
+	b.ownShare += ownShare
+	return ok
+}
