@@ -97,7 +97,10 @@ func (s *Session) admit(rows schedule) error {
 			return compute.Inputf("%s: the label does not fit the forecaster's %d classes", rows.table.Place(pick.Row), classes)
 		}
 	}
-	return checkTable(rows.table, rows.count)
+	if err := checkTable(rows.table, rows.count); err != nil {
+		return err
+	}
+	return s.encoder.CheckWork(rows.table, rows.count)
 }
 
 func checkTable(t *table.Table, rows int) error {

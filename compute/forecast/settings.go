@@ -62,6 +62,13 @@ func (s Settings) strategy() Strategy {
 	return cmp.Or(s.Strategy, Adaptive)
 }
 
+func (s Settings) missing() table.Missing {
+	if s.strategy() == Adaptive {
+		return s.Missing
+	}
+	return cmp.Or(s.Missing, table.MissingError)
+}
+
 // Resolve checks the settings and fills in their defaults.
 func (s Settings) Resolve() (Settings, error) {
 	switch s.Strategy = s.strategy(); s.Strategy {
@@ -89,10 +96,7 @@ func (s Settings) Resolve() (Settings, error) {
 				setting.name, setting.owner, s.Strategy)
 		}
 	}
-	if s.Strategy != Adaptive {
-		s.Missing = cmp.Or(s.Missing, table.MissingError)
-	}
-	if s.Strategy == Minimax && s.Missing == table.MissingDrop {
+	if s.Missing = s.missing(); s.Strategy == Minimax && s.Missing == table.MissingDrop {
 		return s, compute.Inputf("strategy minimax plays every row, so missing cannot be drop: use category, or remove those rows")
 	}
 	if err := s.Classes.Check(); err != nil {
@@ -130,6 +134,7 @@ func (s Settings) CheckLasting() error {
 // Classes that are not set are then inferred from its labels.
 func (s Settings) Options() table.Options {
 	learnsOnline := s.strategy() != Minimax
+	s.Missing = s.missing()
 	return table.Options{Encoding: s.Encoding, Classes: s.Classes, Online: learnsOnline, SoftLabels: learnsOnline}
 }
 

@@ -133,6 +133,7 @@ func (f *csvFile) assignFields() error {
 		f.names = f.names[:len(f.names)-1]
 	}
 	v := newVocabulary(f.plan)
+	withRoles := setOf(f.plan.roleKeys())
 	f.header, f.fields = v, make([]csvField, len(f.names))
 	for i, name := range f.names {
 		if name == "" && i > 0 {
@@ -147,7 +148,7 @@ func (f *csvFile) assignFields() error {
 			return err
 		}
 		c := &v.columns[index]
-		if len(v.columns) == known && (c.role == RoleFeature || slices.Contains(f.plan.roleKeys(), c.key)) {
+		if len(v.columns) == known && (c.role == RoleFeature || withRoles[c.key]) {
 			return compute.Inputf("two columns are called %s (names match in any case): rename or ignore them", quote(name))
 		}
 		if i == 0 && indexName.MatchString(c.key) && !f.plan.inTerms[c.key] {

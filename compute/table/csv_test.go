@@ -171,6 +171,8 @@ func TestDoubtfulFilesAreRefusedWithTheRemedy(t *testing.T) {
 		"units in cells":    {"a\n5 kg\n6 kg\n", []string{"5 kg", "plain numbers"}, categorical("a")},
 		"per cent":          {"a\n5%\n6%\n", []string{"5%"}, categorical("a")},
 		"case clash":        {"sex\nMale\nmale\nfemale\n", []string{`"Male"`, "fold_case"}, &Options{Encoding: Encoding{FoldCase: &yes}}},
+		"full stop":         {"city\nRome\nOslo\nOslo.\n", []string{`"Oslo."`}, categorical("city")},
+		"wide letters":      {"city\nRome\nOslo\nＯｓｌｏ\n", []string{"alike"}, categorical("city")},
 		"mixed booleans":    {"a\nTRUE\nF\nfalse\n", []string{"true and false"}, categorical("a")},
 		"thousands or not":  {"a;b\n1.234;1\n2.500;2\n", []string{"line 2", "1.234", "decimal="}, &Options{Decimal: "comma"}},
 		"quoted thousands":  {"a,b\n\"1,234\",1\n17,2\n", []string{"1,234", "decimal="}, &Options{Decimal: "point"}},

@@ -15,6 +15,9 @@ func (p *plan) roleKeys() []string {
 // assignRoles marks the columns that the options name as labels and the like.
 func (f *csvFile) assignRoles() error {
 	p, v := f.plan, f.header
+	if len(p.Forecast) > MaxWidth {
+		return compute.Limitf("forecast names %d columns and the limit is %d", len(p.Forecast), MaxWidth)
+	}
 	roles := []Role{RoleLabel, RoleCount, RoleID}
 	for i, name := range append([]string{p.Label, p.Count, p.ID}, p.Forecast...) {
 		role := RoleForecast

@@ -6,6 +6,9 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
+// mostTried values with a point or a comma are searched for one that is plain.
+const mostTried = 10_000
+
 // findSpelling finds the decimal mark from the first number that can be read in
 // only one way. Numbers that disagree with it are refused when they are reached.
 func (f *csvFile) findSpelling() (spelling, error) {
@@ -19,22 +22,23 @@ func (f *csvFile) findSpelling() (spelling, error) {
 		return spelling{}, compute.Syntaxf("decimal is %s: use point or comma", quote(f.plan.Decimal))
 	}
 	r := f.body
+	holds := func(c byte) bool { return bytes.IndexByte(r.data[r.pos:], c) >= 0 }
 	if r.delimiter == ',' {
 		// Decimal commas would be quoted, which is rare enough not to search far for.
-		r.data = r.data[:min(len(r.data), r.pos+sampleBytes)]
-		if bytes.IndexByte(r.data[r.pos:], '"') < 0 {
+		if r.data = r.data[:min(len(r.data), r.pos+sampleBytes)]; !holds('"') {
 			return spelling{mark: '.'}, nil
 		}
-	} else if rest := r.data[r.pos:]; bytes.IndexByte(rest, ',') < 0 && bytes.IndexByte(rest, '.') < 0 {
+	} else if !holds(',') && (r.delimiter != ';' || !holds('.')) {
 		return spelling{mark: '.'}, nil
 	}
 	var doubt error
-	for column := 0; r.pos < len(r.data); column++ {
+	for column, tried := 0, 0; r.pos < len(r.data) && tried < mostTried; column++ {
 		field, err := r.field()
 		if err != nil {
 			break
 		}
 		if column < len(f.fields) && f.fields[column].holdsNumbers() && startsNumber(field) && bytes.ContainsAny(field, ".,") {
+			tried++
 			text := string(bytes.TrimFunc(field, isPadding))
 			_, point := spelling{'.', true}.parse(text)
 			_, comma := spelling{',', true}.parse(text)

@@ -56,6 +56,9 @@ type encoderState struct {
 
 const namedWidth = -1
 
+// MaxKeyBytes bounds the names of an Encoder's features, taken together.
+const MaxKeyBytes = 64 << 20
+
 type encodedColumn struct {
 	Name, Key string
 	Kind      Kind
@@ -163,6 +166,22 @@ func (e *Encoder) encodeArray(out []online.Feature, t *Table, r row, learn bool)
 
 func (e *Encoder) errTooMany() error {
 	return compute.Limitf("the rows expand to more than %d features: use fewer terms, or leave out columns with many values", e.maxFeatures)
+}
+
+// CheckWork refuses to encode so many rows of a table if filling in their absent
+// values and interactions would far outgrow any table.
+func (e *Encoder) CheckWork(t *Table, rows int) error {
+	columns := len(e.Columns) + len(e.interactions)
+	if !e.closed {
+		if e.missing != MissingCategory {
+			return nil
+		}
+		columns = max(columns, len(t.columns))
+	}
+	if rows*columns > 4*MaxCells {
+		return compute.Limitf("%d rows by %d terms is more than the limit of %d values: use fewer terms or rows", rows, columns, 4*MaxCells)
+	}
+	return nil
 }
 
 // Check returns the error that encoding some rows in turn would give, and

@@ -35,7 +35,8 @@ func (t *Table) finish(labels *labelList) error {
 	if err := t.questionColumns(); err != nil {
 		return err
 	}
-	if t.plan.Online {
+	// An Encoder cannot know that a row lacks a column that comes only later.
+	if t.plan.Online && (t.plan.Continues || t.plan.Missing != MissingError) {
 		return nil
 	}
 	return t.settleMissing()

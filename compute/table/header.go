@@ -86,14 +86,14 @@ func (h *heading) score() int {
 // is as full as the rows, unless the columns named in the options point elsewhere.
 func (h *heading) findHeader(p *plan) error {
 	h.header = h.firstFull()
-	named := setOf(sortedKeys(slices.Concat([]string{p.Label, p.Count, p.ID}, p.Forecast, p.Ignore, p.Categorical)))
+	named := setOf(p.roleKeys())
 	names := func(i int) bool {
 		return slices.ContainsFunc(h.records[i].fields, func(name string) bool {
 			key := nameKey(name)
-			return named[key] || p.inTerms[key]
+			return named[key] || p.inTerms[key] || p.ignored[key] || p.categorical[key]
 		})
 	}
-	if len(named)+len(p.inTerms) > 0 {
+	if len(named)+len(p.inTerms)+len(p.ignored)+len(p.categorical) > 0 {
 		if names(h.header) {
 			return nil
 		}

@@ -112,6 +112,21 @@ func TestImpossibleJSONIsAnInputError(t *testing.T) {
 	}
 }
 
+func TestDoubtfulStringsAreNoted(t *testing.T) {
+	const body = `{"features": [{"code": "1", "sex": "Male", "n": 3}, {"code": "2", "sex": "male", "n": 4}]}`
+	for i, column := range mustJSON(t, body, Options{}).Columns() {
+		if want := []string{"in quotes", "fold_case", "counts"}[i]; !strings.Contains(column.Note, want) {
+			t.Errorf("the note on %s is %q, want one about %q", column.Name, column.Note, want)
+		}
+	}
+	const decimals = `{"features": [{"dose": "0.5"}, {"dose": "1"}]}`
+	_, err := readJSON(decimals, Options{})
+	wantError[*compute.InputError](t, err, "without quotes")
+	if note := mustJSON(t, decimals, Options{Online: true}).Columns()[0].Note; !strings.Contains(note, "in quotes") {
+		t.Errorf("the note is %q", note)
+	}
+}
+
 func TestClassesAreInferredOrMatched(t *testing.T) {
 	for _, c := range []struct {
 		labels string

@@ -153,8 +153,8 @@ func (t *Table) fillNamed(m *Matrix, texts []string) error {
 		encoding.Missing = ""
 	}
 	e := newEncoder(encoding, terms, MaxWidth)
-	if len(t.rows)*len(e.Columns) > 4*MaxCells {
-		return compute.Limitf("%d rows by %d columns is too large once absent values are filled in: use fewer terms", len(t.rows), len(e.Columns))
+	if err := e.CheckWork(t, len(t.rows)); err != nil {
+		return err
 	}
 	e.bind(t.vocabulary)
 	distinct := t.merge(m, func(r row, cells []cell) []cell { return e.spread(cells, t, r) })

@@ -1,9 +1,13 @@
 package table
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/regretd/regretd/compute"
 )
@@ -34,68 +38,91 @@ const months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 // questionColumns refuses a column that is unlikely to mean what it would be
 // read as. The answer is to name it in categorical or ignore.
 func (t *Table) questionColumns() error {
+	// Each costs a pass over the table, and real ones have one or two.
+	suspectsLeft := 8
 	for i := range t.columns {
 		c := &t.columns[i]
 		if c.role != RoleFeature {
 			continue
 		}
 		texts := t.levelTexts(c.levels)
-		if len(texts) > 1 {
-			if err := t.questionCase("column "+quote(c.name), texts); err != nil {
-				return err
+		d := t.doubtCase(texts)
+		switch {
+		case d.remedy != "" || t.plan.fixedKind(c.key) != "":
+		case c.texts > 0:
+			d = cmp.Or(t.doubtCategories(c, texts), d)
+		case t.plan.inTerms[c.key] || c.missing > 0:
+		case slices.Contains(countNames, c.key) && t.counts == nil && !t.plan.Online:
+			d.finding = "is used as a measurement; if it counts rounds, give it as the counts"
+		case suspectsLeft > 0 && identifierName.MatchString(c.name):
+			if suspectsLeft--; t.numbersRows(int32(i)) {
+				d = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
 			}
 		}
-		if t.plan.fixedKind(c.key) != "" {
-			continue
+		// A forecaster takes JSON as it comes, however it is batched.
+		if d.remedy != "" && (t.byLine || !t.plan.Online) {
+			return compute.Inputf("column %s %s: %s", quote(c.name), d.finding, d.remedy)
 		}
-		doubt, remedy := t.doubtCategories(c, texts)
-		if c.numbers > 0 && t.isRowNumber(int32(i)) {
-			doubt, remedy = "numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"
-		}
-		// A forecaster takes JSON strings as they come, however they are batched.
-		switch {
-		case doubt == "":
-		case t.plan.Online && !t.byLine:
-			c.note = "it " + doubt
-		default:
-			return compute.Inputf("column %s %s: %s", quote(c.name), doubt, remedy)
+		if d.finding != "" {
+			c.note = "it " + d.finding
 		}
 	}
 	return nil
 }
 
-// doubtCategories says what is suspect about a column's levels, if anything.
-func (t *Table) doubtCategories(c *column, texts []string) (doubt, remedy string) {
-	if len(texts) == 0 {
-		return "", ""
-	}
-	const orCategories = ", or list it in categorical if each value is a category"
+var countNames = []string{"n", "count", "counts", "freq", "frequency"}
+
+// A doubt is what is suspect about a column. Without a remedy it is only noted.
+type doubt struct{ finding, remedy string }
+
+const orCategories = ", or list it in categorical if each value is a category"
+
+func (t *Table) doubtCategories(c *column, texts []string) doubt {
 	sample := texts[:min(len(texts), sampledLevels)]
 	most := func(matches func(string) bool) bool { return 2*countIf(sample, matches) > len(sample) }
 	example := func(matches func(string) bool) string { return quote(sample[slices.IndexFunc(sample, matches)]) }
-	switch numerals := most(isNumeral); {
+	switch {
 	case most(datePattern.MatchString):
-		return "holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories
+		return doubt{"holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories}
 	case len(texts) > 1 && most(quantityPattern.MatchString):
-		return "holds quantities such as " + example(quantityPattern.MatchString), "write plain numbers" + orCategories
-	case len(texts) > fewValues && sharesSuffix(sample):
-		return "holds quantities such as " + quote(sample[0]), "write plain numbers" + orCategories
-	case numerals && t.byLine && (len(texts) > fewValues || countIf(sample, isNumeral) == len(sample)):
-		if i := slices.IndexFunc(texts, func(text string) bool { return !isNumeral(text) }); i >= 0 {
-			return "holds many numbers, but also " + quote(texts[i]), "correct it, write NA if it is missing" + orCategories
-		}
-		return "holds numbers such as " + quote(sample[0]) + " that can be read in two ways", "set decimal=point or decimal=comma" + orCategories
-	case numerals && !t.byLine && len(texts) > manyValues:
-		return "holds numbers in quotes, such as " + example(isNumeral), "send them without quotes" + orCategories
-	case numerals && !t.byLine:
-		c.note = "its numbers are in quotes, so they are read as categories"
+		return doubtQuantities(example(quantityPattern.MatchString), t.byLine || len(texts) > fewValues)
+	case len(texts) > 1 && sharesSuffix(sample):
+		return doubtQuantities(quote(sample[0]), len(texts) > fewValues)
+	case most(isNumeral):
+		return t.doubtNumerals(texts, example(isNumeral))
 	case mixesBooleans(sample):
-		return "spells true and false in several ways (" + quoteAll(texts) + ")", "use one pair" + orCategories
+		return doubt{"spells true and false in several ways (" + quoteAll(texts) + ")", "use one pair" + orCategories}
 	case len(texts) >= manyValues && 10*len(texts) >= 9*c.texts && !t.plan.inTerms[c.key] &&
 		(t.counts == nil || identifierName.MatchString(c.name)):
-		return "looks like an identifier, with nearly a new value in every row", "leave it out with ignore" + orCategories
+		return doubt{"looks like an identifier, with nearly a new value in every row", "leave it out with ignore" + orCategories}
 	}
-	return "", ""
+	if pair := findAlike(texts, appearance); pair != "" {
+		return doubt{"has both " + pair, "spell them alike" + orCategories}
+	}
+	return doubt{}
+}
+
+func doubtQuantities(example string, refuse bool) doubt {
+	if refuse {
+		return doubt{"holds quantities such as " + example, "write plain numbers" + orCategories}
+	}
+	return doubt{finding: "holds quantities such as " + example + ", which are read as categories"}
+}
+
+// doubtNumerals looks at a categorical column whose levels are mostly numbers.
+func (t *Table) doubtNumerals(texts []string, example string) doubt {
+	word := slices.IndexFunc(texts, func(text string) bool { return !isNumeral(text) })
+	switch {
+	case t.byLine && word < 0:
+		return doubt{"holds numbers such as " + example + " that can be read in two ways", "set decimal=point or decimal=comma" + orCategories}
+	case t.byLine && len(texts) > fewValues:
+		return doubt{"holds many numbers, but also " + quote(texts[word]), "correct it, write NA if it is missing" + orCategories}
+	case t.byLine:
+		return doubt{finding: "holds numbers such as " + example + " among its words, which are all read as categories"}
+	case len(texts) > manyValues || word < 0 && countIf(texts, allDigits) < len(texts):
+		return doubt{"holds numbers in quotes, such as " + example, "send them without quotes" + orCategories}
+	}
+	return doubt{finding: "holds numbers in quotes, which are read as categories"}
 }
 
 func countIf(texts []string, matches func(string) bool) (count int) {
@@ -124,15 +151,11 @@ func mixesBooleans(texts []string) bool {
 		countIf(texts, func(text string) bool { return slices.Contains(spellings, strings.ToLower(text)) }) == len(texts)
 }
 
-// isRowNumber reports whether a numeric column that was not asked for is named
-// like an identifier and has a different whole number in each row. A column
-// called X, which is R's name for a saved index, must count 1, 2, 3, … too.
-func (t *Table) isRowNumber(index int32) bool {
+// numbersRows reports whether a column has a different whole number in each row.
+// X is R's name for a saved index but also a usual one, so it must count 1, 2, 3, …
+func (t *Table) numbersRows(index int32) bool {
 	c := &t.columns[index]
-	if t.plan.inTerms[c.key] || c.missing > 0 || len(t.rows) < fewValues || !identifierName.MatchString(c.name) {
-		return false
-	}
-	if c.name == "X" && (index > 0 || len(t.rows) < manyValues || len(t.columns) < 3) {
+	if len(t.rows) < fewValues || c.name == "X" && (index > 0 || len(t.rows) < manyValues || len(t.columns) < 3) {
 		return false
 	}
 	values := make([]float64, len(t.rows))
@@ -145,28 +168,46 @@ func (t *Table) isRowNumber(index int32) bool {
 	return len(slices.Compact(values)) == len(t.rows)
 }
 
-// questionCase refuses two values of a CSV that differ only in letter case,
-// unless fold_case says what that means. For JSON it leaves a note.
-func (t *Table) questionCase(subject string, texts []string) error {
-	if t.plan.FoldCase != nil {
-		return nil
+// findAlike returns, quoted, the first two texts with the same key, if any.
+func findAlike(texts []string, keyOf func(string) string) string {
+	if len(texts) < 2 {
+		return ""
 	}
 	seen := make(map[string]string, len(texts))
 	for _, text := range texts {
-		folded := foldCase(text)
-		other, clashes := seen[folded]
-		if !clashes {
-			seen[folded] = text
-			continue
+		key := keyOf(text)
+		if other, ok := seen[key]; ok {
+			return quote(other) + " and " + quote(text)
 		}
-		clash := subject + " has both " + quote(other) + " and " + quote(text)
-		if t.byLine {
-			return compute.Inputf("%s: set fold_case=true if they are one, or fold_case=false if they differ", clash)
-		}
-		t.notes = append(t.notes, clash+", which are kept apart unless fold_case is true")
-		break
+		seen[key] = text
 	}
-	return nil
+	return ""
+}
+
+// appearance ignores what typing varies: the width of letters, the spaces
+// between words and a full stop at the end.
+func appearance(text string) string {
+	text = strings.TrimSuffix(norm.NFKC.String(text), ".")
+	if strings.ContainsFunc(text, unicode.IsSpace) {
+		return strings.Join(strings.Fields(text), " ")
+	}
+	return text
+}
+
+// doubtCase looks for values that differ only in letter case, unless fold_case
+// says what that means. In JSON they differ.
+func (t *Table) doubtCase(texts []string) doubt {
+	if t.plan.FoldCase != nil {
+		return doubt{}
+	}
+	switch pair := findAlike(texts, foldCase); {
+	case pair == "":
+		return doubt{}
+	case t.byLine:
+		return doubt{"has both " + pair, "set fold_case=true if they are one, or fold_case=false if they differ"}
+	default:
+		return doubt{finding: "has both " + pair + ", which are kept apart unless fold_case is true"}
+	}
 }
 
 // questionLabels checks the class names that were inferred.
@@ -180,5 +221,13 @@ func (t *Table) questionLabels(names []string) error {
 	if len(names) >= manyValues && 10*len(names) >= 9*len(t.rows) && t.counts == nil && t.classes.Count == 0 {
 		return compute.Inputf("nearly every row has its own label (%s): check that these are the classes, and if so set classes", quoteAll(names))
 	}
-	return t.questionCase("the label column", names)
+	if pair := findAlike(names, appearance); pair != "" {
+		return compute.Inputf("the labels include both %s: spell them alike, or list the classes", pair)
+	}
+	if d := t.doubtCase(names); d.remedy != "" {
+		return compute.Inputf("the label column %s: %s", d.finding, d.remedy)
+	} else if d.finding != "" {
+		t.notes = append(t.notes, "labels "+d.finding)
+	}
+	return nil
 }

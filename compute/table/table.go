@@ -160,7 +160,7 @@ func (t *Table) placeName(place int32) string {
 
 func rowName(index int32) string { return fmt.Sprintf("row %d (index %d)", index+1, index) }
 
-// Notes says what was done to a CSV beyond plain reading, such as skipping a title.
+// Notes says what is worth knowing about the reading, such as a skipped title.
 func (t *Table) Notes() []string { return t.notes }
 
 // Bytes estimates the memory held.
