@@ -24,6 +24,50 @@ tags:
   - name: Operations
 
 paths:
+  /regret:
+    post:
+      operationId: regret
+      tags: [Regret]
+      summary: The minimax regret of a feature set
+      description: |
+        The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+        forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+        Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+      parameters:
+        - $ref: '#/components/parameters/prefer_header'
+        - $ref: '#/components/parameters/method_query'
+        - $ref: '#/components/parameters/tolerance_query'
+        - $ref: '#/components/parameters/timeout_query'
+        - $ref: '#/components/parameters/seed_query'
+        - $ref: '#/components/parameters/label_query'
+        - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/classes_query'
+        - $ref: '#/components/parameters/ignore_query'
+        - $ref: '#/components/parameters/categorical_query'
+        - $ref: '#/components/parameters/intercept_query'
+        - $ref: '#/components/parameters/fold_case_query'
+        - $ref: '#/components/parameters/missing_query'
+        - $ref: '#/components/parameters/delimiter_query'
+        - $ref: '#/components/parameters/decimal_query'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/RegretRequest'}
+            example: {features: [[1, 0], [1, 1], [1, 2], [1, 3]], counts: [5, 5, 5, 5]}
+          text/csv:
+            schema: {$ref: '#/components/schemas/CSV'}
+      responses:
+        '200':
+          description: The regret.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Regret'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /predict:
     post:
       operationId: predict
@@ -428,7 +472,7 @@ components:
       additionalProperties: false
       required: [name, role]
       properties:
-        name: {type: string}
+        name: {type: string, x-order: 1}
         role: {type: string, description: 'Such as `feature`, `label`, `count` or `ignored`.'}
         kind: {type: string, enum: [numeric, categorical]}
         levels: {type: array, items: {type: string}, description: The first 50 levels.}
@@ -436,6 +480,7 @@ components:
         missing: {type: integer, description: The number of missing cells.}
         note: {type: string}
     Columns:
+      x-order: 100
       description: How each column of a named table was read.
       type: array
       items: {$ref: '#/components/schemas/Column'}
@@ -455,6 +500,7 @@ components:
         - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
       type: string
       enum: [auto, exact, sampled, asymptotic]
+      x-order: 3
     Tolerance:
       description: The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
       type: number
@@ -508,10 +554,10 @@ components:
       additionalProperties: false
       required: [regret, error, method, converged, bounds, rounds, cells, rank, classes, parameters]
       properties:
-        regret: {type: number, format: double}
-        error: {type: number, format: double, description: See `method`.}
+        regret: {type: number, format: double, x-order: 1}
+        error: {type: number, format: double, x-order: 2, description: See `method`.}
         method: {$ref: '#/components/schemas/Method'}
-        converged: {type: boolean, description: Whether `error` reached `tolerance`.}
+        converged: {type: boolean, x-order: 4, description: Whether `error` reached `tolerance`.}
         bounds: {$ref: '#/components/schemas/Bracket'}
         log_volume: {type: number, format: double, description: 'For `asymptotic`, the log of the integral of √det I.'}
         corrected: {type: number, format: double, description: 'For `asymptotic`, the formula with its boundary term, where that can be had.'}

@@ -21,6 +21,30 @@ import (
 	"github.com/oapi-codegen/runtime"
 )
 
+// Defines values for Method.
+const (
+	MethodAsymptotic Method = "asymptotic"
+	MethodAuto       Method = "auto"
+	MethodExact      Method = "exact"
+	MethodSampled    Method = "sampled"
+)
+
+// Valid indicates whether the value is a known member of the Method enum.
+func (e Method) Valid() bool {
+	switch e {
+	case MethodAsymptotic:
+		return true
+	case MethodAuto:
+		return true
+	case MethodExact:
+		return true
+	case MethodSampled:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for ColumnKind.
 const (
 	ColumnKindCategorical ColumnKind = "categorical"
@@ -60,30 +84,6 @@ func (e JobState) Valid() bool {
 	case JobStateQueued:
 		return true
 	case JobStateRunning:
-		return true
-	default:
-		return false
-	}
-}
-
-// Defines values for Method.
-const (
-	MethodAsymptotic Method = "asymptotic"
-	MethodAuto       Method = "auto"
-	MethodExact      Method = "exact"
-	MethodSampled    Method = "sampled"
-)
-
-// Valid indicates whether the value is a known member of the Method enum.
-func (e Method) Valid() bool {
-	switch e {
-	case MethodAsymptotic:
-		return true
-	case MethodAuto:
-		return true
-	case MethodExact:
-		return true
-	case MethodSampled:
 		return true
 	default:
 		return false
@@ -249,6 +249,54 @@ func (e PredictParamsDecimal) Valid() bool {
 	}
 }
 
+// Defines values for RegretParamsDelimiter.
+const (
+	RegretParamsDelimiterComma     RegretParamsDelimiter = "comma"
+	RegretParamsDelimiterPipe      RegretParamsDelimiter = "pipe"
+	RegretParamsDelimiterSemicolon RegretParamsDelimiter = "semicolon"
+	RegretParamsDelimiterTab       RegretParamsDelimiter = "tab"
+)
+
+// Valid indicates whether the value is a known member of the RegretParamsDelimiter enum.
+func (e RegretParamsDelimiter) Valid() bool {
+	switch e {
+	case RegretParamsDelimiterComma:
+		return true
+	case RegretParamsDelimiterPipe:
+		return true
+	case RegretParamsDelimiterSemicolon:
+		return true
+	case RegretParamsDelimiterTab:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for RegretParamsDecimal.
+const (
+	RegretParamsDecimalComma RegretParamsDecimal = "comma"
+	RegretParamsDecimalPoint RegretParamsDecimal = "point"
+)
+
+// Valid indicates whether the value is a known member of the RegretParamsDecimal enum.
+func (e RegretParamsDecimal) Valid() bool {
+	switch e {
+	case RegretParamsDecimalComma:
+		return true
+	case RegretParamsDecimalPoint:
+		return true
+	default:
+		return false
+	}
+}
+
+// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
+// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
+// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
+// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+type Method string
+
 // Belief A feature's effect on the logit of each class after the first, against the first, in the feature's own units.
 type Belief struct {
 	// Deviation Posterior standard deviations.
@@ -283,6 +331,7 @@ type Classes = any
 
 // Column How a column of a named table was read.
 type Column struct {
+	Name       string      `json:"name"`
 	Kind       *ColumnKind `json:"kind,omitempty"`
 	LevelCount *int        `json:"level_count,omitempty"`
 
@@ -291,7 +340,6 @@ type Column struct {
 
 	// Missing The number of missing cells.
 	Missing *int    `json:"missing,omitempty"`
-	Name    string  `json:"name"`
 	Note    *string `json:"note,omitempty"`
 
 	// Role Such as `feature`, `label`, `count` or `ignored`.
@@ -300,9 +348,6 @@ type Column struct {
 
 // ColumnKind defines model for Column.Kind.
 type ColumnKind string
-
-// Columns How each column of a named table was read.
-type Columns = []Column
 
 // Concentration What `dirichlet` adds to each count. The default 0.5 is the Krichevsky-Trofimov rule.
 type Concentration = float64
@@ -354,9 +399,6 @@ type Forecasts struct {
 	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
 	Classes Classes `json:"classes"`
 
-	// Columns How each column of a named table was read.
-	Columns *Columns `json:"columns,omitempty"`
-
 	// Dropped The number of rows that `missing=drop` removed.
 	Dropped *Dropped `json:"dropped,omitempty"`
 
@@ -386,6 +428,9 @@ type Forecasts struct {
 	// - `dirichlet`: add-`concentration` counts for each distinct row.
 	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
 	Strategy Strategy `json:"strategy"`
+
+	// Columns How each column of a named table was read.
+	Columns *Columns `json:"columns,omitempty"`
 }
 
 // ID Identifies a row.
@@ -426,12 +471,6 @@ type Label = any
 // Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
 // other numbers are indices from 0 and need `classes`; strings are names, sorted.
 type Labels = any
-
-// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
-// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
-// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
-// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
-type Method string
 
 // Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 type Missing string
@@ -511,30 +550,10 @@ type Problem struct {
 
 // Regret defines model for Regret.
 type Regret struct {
-	// Bounds A proven bracket on the true regret.
-	Bounds Bracket `json:"bounds"`
-
-	// Cells The distinct rows that matter.
-	Cells   int `json:"cells"`
-	Classes int `json:"classes"`
-
-	// Columns How each column of a named table was read.
-	Columns *Columns `json:"columns,omitempty"`
-
-	// Converged Whether `error` reached `tolerance`.
-	Converged bool `json:"converged"`
-
-	// Corrected For `asymptotic`, the formula with its boundary term, where that can be had.
-	Corrected *float64 `json:"corrected,omitempty"`
-
-	// Dropped The number of rows that `missing=drop` removed.
-	Dropped *Dropped `json:"dropped,omitempty"`
+	Regret float64 `json:"regret"`
 
 	// Error See `method`.
 	Error float64 `json:"error"`
-
-	// LogVolume For `asymptotic`, the log of the integral of √det I.
-	LogVolume *float64 `json:"log_volume,omitempty"`
 
 	// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
 	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
@@ -542,21 +561,48 @@ type Regret struct {
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
 	Method Method `json:"method"`
 
+	// Converged Whether `error` reached `tolerance`.
+	Converged bool `json:"converged"`
+
+	// Bounds A proven bracket on the true regret.
+	Bounds Bracket `json:"bounds"`
+
+	// Cells The distinct rows that matter.
+	Cells   int `json:"cells"`
+	Classes int `json:"classes"`
+
+	// Corrected For `asymptotic`, the formula with its boundary term, where that can be had.
+	Corrected *float64 `json:"corrected,omitempty"`
+
+	// Dropped The number of rows that `missing=drop` removed.
+	Dropped *Dropped `json:"dropped,omitempty"`
+
+	// LogVolume For `asymptotic`, the log of the integral of √det I.
+	LogVolume *float64 `json:"log_volume,omitempty"`
+
 	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
 	Notes *Notes `json:"notes,omitempty"`
 
 	// Parameters rank × (classes − 1).
-	Parameters int     `json:"parameters"`
-	Rank       int     `json:"rank"`
-	Regret     float64 `json:"regret"`
-	Rounds     int64   `json:"rounds"`
+	Parameters int   `json:"parameters"`
+	Rank       int   `json:"rank"`
+	Rounds     int64 `json:"rounds"`
 
 	// Snapped Equalities and dependences that held to about 13 digits and were read as exact.
 	Snapped *[]string `json:"snapped,omitempty"`
+
+	// Columns How each column of a named table was read.
+	Columns *Columns `json:"columns,omitempty"`
 }
 
 // RegretRequest defines model for RegretRequest.
 type RegretRequest struct {
+	// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
+	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
+	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
+	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+	Method *Method `json:"method,omitempty"`
+
 	// Categorical Columns to read as categories whatever they hold, such as numeric codes.
 	Categorical *Categorical `json:"categorical,omitempty"`
 
@@ -581,12 +627,6 @@ type RegretRequest struct {
 	// Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
 	// other numbers are indices from 0 and need `classes`; strings are names, sorted.
 	Labels Labels `json:"labels,omitempty"`
-
-	// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
-	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
-	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
-	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
-	Method *Method `json:"method,omitempty"`
 
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
@@ -742,6 +782,9 @@ type Timeout = float64
 // Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
 type Tolerance = float64
 
+// Columns How each column of a named table was read.
+type Columns = []Column
+
 // AQuery The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
 type AQuery = Penalty
 
@@ -862,6 +905,47 @@ type PredictParamsDelimiter string
 // PredictParamsDecimal defines parameters for Predict.
 type PredictParamsDecimal string
 
+// RegretParams defines parameters for Regret.
+type RegretParams struct {
+	Method    *MethodQuery    `form:"method,omitempty" json:"method,omitempty"`
+	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
+	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
+	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
+
+	// Label The CSV column that holds the labels.
+	Label *LabelQuery `form:"label,omitempty" json:"label,omitempty"`
+
+	// Count The CSV column that says how many rounds each row stands for.
+	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
+
+	// ID The CSV column that identifies each row. It is not a feature.
+	ID    *IDQuery    `form:"id,omitempty" json:"id,omitempty"`
+	Terms *TermsQuery `form:"terms,omitempty" json:"terms,omitempty"`
+
+	// Classes The number of classes, or their names in order, comma-separated.
+	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
+	Ignore      *IgnoreQuery      `form:"ignore,omitempty" json:"ignore,omitempty"`
+	Categorical *CategoricalQuery `form:"categorical,omitempty" json:"categorical,omitempty"`
+	Intercept   *InterceptQuery   `form:"intercept,omitempty" json:"intercept,omitempty"`
+	FoldCase    *FoldCaseQuery    `form:"fold_case,omitempty" json:"fold_case,omitempty"`
+	Missing     *MissingQuery     `form:"missing,omitempty" json:"missing,omitempty"`
+
+	// Delimiter What separates a CSV's cells, where that is ambiguous.
+	Delimiter *RegretParamsDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Decimal The decimal mark of a CSV, where that is ambiguous.
+	Decimal *RegretParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Prefer `respond-async` runs the request as a job.
+	Prefer *PreferHeader `json:"Prefer,omitempty"`
+}
+
+// RegretParamsDelimiter defines parameters for Regret.
+type RegretParamsDelimiter string
+
+// RegretParamsDecimal defines parameters for Regret.
+type RegretParamsDecimal string
+
 // ListStreamsParams defines parameters for ListStreams.
 type ListStreamsParams struct {
 	// After The `next` of the previous page.
@@ -873,6 +957,9 @@ type ListStreamsParams struct {
 
 // PredictJSONRequestBody defines body for Predict for application/json ContentType.
 type PredictJSONRequestBody = PredictRequest
+
+// RegretJSONRequestBody defines body for Regret for application/json ContentType.
+type RegretJSONRequestBody = RegretRequest
 
 // CreateStreamJSONRequestBody defines body for CreateStream for application/json ContentType.
 type CreateStreamJSONRequestBody = StreamSettings
@@ -1016,6 +1103,28 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /readyz (the `Ready` operationId).
 	Ready(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// RegretWithBody The minimax regret of a feature set
+	//
+	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /regret (the `Regret` operationId).
+	RegretWithBody(ctx context.Context, params *RegretParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Regret The minimax regret of a feature set
+	//
+	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /regret (the `Regret` operationId).
+	Regret(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListStreams List the streams by name
 	//
@@ -1190,6 +1299,48 @@ func (c *Client) Predict(ctx context.Context, params *PredictParams, body Predic
 // Corresponds with GET /readyz (the `Ready` operationId).
 func (c *Client) Ready(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewReadyRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// RegretWithBody The minimax regret of a feature set
+//
+// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /regret (the `Regret` operationId).
+func (c *Client) RegretWithBody(ctx context.Context, params *RegretParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRegretRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Regret The minimax regret of a feature set
+//
+// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /regret (the `Regret` operationId).
+func (c *Client) Regret(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRegretRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1731,6 +1882,268 @@ func NewReadyRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewRegretRequest calls the generic Regret builder with application/json body
+func NewRegretRequest(server string, params *RegretParams, body RegretJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewRegretRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewRegretRequestWithBody constructs an http.Request for the Regret method, with any body, and a specified content type
+func NewRegretRequestWithBody(server string, params *RegretParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/regret"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Method != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "method", *params.Method, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Tolerance != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Timeout != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timeout", *params.Timeout, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Seed != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seed", *params.Seed, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Label != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "label", *params.Label, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Terms != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Classes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "classes", *params.Classes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Categorical != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "categorical", *params.Categorical, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Intercept != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "intercept", *params.Intercept, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FoldCase != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fold_case", *params.FoldCase, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Missing != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "missing", *params.Missing, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Decimal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.Prefer != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", *params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Prefer", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListStreamsRequest constructs an http.Request for the ListStreams method
 func NewListStreamsRequest(server string, params *ListStreamsParams) (*http.Request, error) {
 	var err error
@@ -2067,6 +2480,28 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /readyz (the `Ready` operationId).
 	ReadyWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*ReadyResponse, error)
+
+	// RegretWithBodyWithResponse The minimax regret of a feature set
+	//
+	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /regret (the `Regret` operationId).
+	RegretWithBodyWithResponse(ctx context.Context, params *RegretParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RegretResponse, error)
+
+	// RegretWithResponse The minimax regret of a feature set
+	//
+	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /regret (the `Regret` operationId).
+	RegretWithResponse(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*RegretResponse, error)
 
 	// ListStreamsWithResponse List the streams by name
 	//
@@ -2477,6 +2912,75 @@ func (r ReadyResponse) ContentType() string {
 	return ""
 }
 
+// RegretResponse202Headers the declared response headers of an HTTP 202 response for Regret
+type RegretResponse202Headers struct {
+	Location string
+}
+
+// RegretResponseDefaultHeaders the declared response headers of an HTTP default response for Regret
+type RegretResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type RegretResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Regret
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Accepted
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// Headers202 the parsed response headers for an HTTP 202 response
+	Headers202 *RegretResponse202Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *RegretResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r RegretResponse) GetJSON200() *Regret {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r RegretResponse) GetJSON202() *Accepted {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r RegretResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r RegretResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r RegretResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r RegretResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r RegretResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // ListStreamsResponseDefaultHeaders the declared response headers of an HTTP default response for ListStreams
 type ListStreamsResponseDefaultHeaders struct {
 	RetryAfter *int
@@ -2871,6 +3375,40 @@ func (c *ClientWithResponses) ReadyWithResponse(ctx context.Context, reqEditors 
 	return ParseReadyResponse(rsp)
 }
 
+// RegretWithBodyWithResponse The minimax regret of a feature set
+//
+// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /regret (the `Regret` operationId).
+func (c *ClientWithResponses) RegretWithBodyWithResponse(ctx context.Context, params *RegretParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*RegretResponse, error) {
+	rsp, err := c.RegretWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRegretResponse(rsp)
+}
+
+// RegretWithResponse The minimax regret of a feature set
+//
+// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
+// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /regret (the `Regret` operationId).
+func (c *ClientWithResponses) RegretWithResponse(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*RegretResponse, error) {
+	rsp, err := c.Regret(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseRegretResponse(rsp)
+}
+
 // ListStreamsWithResponse List the streams by name
 //
 // Returns a wrapper object for the known response body format(s).
@@ -3255,6 +3793,69 @@ func ParseReadyResponse(rsp *http.Response) (*ReadyResponse, error) {
 	return response, nil
 }
 
+// ParseRegretResponse parses an HTTP response from a RegretWithResponse call
+func ParseRegretResponse(rsp *http.Response) (*RegretResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &RegretResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Regret
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Accepted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 202:
+		var headers RegretResponse202Headers
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = value
+		}
+		response.Headers202 = &headers
+	case true:
+		var headers RegretResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseListStreamsResponse parses an HTTP response from a ListStreamsWithResponse call
 func ParseListStreamsResponse(rsp *http.Response) (*ListStreamsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -3504,6 +4105,9 @@ type ServerInterface interface {
 	// Ready Whether it can serve
 	// (GET /readyz)
 	Ready(w http.ResponseWriter, r *http.Request)
+	// Regret The minimax regret of a feature set
+	// (POST /regret)
+	Regret(w http.ResponseWriter, r *http.Request, params RegretParams)
 	// ListStreams List the streams by name
 	// (GET /streams)
 	ListStreams(w http.ResponseWriter, r *http.Request, params ListStreamsParams)
@@ -3563,6 +4167,12 @@ func (_ Unimplemented) Predict(w http.ResponseWriter, r *http.Request, params Pr
 // Ready Whether it can serve
 // (GET /readyz)
 func (_ Unimplemented) Ready(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Regret The minimax regret of a feature set
+// (POST /regret)
+func (_ Unimplemented) Regret(w http.ResponseWriter, r *http.Request, params RegretParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -3954,6 +4564,255 @@ func (siw *ServerInterfaceWrapper) Ready(w http.ResponseWriter, r *http.Request)
 	handler.ServeHTTP(w, r)
 }
 
+// Regret operation middleware
+func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params RegretParams
+
+	// ------------- Optional query parameter "method" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "method", r.URL.Query(), &params.Method, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "method"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "method", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "tolerance" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tolerance"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tolerance", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "timeout" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "timeout"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "timeout", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "seed" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "seed"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "seed", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "terms" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "classes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "classes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "classes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ignore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ignore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ignore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "categorical" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "categorical"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "categorical", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "intercept" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "intercept"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "intercept", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "fold_case" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "fold_case"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "fold_case", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "missing" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "missing"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "missing", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "delimiter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "delimiter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "delimiter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "decimal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer PreferHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Prefer", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Prefer", Err: err})
+			return
+		}
+
+		params.Prefer = &Prefer
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Regret(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListStreams operation middleware
 func (siw *ServerInterfaceWrapper) ListStreams(w http.ResponseWriter, r *http.Request) {
 
@@ -4218,6 +5077,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		ErrorHandlerFunc:   options.ErrorHandlerFunc,
 	}
 
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/regret", wrapper.Regret)
+	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/predict", wrapper.Predict)
 	})

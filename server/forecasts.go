@@ -27,9 +27,7 @@ type forecastsHead struct {
 	Learned  int64             `json:"learned"`
 	Loss     float64           `json:"loss"`
 	Error    *float64          `json:"error,omitempty"`
-	Columns  *api.Columns      `json:"columns,omitempty"`
-	Dropped  *api.Dropped      `json:"dropped,omitempty"`
-	Notes    *api.Notes        `json:"notes,omitempty"`
+	reading
 }
 
 // A list is a member of the reply with an element for each row.
@@ -39,8 +37,8 @@ type list struct {
 }
 
 func (b *batch) head() []byte {
-	head := forecastsHead{Strategy: b.strategy, Classes: b.Classes, Learned: b.Learned, Loss: b.Loss, Dropped: unlessZero(b.Dropped)}
-	head.Columns, _, head.Notes = reading(b.rows)
+	head := forecastsHead{Strategy: b.strategy, Classes: b.Classes, Learned: b.Learned, Loss: b.Loss, reading: readingOf(b.rows)}
+	head.Dropped = unlessZero(b.Dropped)
 	if b.strategy == forecast.Bayes {
 		head.Error = &b.Error
 	}

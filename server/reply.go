@@ -72,6 +72,14 @@ func unlessEmpty[T any](values []T) *[]T {
 	return &values
 }
 
+// valueOf reads an optional field of a request.
+func valueOf[T any](field *T) (value T) {
+	if field != nil {
+		value = *field
+	}
+	return value
+}
+
 // each converts the elements of a list. The result is never nil.
 func each[From, To any](values []From, convert func(From) To) []To {
 	converted := make([]To, len(values))
@@ -81,13 +89,19 @@ func each[From, To any](values []From, convert func(From) To) []To {
 	return converted
 }
 
-// reading says how a table was read, in the three fields that replies share.
-func reading(t *table.Table) (*api.Columns, *api.Dropped, *api.Notes) {
+// A reading says how a table was read.
+type reading struct {
+	Columns *api.Columns `json:"columns,omitempty"`
+	Dropped *api.Dropped `json:"dropped,omitempty"`
+	Notes   *api.Notes   `json:"notes,omitempty"`
+}
+
+func readingOf(t *table.Table) reading {
 	columns := each(t.Columns(), func(c table.Column) api.Column {
 		return api.Column{
 			Name: c.Name, Role: string(c.Role), Kind: unlessZero(api.ColumnKind(c.Kind)), Note: unlessZero(c.Note),
 			Levels: unlessEmpty(c.Levels), LevelCount: unlessZero(c.LevelCount), Missing: unlessZero(c.Missing),
 		}
 	})
-	return unlessEmpty(columns), unlessZero(t.Dropped()), unlessEmpty(t.Notes())
+	return reading{unlessEmpty(columns), unlessZero(t.Dropped()), unlessEmpty(t.Notes())}
 }

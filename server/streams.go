@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"encoding/json"
 	"net/http"
 
@@ -46,14 +47,7 @@ func (s *Server) GetStream(w http.ResponseWriter, r *http.Request, name string) 
 
 // ListStreams implements GET /streams.
 func (s *Server) ListStreams(w http.ResponseWriter, r *http.Request, query api.ListStreamsParams) {
-	after, limit := "", defaultPage
-	if query.After != nil {
-		after = *query.After
-	}
-	if query.Limit != nil {
-		limit = *query.Limit
-	}
-	page, next, err := s.streams.List(r.Context(), after, limit)
+	page, next, err := s.streams.List(r.Context(), valueOf(query.After), cmp.Or(valueOf(query.Limit), defaultPage))
 	s.respond(w, r, http.StatusOK, api.StreamList{Streams: each(page, streamReply), Next: unlessZero(next)}, err)
 }
 

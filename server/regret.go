@@ -1,0 +1,59 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/regretd/regretd/api"
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/minimax"
+)
+
+var regretAnalysis = analysis{name: "regret", prepare: prepareRegret, cached: true}
+
+// Regret implements POST /regret.
+func (s *Server) Regret(w http.ResponseWriter, r *http.Request, query api.RegretParams) {
+	s.analyse(w, r, regretAnalysis, query)
+}
+
+func prepareRegret(ctx context.Context, exec compute.Executor, in *request, timeout time.Duration) (computation, error) {
+	var settings struct {
+		tableSettings
+		Method    minimax.Method `json:"method"`
+		Tolerance float64        `json:"tolerance"`
+	}
+	if err := in.decode(&settings); err != nil {
+		return nil, err
+	}
+	rows, err := in.table(ctx, exec, settings.options())
+	if err != nil {
+		return nil, err
+	}
+	matrix, err := rows.Matrix(nil)
+	if err != nil {
+		return nil, err
+	}
+	reduced, err := design.Reduce(ctx, matrix.Rows(), matrix.Counts, cmp.Or(matrix.Classes, 2))
+	if err != nil {
+		return nil, err
+	}
+	wanted := minimax.Request{Method: settings.Method, Tolerance: settings.Tolerance, Timeout: timeout}
+	return func(ctx context.Context, options compute.Options) (answer, error) {
+		result, err := minimax.Regret(ctx, reduced, wanted, options)
+		reply, read := regretReply(reduced, result), readingOf(rows)
+		reply.Columns, reply.Dropped, reply.Notes = read.Columns, read.Dropped, read.Notes
+		return answer{reply, string(result.Method), result.Converged}, err
+	}, minimax.Check(reduced, wanted)
+}
+
+func regretReply(d *design.Design, result minimax.Result) api.Regret {
+	return api.Regret{
+		Regret: result.Regret, Error: result.Error, Method: api.Method(result.Method), Converged: result.Converged,
+		Bounds: api.Bracket(result.Bounds), LogVolume: result.LogVolume, Corrected: result.Corrected,
+		Rounds: d.Rounds, Cells: d.Cells, Rank: d.Rank, Classes: d.Classes, Parameters: d.Parameters(),
+		Snapped: unlessEmpty(d.Snapped),
+	}
+}
