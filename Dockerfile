@@ -1,0 +1,21 @@
+ARG BUILDER=golang:1.26
+FROM ${BUILDER} AS build
+WORKDIR /out/data
+WORKDIR /src
+COPY go.mod go.sum ./
+RUN ["go", "mod", "download"]
+COPY . .
+ENV CGO_ENABLED=0
+RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/out/regretd", "."]
+
+FROM scratch
+# The certificates let PostgreSQL be verified over TLS.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /out/regretd /regretd
+COPY --from=build --chown=65532:65532 /out/data /data
+USER 65532:65532
+ENV REGRETD_LISTEN=:8080 REGRETD_DATA=/data TMPDIR=/data
+VOLUME /data
+EXPOSE 8080
+HEALTHCHECK --interval=10s --timeout=5s --start-period=10s CMD ["/regretd", "healthcheck"]
+ENTRYPOINT ["/regretd"]
