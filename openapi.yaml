@@ -121,6 +121,75 @@ paths:
               schema: {$ref: '#/components/schemas/ForecastLine'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /audit:
+    post:
+      operationId: audit
+      tags: [Forecasts]
+      summary: How good were these forecasts
+      description: |
+        Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+        them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+      parameters:
+        - $ref: '#/components/parameters/prefer_header'
+        - $ref: '#/components/parameters/a_query'
+        - $ref: '#/components/parameters/tolerance_query'
+        - $ref: '#/components/parameters/timeout_query'
+        - $ref: '#/components/parameters/seed_query'
+        - $ref: '#/components/parameters/label_query'
+        - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/forecast_query'
+        - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/classes_query'
+        - $ref: '#/components/parameters/ignore_query'
+        - $ref: '#/components/parameters/categorical_query'
+        - $ref: '#/components/parameters/intercept_query'
+        - $ref: '#/components/parameters/fold_case_query'
+        - $ref: '#/components/parameters/missing_query'
+        - $ref: '#/components/parameters/delimiter_query'
+        - $ref: '#/components/parameters/decimal_query'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/AuditRequest'}
+            example: {features: [[1, 0], [1, 0], [1, 1], [1, 1], [1, 1]], labels: [0, 1, 1, 1, 0], forecasts: [0.5, 0.3, 0.5, 0.7, 0.8], a: 0.5}
+          text/csv:
+            schema: {$ref: '#/components/schemas/CSV'}
+      responses:
+        '200':
+          description: The audit.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Audit'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /simulate:
+    post:
+      operationId: simulate
+      tags: [Forecasts]
+      summary: Play the lower bound's adversary against a strategy
+      description: |
+        The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+        No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+      parameters:
+        - $ref: '#/components/parameters/prefer_header'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SimulateRequest'}
+            example: {dimension: 2, classes: 3, rounds: 1000, trials: 50, a: 0.1, strategy: dirichlet}
+      responses:
+        '200':
+          description: The regret as the rounds grow.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Simulation'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /streams:
     get:
       operationId: listStreams
@@ -183,6 +252,24 @@ paths:
         - $ref: '#/components/parameters/name_path'
       responses:
         '204': {description: It is gone.}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /streams/{name}/regret:
+    get:
+      operationId: streamRegret
+      tags: [Streams]
+      summary: Audit a stream's history
+      description: '`/audit` of the forecasts that the stream gave, with `curve` and `guaranteed`. `a` defaults to the stream''s own.'
+      parameters:
+        - $ref: '#/components/parameters/name_path'
+        - $ref: '#/components/parameters/a_query'
+        - $ref: '#/components/parameters/timeout_query'
+      responses:
+        '200':
+          description: The audit.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Audit'}
         default: {$ref: '#/components/responses/Problem'}
 
   /streams/{name}/rounds:
@@ -350,6 +437,12 @@ components:
       in: query
       description: The CSV column that identifies each row. It is not a feature.
       schema: {type: string, minLength: 1}
+    forecast_query:
+      name: forecast
+      in: query
+      explode: false
+      description: The CSV columns that hold the forecasts, one for each class or, with two classes, one for the second.
+      schema: {type: array, items: {type: string}}
     delimiter_query:
       name: delimiter
       in: query
@@ -665,6 +758,142 @@ components:
         - `forecast`: it has neither id nor label, so nothing is kept.
       type: string
       enum: [learned, pending, duplicate, conflict, unknown, forecast]
+
+    AuditRequest:
+      type: object
+      additionalProperties: false
+      required: [features, labels]
+      properties:
+        features: {$ref: '#/components/schemas/Features'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        counts: {$ref: '#/components/schemas/Counts'}
+        forecasts:
+          description: For each row a probability for each class or, with two classes, just the second one's.
+          x-go-type: any
+          x-go-type-skip-optional-pointer: true
+          type: array
+          items: {anyOf: [{type: number}, {$ref: '#/components/schemas/Forecast'}]}
+        terms: {$ref: '#/components/schemas/Terms'}
+        classes: {$ref: '#/components/schemas/Classes'}
+        ignore: {$ref: '#/components/schemas/Ignore'}
+        categorical: {$ref: '#/components/schemas/Categorical'}
+        intercept: {$ref: '#/components/schemas/Intercept'}
+        fold_case: {$ref: '#/components/schemas/FoldCase'}
+        missing: {$ref: '#/components/schemas/Missing'}
+        a: {$ref: '#/components/schemas/Penalty'}
+        tolerance: {$ref: '#/components/schemas/Tolerance'}
+        timeout: {$ref: '#/components/schemas/Timeout'}
+        seed: {$ref: '#/components/schemas/Seed'}
+    Audit:
+      type: object
+      additionalProperties: false
+      required: [rounds, classes, parameters, best_loss, separated, weights]
+      properties:
+        rounds: {type: integer, format: int64}
+        classes: {$ref: '#/components/schemas/Classes'}
+        parameters: {type: integer}
+        best_loss: {type: number, format: double, description: 'The infimum of the loss over fixed weights, to 1e-8.'}
+        separated: {type: boolean, description: Whether it is reached only at infinity.}
+        weights: {type: array, items: {$ref: '#/components/schemas/Weight'}}
+        loss: {type: number, format: double, description: Of the given forecasts.}
+        regret: {type: number, format: double, description: '`loss` − `best_loss`.'}
+        calibration: {type: array, items: {$ref: '#/components/schemas/CalibrationBin'}}
+        minimax: {$ref: '#/components/schemas/Regret'}
+        minimax_omitted: {type: string, description: Why there is no `minimax`.}
+        penalised: {$ref: '#/components/schemas/Penalised'}
+        curve: {type: array, items: {$ref: '#/components/schemas/AuditPoint'}, description: 'For a stream, at 1, 2, 5, 10, … rounds.'}
+        guaranteed: {type: boolean, description: 'For a stream, whether the bounds are promised: only for `bayes`, at its own `a`, with no late labels.'}
+        columns: {$ref: '#/components/schemas/Columns'}
+        dropped: {$ref: '#/components/schemas/Dropped'}
+        notes: {$ref: '#/components/schemas/Notes'}
+    Weight:
+      description: A feature's best effect on the logit of each class after the first, against the first, in the feature's own units.
+      type: object
+      additionalProperties: false
+      required: [name, value]
+      properties:
+        name: {type: string}
+        value: {type: array, items: {type: number, format: double}}
+        reference: {type: boolean, description: 'A category''s first level, from which the others are measured.'}
+        aliased: {type: boolean, description: 'Earlier features determine this one, so its value is 0.'}
+        unbounded: {type: array, items: {type: boolean}, description: The entries that separation leaves free to grow.}
+    CalibrationBin:
+      description: Forecasts of about the same size. With two classes it counts those of the second, and otherwise those of every class.
+      type: object
+      additionalProperties: false
+      required: [forecast, observed, count]
+      properties:
+        forecast: {type: number, format: double, description: Their mean.}
+        observed: {type: number, format: double, description: How often their class came.}
+        count: {type: integer, format: int64}
+    Penalised:
+      description: The comparison with weights that pay a‖θ‖², on the encoding that `bayes` uses.
+      type: object
+      additionalProperties: false
+      required: [a, best_loss, bounds]
+      properties:
+        a: {type: number, format: double}
+        best_loss: {type: number, format: double, description: The least loss plus penalty.}
+        regret: {type: number, format: double}
+        bounds: {$ref: '#/components/schemas/RegretBounds'}
+    RegretBounds:
+      description: Upper bounds on the penalised regret of `bayes`, for n columns X and m classes.
+      type: object
+      additionalProperties: false
+      required: [tight, log_det, trace]
+      properties:
+        tight: {type: number, format: double, description: (m−1)/2 · ln det(I + XᵀX/4a).}
+        log_det: {type: number, format: double, description: (m−1)/2 · ln det(2I + XᵀX/4a) + n/2 · ln(2m−1).}
+        trace: {type: number, format: double, description: n(m−1)/2 · ln(2 + tr XᵀX/4an) + n/2 · ln(2m−1).}
+    AuditPoint:
+      description: The audit of the first `rounds` rounds.
+      type: object
+      additionalProperties: false
+      required: [rounds, loss, best_loss, regret]
+      properties:
+        rounds: {type: integer, format: int64}
+        loss: {type: number, format: double}
+        best_loss: {type: number, format: double}
+        regret: {type: number, format: double}
+        penalised: {$ref: '#/components/schemas/Penalised'}
+
+    SimulateRequest:
+      type: object
+      additionalProperties: false
+      properties:
+        dimension: {type: integer, minimum: 1, description: 1 by default.}
+        classes: {type: integer, minimum: 2, description: 2 by default.}
+        rounds: {type: integer, minimum: 1, description: 1000 by default.}
+        trials: {type: integer, minimum: 2, description: 100 by default.}
+        adversary_concentration: {type: number, format: double, minimum: 0, exclusiveMinimum: true, description: 3 by default.}
+        a: {$ref: '#/components/schemas/Penalty'}
+        strategy: {$ref: '#/components/schemas/Strategy'}
+        concentration: {$ref: '#/components/schemas/Concentration'}
+        tolerance: {$ref: '#/components/schemas/Tolerance'}
+        timeout: {$ref: '#/components/schemas/Timeout'}
+        seed: {$ref: '#/components/schemas/Seed'}
+    Simulation:
+      type: object
+      additionalProperties: false
+      required: [strategy, a, curve, trials, converged]
+      properties:
+        strategy: {$ref: '#/components/schemas/Strategy'}
+        a: {type: number, format: double}
+        curve: {type: array, items: {$ref: '#/components/schemas/Horizon'}, description: 'At 1, 2, 5, 10, 20, … rounds, and at the last.'}
+        trials: {type: integer, description: How many were finished in time.}
+        converged: {type: boolean, description: Whether all were.}
+    Horizon:
+      type: object
+      additionalProperties: false
+      required: [rounds, regret, error, optimal, optimal_error, leading_term, bounds]
+      properties:
+        rounds: {type: integer, format: int64}
+        regret: {type: number, format: double, description: The mean penalised regret.}
+        error: {type: number, format: double, description: The half-width of its 95% interval.}
+        optimal: {type: number, format: double, description: 'The same for the best possible player, which is the lower bound.'}
+        optimal_error: {type: number, format: double}
+        leading_term: {type: number, format: double, description: dimension × (classes − 1)/2 × ln rounds. It is not itself a bound.}
+        bounds: {$ref: '#/components/schemas/RegretBounds'}
 
     StreamName:
       description: From 1 to 128 bytes of printable text without a slash.

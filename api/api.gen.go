@@ -207,6 +207,48 @@ func (e DelimiterQuery) Valid() bool {
 	}
 }
 
+// Defines values for AuditParamsDelimiter.
+const (
+	AuditParamsDelimiterComma     AuditParamsDelimiter = "comma"
+	AuditParamsDelimiterPipe      AuditParamsDelimiter = "pipe"
+	AuditParamsDelimiterSemicolon AuditParamsDelimiter = "semicolon"
+	AuditParamsDelimiterTab       AuditParamsDelimiter = "tab"
+)
+
+// Valid indicates whether the value is a known member of the AuditParamsDelimiter enum.
+func (e AuditParamsDelimiter) Valid() bool {
+	switch e {
+	case AuditParamsDelimiterComma:
+		return true
+	case AuditParamsDelimiterPipe:
+		return true
+	case AuditParamsDelimiterSemicolon:
+		return true
+	case AuditParamsDelimiterTab:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for AuditParamsDecimal.
+const (
+	AuditParamsDecimalComma AuditParamsDecimal = "comma"
+	AuditParamsDecimalPoint AuditParamsDecimal = "point"
+)
+
+// Valid indicates whether the value is a known member of the AuditParamsDecimal enum.
+func (e AuditParamsDecimal) Valid() bool {
+	switch e {
+	case AuditParamsDecimalComma:
+		return true
+	case AuditParamsDecimalPoint:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for PredictParamsDelimiter.
 const (
 	PredictParamsDelimiterComma     PredictParamsDelimiter = "comma"
@@ -297,6 +339,112 @@ func (e RegretParamsDecimal) Valid() bool {
 // - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
 type Method string
 
+// Audit defines model for Audit.
+type Audit struct {
+	// BestLoss The infimum of the loss over fixed weights, to 1e-8.
+	BestLoss    float64           `json:"best_loss"`
+	Calibration *[]CalibrationBin `json:"calibration,omitempty"`
+
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes"`
+
+	// Curve For a stream, at 1, 2, 5, 10, … rounds.
+	Curve *[]AuditPoint `json:"curve,omitempty"`
+
+	// Dropped The number of rows that `missing=drop` removed.
+	Dropped *Dropped `json:"dropped,omitempty"`
+
+	// Guaranteed For a stream, whether the bounds are promised: only for `bayes`, at its own `a`, with no late labels.
+	Guaranteed *bool `json:"guaranteed,omitempty"`
+
+	// Loss Of the given forecasts.
+	Loss    *float64 `json:"loss,omitempty"`
+	Minimax *Regret  `json:"minimax,omitempty"`
+
+	// MinimaxOmitted Why there is no `minimax`.
+	MinimaxOmitted *string `json:"minimax_omitted,omitempty"`
+
+	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
+	Notes      *Notes `json:"notes,omitempty"`
+	Parameters int    `json:"parameters"`
+
+	// Penalised The comparison with weights that pay a‖θ‖², on the encoding that `bayes` uses.
+	Penalised *Penalised `json:"penalised,omitempty"`
+
+	// Regret `loss` − `best_loss`.
+	Regret *float64 `json:"regret,omitempty"`
+	Rounds int64    `json:"rounds"`
+
+	// Separated Whether it is reached only at infinity.
+	Separated bool     `json:"separated"`
+	Weights   []Weight `json:"weights"`
+
+	// Columns How each column of a named table was read.
+	Columns *Columns `json:"columns,omitempty"`
+}
+
+// AuditPoint The audit of the first `rounds` rounds.
+type AuditPoint struct {
+	BestLoss float64 `json:"best_loss"`
+	Loss     float64 `json:"loss"`
+
+	// Penalised The comparison with weights that pay a‖θ‖², on the encoding that `bayes` uses.
+	Penalised *Penalised `json:"penalised,omitempty"`
+	Regret    float64    `json:"regret"`
+	Rounds    int64      `json:"rounds"`
+}
+
+// AuditRequest defines model for AuditRequest.
+type AuditRequest struct {
+	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
+	A *Penalty `json:"a,omitempty"`
+
+	// Categorical Columns to read as categories whatever they hold, such as numeric codes.
+	Categorical *Categorical `json:"categorical,omitempty"`
+
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes,omitempty"`
+
+	// Counts How many rounds each row stands for, 1 by default. Whole frequencies, not survey weights.
+	Counts *Counts `json:"counts,omitempty"`
+
+	// Features The rows, all arrays or all objects.
+	Features Features `json:"features"`
+
+	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
+	FoldCase *FoldCase `json:"fold_case,omitempty"`
+
+	// Forecasts For each row a probability for each class or, with two classes, just the second one's.
+	Forecasts any `json:"forecasts,omitempty"`
+
+	// Ignore Columns to leave out.
+	Ignore *Ignore `json:"ignore,omitempty"`
+
+	// Intercept Whether named rows get an intercept. They do by default.
+	Intercept *Intercept `json:"intercept,omitempty"`
+
+	// Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
+	// other numbers are indices from 0 and need `classes`; strings are names, sorted.
+	Labels Labels `json:"labels"`
+
+	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
+	Missing *Missing `json:"missing,omitempty"`
+
+	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
+	Seed *Seed `json:"seed,omitempty"`
+
+	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
+	// every column that has no other role and is not in `ignore`.
+	Terms *Terms `json:"terms,omitempty"`
+
+	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
+	// with its honest `error` and `converged: false`.
+	Timeout *Timeout `json:"timeout,omitempty"`
+
+	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	Tolerance *Tolerance `json:"tolerance,omitempty"`
+}
+
 // Belief A feature's effect on the logit of each class after the first, against the first, in the feature's own units.
 type Belief struct {
 	// Deviation Posterior standard deviations.
@@ -319,6 +467,17 @@ type Bracket struct {
 // 2,5
 // 3,5
 type CSV = string
+
+// CalibrationBin Forecasts of about the same size. With two classes it counts those of the second, and otherwise those of every class.
+type CalibrationBin struct {
+	Count int64 `json:"count"`
+
+	// Forecast Their mean.
+	Forecast float64 `json:"forecast"`
+
+	// Observed How often their class came.
+	Observed float64 `json:"observed"`
+}
 
 // Categorical Columns to read as categories whatever they hold, such as numeric codes.
 type Categorical = []string
@@ -433,6 +592,26 @@ type Forecasts struct {
 	Columns *Columns `json:"columns,omitempty"`
 }
 
+// Horizon defines model for Horizon.
+type Horizon struct {
+	// Bounds Upper bounds on the penalised regret of `bayes`, for n columns X and m classes.
+	Bounds RegretBounds `json:"bounds"`
+
+	// Error The half-width of its 95% interval.
+	Error float64 `json:"error"`
+
+	// LeadingTerm dimension × (classes − 1)/2 × ln rounds. It is not itself a bound.
+	LeadingTerm float64 `json:"leading_term"`
+
+	// Optimal The same for the best possible player, which is the lower bound.
+	Optimal      float64 `json:"optimal"`
+	OptimalError float64 `json:"optimal_error"`
+
+	// Regret The mean penalised regret.
+	Regret float64 `json:"regret"`
+	Rounds int64   `json:"rounds"`
+}
+
 // ID Identifies a row.
 type ID = any
 
@@ -477,6 +656,18 @@ type Missing string
 
 // Notes What was done to a CSV beyond plain reading, such as skipping a title.
 type Notes = []string
+
+// Penalised The comparison with weights that pay a‖θ‖², on the encoding that `bayes` uses.
+type Penalised struct {
+	A float64 `json:"a"`
+
+	// BestLoss The least loss plus penalty.
+	BestLoss float64 `json:"best_loss"`
+
+	// Bounds Upper bounds on the penalised regret of `bayes`, for n columns X and m classes.
+	Bounds RegretBounds `json:"bounds"`
+	Regret *float64     `json:"regret,omitempty"`
+}
 
 // Penalty The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
 type Penalty = float64
@@ -595,6 +786,18 @@ type Regret struct {
 	Columns *Columns `json:"columns,omitempty"`
 }
 
+// RegretBounds Upper bounds on the penalised regret of `bayes`, for n columns X and m classes.
+type RegretBounds struct {
+	// LogDet (m−1)/2 · ln det(2I + XᵀX/4a) + n/2 · ln(2m−1).
+	LogDet float64 `json:"log_det"`
+
+	// Tight (m−1)/2 · ln det(I + XᵀX/4a).
+	Tight float64 `json:"tight"`
+
+	// Trace n(m−1)/2 · ln(2 + tr XᵀX/4an) + n/2 · ln(2m−1).
+	Trace float64 `json:"trace"`
+}
+
 // RegretRequest defines model for RegretRequest.
 type RegretRequest struct {
 	// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
@@ -670,6 +873,66 @@ type Row = any
 
 // Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 type Seed = int64
+
+// SimulateRequest defines model for SimulateRequest.
+type SimulateRequest struct {
+	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
+	A *Penalty `json:"a,omitempty"`
+
+	// AdversaryConcentration 3 by default.
+	AdversaryConcentration *float64 `json:"adversary_concentration,omitempty"`
+
+	// Classes 2 by default.
+	Classes *int `json:"classes,omitempty"`
+
+	// Concentration What `dirichlet` adds to each count. The default 0.5 is the Krichevsky-Trofimov rule.
+	Concentration *Concentration `json:"concentration,omitempty"`
+
+	// Dimension 1 by default.
+	Dimension *int `json:"dimension,omitempty"`
+
+	// Rounds 1000 by default.
+	Rounds *int `json:"rounds,omitempty"`
+
+	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
+	Seed *Seed `json:"seed,omitempty"`
+
+	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
+	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
+	// - `dirichlet`: add-`concentration` counts for each distinct row.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	Strategy *Strategy `json:"strategy,omitempty"`
+
+	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
+	// with its honest `error` and `converged: false`.
+	Timeout *Timeout `json:"timeout,omitempty"`
+
+	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	Tolerance *Tolerance `json:"tolerance,omitempty"`
+
+	// Trials 100 by default.
+	Trials *int `json:"trials,omitempty"`
+}
+
+// Simulation defines model for Simulation.
+type Simulation struct {
+	A float64 `json:"a"`
+
+	// Converged Whether all were.
+	Converged bool `json:"converged"`
+
+	// Curve At 1, 2, 5, 10, 20, … rounds, and at the last.
+	Curve []Horizon `json:"curve"`
+
+	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
+	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
+	// - `dirichlet`: add-`concentration` counts for each distinct row.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	Strategy Strategy `json:"strategy"`
+
+	// Trials How many were finished in time.
+	Trials int `json:"trials"`
+}
 
 // Status What became of a row sent to a stream. None of these fails the batch.
 // - `learned`: now.
@@ -782,6 +1045,20 @@ type Timeout = float64
 // Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
 type Tolerance = float64
 
+// Weight A feature's best effect on the logit of each class after the first, against the first, in the feature's own units.
+type Weight struct {
+	// Aliased Earlier features determine this one, so its value is 0.
+	Aliased *bool  `json:"aliased,omitempty"`
+	Name    string `json:"name"`
+
+	// Reference A category's first level, from which the others are measured.
+	Reference *bool `json:"reference,omitempty"`
+
+	// Unbounded The entries that separation leaves free to grow.
+	Unbounded *[]bool   `json:"unbounded,omitempty"`
+	Value     []float64 `json:"value"`
+}
+
 // Columns How each column of a named table was read.
 type Columns = []Column
 
@@ -808,6 +1085,9 @@ type DelimiterQuery string
 
 // FoldCaseQuery Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 type FoldCaseQuery = FoldCase
+
+// ForecastQuery defines model for forecast_query.
+type ForecastQuery = []string
 
 // IDPath defines model for id_path.
 type IDPath = string
@@ -867,6 +1147,50 @@ type Accepted = Job
 
 // JobStatus defines model for JobStatus.
 type JobStatus = Job
+
+// AuditParams defines parameters for Audit.
+type AuditParams struct {
+	A         *AQuery         `form:"a,omitempty" json:"a,omitempty"`
+	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
+	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
+	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
+
+	// Label The CSV column that holds the labels.
+	Label *LabelQuery `form:"label,omitempty" json:"label,omitempty"`
+
+	// Count The CSV column that says how many rounds each row stands for.
+	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
+
+	// ID The CSV column that identifies each row. It is not a feature.
+	ID *IDQuery `form:"id,omitempty" json:"id,omitempty"`
+
+	// Forecast The CSV columns that hold the forecasts, one for each class or, with two classes, one for the second.
+	Forecast *ForecastQuery `form:"forecast,omitempty" json:"forecast,omitempty"`
+	Terms    *TermsQuery    `form:"terms,omitempty" json:"terms,omitempty"`
+
+	// Classes The number of classes, or their names in order, comma-separated.
+	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
+	Ignore      *IgnoreQuery      `form:"ignore,omitempty" json:"ignore,omitempty"`
+	Categorical *CategoricalQuery `form:"categorical,omitempty" json:"categorical,omitempty"`
+	Intercept   *InterceptQuery   `form:"intercept,omitempty" json:"intercept,omitempty"`
+	FoldCase    *FoldCaseQuery    `form:"fold_case,omitempty" json:"fold_case,omitempty"`
+	Missing     *MissingQuery     `form:"missing,omitempty" json:"missing,omitempty"`
+
+	// Delimiter What separates a CSV's cells, where that is ambiguous.
+	Delimiter *AuditParamsDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Decimal The decimal mark of a CSV, where that is ambiguous.
+	Decimal *AuditParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Prefer `respond-async` runs the request as a job.
+	Prefer *PreferHeader `json:"Prefer,omitempty"`
+}
+
+// AuditParamsDelimiter defines parameters for Audit.
+type AuditParamsDelimiter string
+
+// AuditParamsDecimal defines parameters for Audit.
+type AuditParamsDecimal string
 
 // PredictParams defines parameters for Predict.
 type PredictParams struct {
@@ -946,6 +1270,12 @@ type RegretParamsDelimiter string
 // RegretParamsDecimal defines parameters for Regret.
 type RegretParamsDecimal string
 
+// SimulateParams defines parameters for Simulate.
+type SimulateParams struct {
+	// Prefer `respond-async` runs the request as a job.
+	Prefer *PreferHeader `json:"Prefer,omitempty"`
+}
+
 // ListStreamsParams defines parameters for ListStreams.
 type ListStreamsParams struct {
 	// After The `next` of the previous page.
@@ -955,11 +1285,23 @@ type ListStreamsParams struct {
 	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
+// StreamRegretParams defines parameters for StreamRegret.
+type StreamRegretParams struct {
+	A       *AQuery       `form:"a,omitempty" json:"a,omitempty"`
+	Timeout *TimeoutQuery `form:"timeout,omitempty" json:"timeout,omitempty"`
+}
+
+// AuditJSONRequestBody defines body for Audit for application/json ContentType.
+type AuditJSONRequestBody = AuditRequest
+
 // PredictJSONRequestBody defines body for Predict for application/json ContentType.
 type PredictJSONRequestBody = PredictRequest
 
 // RegretJSONRequestBody defines body for Regret for application/json ContentType.
 type RegretJSONRequestBody = RegretRequest
+
+// SimulateJSONRequestBody defines body for Simulate for application/json ContentType.
+type SimulateJSONRequestBody = SimulateRequest
 
 // CreateStreamJSONRequestBody defines body for CreateStream for application/json ContentType.
 type CreateStreamJSONRequestBody = StreamSettings
@@ -1037,6 +1379,26 @@ func WithRequestEditorFn(fn RequestEditorFn) ClientOption {
 
 // The interface specification for the client above.
 type ClientInterface interface {
+
+	// AuditWithBody How good were these forecasts
+	//
+	// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+	// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /audit (the `Audit` operationId).
+	AuditWithBody(ctx context.Context, params *AuditParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Audit How good were these forecasts
+	//
+	// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+	// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /audit (the `Audit` operationId).
+	Audit(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// Health Whether the process is alive
 	//
@@ -1126,6 +1488,26 @@ type ClientInterface interface {
 	// Corresponds with POST /regret (the `Regret` operationId).
 	Regret(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// SimulateWithBody Play the lower bound's adversary against a strategy
+	//
+	// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+	// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /simulate (the `Simulate` operationId).
+	SimulateWithBody(ctx context.Context, params *SimulateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Simulate Play the lower bound's adversary against a strategy
+	//
+	// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+	// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /simulate (the `Simulate` operationId).
+	Simulate(ctx context.Context, params *SimulateParams, body SimulateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// ListStreams List the streams by name
 	//
 	// Corresponds with GET /streams (the `ListStreams` operationId).
@@ -1155,12 +1537,59 @@ type ClientInterface interface {
 	// Corresponds with PUT /streams/{name} (the `CreateStream` operationId).
 	CreateStream(ctx context.Context, name NamePath, body CreateStreamJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// StreamRegret Audit a stream's history
+	//
+	// `/audit` of the forecasts that the stream gave, with `curve` and `guaranteed`. `a` defaults to the stream's own.
+	//
+	// Corresponds with GET /streams/{name}/regret (the `StreamRegret` operationId).
+	StreamRegret(ctx context.Context, name NamePath, params *StreamRegretParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// StreamRounds Export a stream's rounds
 	//
 	// A line for each round in learning order, with its forecast as it was given. `/predict` reads them back.
 	//
 	// Corresponds with GET /streams/{name}/rounds (the `StreamRounds` operationId).
 	StreamRounds(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*http.Response, error)
+}
+
+// AuditWithBody How good were these forecasts
+//
+// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /audit (the `Audit` operationId).
+func (c *Client) AuditWithBody(ctx context.Context, params *AuditParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAuditRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Audit How good were these forecasts
+//
+// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /audit (the `Audit` operationId).
+func (c *Client) Audit(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAuditRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
 }
 
 // Health Whether the process is alive
@@ -1351,6 +1780,46 @@ func (c *Client) Regret(ctx context.Context, params *RegretParams, body RegretJS
 	return c.Client.Do(req)
 }
 
+// SimulateWithBody Play the lower bound's adversary against a strategy
+//
+// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /simulate (the `Simulate` operationId).
+func (c *Client) SimulateWithBody(ctx context.Context, params *SimulateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSimulateRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Simulate Play the lower bound's adversary against a strategy
+//
+// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /simulate (the `Simulate` operationId).
+func (c *Client) Simulate(ctx context.Context, params *SimulateParams, body SimulateJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSimulateRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // ListStreams List the streams by name
 //
 // Corresponds with GET /streams (the `ListStreams` operationId).
@@ -1430,6 +1899,23 @@ func (c *Client) CreateStream(ctx context.Context, name NamePath, body CreateStr
 	return c.Client.Do(req)
 }
 
+// StreamRegret Audit a stream's history
+//
+// `/audit` of the forecasts that the stream gave, with `curve` and `guaranteed`. `a` defaults to the stream's own.
+//
+// Corresponds with GET /streams/{name}/regret (the `StreamRegret` operationId).
+func (c *Client) StreamRegret(ctx context.Context, name NamePath, params *StreamRegretParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStreamRegretRequest(c.Server, name, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // StreamRounds Export a stream's rounds
 //
 // A line for each round in learning order, with its forecast as it was given. `/predict` reads them back.
@@ -1445,6 +1931,280 @@ func (c *Client) StreamRounds(ctx context.Context, name NamePath, reqEditors ...
 		return nil, err
 	}
 	return c.Client.Do(req)
+}
+
+// NewAuditRequest calls the generic Audit builder with application/json body
+func NewAuditRequest(server string, params *AuditParams, body AuditJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAuditRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewAuditRequestWithBody constructs an http.Request for the Audit method, with any body, and a specified content type
+func NewAuditRequestWithBody(server string, params *AuditParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/audit"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.A != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "a", *params.A, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Tolerance != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Timeout != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timeout", *params.Timeout, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Seed != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seed", *params.Seed, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Label != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "label", *params.Label, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Forecast != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "forecast", *params.Forecast, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Terms != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Classes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "classes", *params.Classes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Categorical != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "categorical", *params.Categorical, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Intercept != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "intercept", *params.Intercept, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FoldCase != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fold_case", *params.FoldCase, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Missing != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "missing", *params.Missing, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Decimal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.Prefer != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", *params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Prefer", headerParam0)
+		}
+
+	}
+
+	return req, nil
 }
 
 // NewHealthRequest constructs an http.Request for the Health method
@@ -2144,6 +2904,61 @@ func NewRegretRequestWithBody(server string, params *RegretParams, contentType s
 	return req, nil
 }
 
+// NewSimulateRequest calls the generic Simulate builder with application/json body
+func NewSimulateRequest(server string, params *SimulateParams, body SimulateJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSimulateRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewSimulateRequestWithBody constructs an http.Request for the Simulate method, with any body, and a specified content type
+func NewSimulateRequestWithBody(server string, params *SimulateParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/simulate"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.Prefer != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", *params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Prefer", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
 // NewListStreamsRequest constructs an http.Request for the ListStreams method
 func NewListStreamsRequest(server string, params *ListStreamsParams) (*http.Request, error) {
 	var err error
@@ -2325,6 +3140,79 @@ func NewCreateStreamRequestWithBody(server string, name NamePath, contentType st
 	return req, nil
 }
 
+// NewStreamRegretRequest constructs an http.Request for the StreamRegret method
+func NewStreamRegretRequest(server string, name NamePath, params *StreamRegretParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/streams/" + pathParam0 + "/regret"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.A != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "a", *params.A, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Timeout != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timeout", *params.Timeout, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewStreamRoundsRequest constructs an http.Request for the StreamRounds method
 func NewStreamRoundsRequest(server string, name NamePath) (*http.Request, error) {
 	var err error
@@ -2402,6 +3290,26 @@ func WithBaseURL(baseURL string) ClientOption {
 
 // ClientWithResponsesInterface is the interface specification for the client with responses above.
 type ClientWithResponsesInterface interface {
+
+	// AuditWithBodyWithResponse How good were these forecasts
+	//
+	// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+	// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /audit (the `Audit` operationId).
+	AuditWithBodyWithResponse(ctx context.Context, params *AuditParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AuditResponse, error)
+
+	// AuditWithResponse How good were these forecasts
+	//
+	// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+	// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /audit (the `Audit` operationId).
+	AuditWithResponse(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*AuditResponse, error)
 
 	// HealthWithResponse Whether the process is alive
 	//
@@ -2503,6 +3411,26 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /regret (the `Regret` operationId).
 	RegretWithResponse(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*RegretResponse, error)
 
+	// SimulateWithBodyWithResponse Play the lower bound's adversary against a strategy
+	//
+	// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+	// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /simulate (the `Simulate` operationId).
+	SimulateWithBodyWithResponse(ctx context.Context, params *SimulateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SimulateResponse, error)
+
+	// SimulateWithResponse Play the lower bound's adversary against a strategy
+	//
+	// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+	// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /simulate (the `Simulate` operationId).
+	SimulateWithResponse(ctx context.Context, params *SimulateParams, body SimulateJSONRequestBody, reqEditors ...RequestEditorFn) (*SimulateResponse, error)
+
 	// ListStreamsWithResponse List the streams by name
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -2538,6 +3466,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with PUT /streams/{name} (the `CreateStream` operationId).
 	CreateStreamWithResponse(ctx context.Context, name NamePath, body CreateStreamJSONRequestBody, reqEditors ...RequestEditorFn) (*CreateStreamResponse, error)
 
+	// StreamRegretWithResponse Audit a stream's history
+	//
+	// `/audit` of the forecasts that the stream gave, with `curve` and `guaranteed`. `a` defaults to the stream's own.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /streams/{name}/regret (the `StreamRegret` operationId).
+	StreamRegretWithResponse(ctx context.Context, name NamePath, params *StreamRegretParams, reqEditors ...RequestEditorFn) (*StreamRegretResponse, error)
+
 	// StreamRoundsWithResponse Export a stream's rounds
 	//
 	// A line for each round in learning order, with its forecast as it was given. `/predict` reads them back.
@@ -2546,6 +3483,75 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /streams/{name}/rounds (the `StreamRounds` operationId).
 	StreamRoundsWithResponse(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*StreamRoundsResponse, error)
+}
+
+// AuditResponse202Headers the declared response headers of an HTTP 202 response for Audit
+type AuditResponse202Headers struct {
+	Location string
+}
+
+// AuditResponseDefaultHeaders the declared response headers of an HTTP default response for Audit
+type AuditResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type AuditResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Audit
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Accepted
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// Headers202 the parsed response headers for an HTTP 202 response
+	Headers202 *AuditResponse202Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *AuditResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r AuditResponse) GetJSON200() *Audit {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r AuditResponse) GetJSON202() *Accepted {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r AuditResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r AuditResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r AuditResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r AuditResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r AuditResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
 }
 
 // HealthResponseDefaultHeaders the declared response headers of an HTTP default response for Health
@@ -2981,6 +3987,75 @@ func (r RegretResponse) ContentType() string {
 	return ""
 }
 
+// SimulateResponse202Headers the declared response headers of an HTTP 202 response for Simulate
+type SimulateResponse202Headers struct {
+	Location string
+}
+
+// SimulateResponseDefaultHeaders the declared response headers of an HTTP default response for Simulate
+type SimulateResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type SimulateResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Simulation
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Accepted
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// Headers202 the parsed response headers for an HTTP 202 response
+	Headers202 *SimulateResponse202Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *SimulateResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SimulateResponse) GetJSON200() *Simulation {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r SimulateResponse) GetJSON202() *Accepted {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SimulateResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SimulateResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SimulateResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SimulateResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SimulateResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // ListStreamsResponseDefaultHeaders the declared response headers of an HTTP default response for ListStreams
 type ListStreamsResponseDefaultHeaders struct {
 	RetryAfter *int
@@ -3201,6 +4276,61 @@ func (r CreateStreamResponse) ContentType() string {
 	return ""
 }
 
+// StreamRegretResponseDefaultHeaders the declared response headers of an HTTP default response for StreamRegret
+type StreamRegretResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type StreamRegretResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Audit
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *StreamRegretResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r StreamRegretResponse) GetJSON200() *Audit {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StreamRegretResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StreamRegretResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StreamRegretResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StreamRegretResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StreamRegretResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // StreamRoundsResponseDefaultHeaders the declared response headers of an HTTP default response for StreamRounds
 type StreamRoundsResponseDefaultHeaders struct {
 	RetryAfter *int
@@ -3247,6 +4377,38 @@ func (r StreamRoundsResponse) ContentType() string {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
 	return ""
+}
+
+// AuditWithBodyWithResponse How good were these forecasts
+//
+// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /audit (the `Audit` operationId).
+func (c *ClientWithResponses) AuditWithBodyWithResponse(ctx context.Context, params *AuditParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*AuditResponse, error) {
+	rsp, err := c.AuditWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAuditResponse(rsp)
+}
+
+// AuditWithResponse How good were these forecasts
+//
+// Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
+// them. `tolerance`, `seed` and `timeout` govern the minimax regret, which gets 2 seconds unless `timeout` is given.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /audit (the `Audit` operationId).
+func (c *ClientWithResponses) AuditWithResponse(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*AuditResponse, error) {
+	rsp, err := c.Audit(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseAuditResponse(rsp)
 }
 
 // HealthWithResponse Whether the process is alive
@@ -3409,6 +4571,38 @@ func (c *ClientWithResponses) RegretWithResponse(ctx context.Context, params *Re
 	return ParseRegretResponse(rsp)
 }
 
+// SimulateWithBodyWithResponse Play the lower bound's adversary against a strategy
+//
+// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /simulate (the `Simulate` operationId).
+func (c *ClientWithResponses) SimulateWithBodyWithResponse(ctx context.Context, params *SimulateParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SimulateResponse, error) {
+	rsp, err := c.SimulateWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSimulateResponse(rsp)
+}
+
+// SimulateWithResponse Play the lower bound's adversary against a strategy
+//
+// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
+// No strategy's mean regret can grow more slowly than dimension × (classes − 1)/2 × ln rounds.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /simulate (the `Simulate` operationId).
+func (c *ClientWithResponses) SimulateWithResponse(ctx context.Context, params *SimulateParams, body SimulateJSONRequestBody, reqEditors ...RequestEditorFn) (*SimulateResponse, error) {
+	rsp, err := c.Simulate(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSimulateResponse(rsp)
+}
+
 // ListStreamsWithResponse List the streams by name
 //
 // Returns a wrapper object for the known response body format(s).
@@ -3474,6 +4668,21 @@ func (c *ClientWithResponses) CreateStreamWithResponse(ctx context.Context, name
 	return ParseCreateStreamResponse(rsp)
 }
 
+// StreamRegretWithResponse Audit a stream's history
+//
+// `/audit` of the forecasts that the stream gave, with `curve` and `guaranteed`. `a` defaults to the stream's own.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /streams/{name}/regret (the `StreamRegret` operationId).
+func (c *ClientWithResponses) StreamRegretWithResponse(ctx context.Context, name NamePath, params *StreamRegretParams, reqEditors ...RequestEditorFn) (*StreamRegretResponse, error) {
+	rsp, err := c.StreamRegret(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStreamRegretResponse(rsp)
+}
+
 // StreamRoundsWithResponse Export a stream's rounds
 //
 // A line for each round in learning order, with its forecast as it was given. `/predict` reads them back.
@@ -3487,6 +4696,69 @@ func (c *ClientWithResponses) StreamRoundsWithResponse(ctx context.Context, name
 		return nil, err
 	}
 	return ParseStreamRoundsResponse(rsp)
+}
+
+// ParseAuditResponse parses an HTTP response from a AuditWithResponse call
+func ParseAuditResponse(rsp *http.Response) (*AuditResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &AuditResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Audit
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Accepted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 202:
+		var headers AuditResponse202Headers
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = value
+		}
+		response.Headers202 = &headers
+	case true:
+		var headers AuditResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
 }
 
 // ParseHealthResponse parses an HTTP response from a HealthWithResponse call
@@ -3856,6 +5128,69 @@ func ParseRegretResponse(rsp *http.Response) (*RegretResponse, error) {
 	return response, nil
 }
 
+// ParseSimulateResponse parses an HTTP response from a SimulateWithResponse call
+func ParseSimulateResponse(rsp *http.Response) (*SimulateResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SimulateResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Simulation
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Accepted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 202:
+		var headers SimulateResponse202Headers
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = value
+		}
+		response.Headers202 = &headers
+	case true:
+		var headers SimulateResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseListStreamsResponse parses an HTTP response from a ListStreamsWithResponse call
 func ParseListStreamsResponse(rsp *http.Response) (*ListStreamsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -4043,6 +5378,52 @@ func ParseCreateStreamResponse(rsp *http.Response) (*CreateStreamResponse, error
 	return response, nil
 }
 
+// ParseStreamRegretResponse parses an HTTP response from a StreamRegretWithResponse call
+func ParseStreamRegretResponse(rsp *http.Response) (*StreamRegretResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StreamRegretResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Audit
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers StreamRegretResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseStreamRoundsResponse parses an HTTP response from a StreamRoundsWithResponse call
 func ParseStreamRoundsResponse(rsp *http.Response) (*StreamRoundsResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -4084,6 +5465,9 @@ func ParseStreamRoundsResponse(rsp *http.Response) (*StreamRoundsResponse, error
 
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
+	// Audit How good were these forecasts
+	// (POST /audit)
+	Audit(w http.ResponseWriter, r *http.Request, params AuditParams)
 	// Health Whether the process is alive
 	// (GET /healthz)
 	Health(w http.ResponseWriter, r *http.Request)
@@ -4108,6 +5492,9 @@ type ServerInterface interface {
 	// Regret The minimax regret of a feature set
 	// (POST /regret)
 	Regret(w http.ResponseWriter, r *http.Request, params RegretParams)
+	// Simulate Play the lower bound's adversary against a strategy
+	// (POST /simulate)
+	Simulate(w http.ResponseWriter, r *http.Request, params SimulateParams)
 	// ListStreams List the streams by name
 	// (GET /streams)
 	ListStreams(w http.ResponseWriter, r *http.Request, params ListStreamsParams)
@@ -4120,6 +5507,9 @@ type ServerInterface interface {
 	// CreateStream Make a stream
 	// (PUT /streams/{name})
 	CreateStream(w http.ResponseWriter, r *http.Request, name NamePath)
+	// StreamRegret Audit a stream's history
+	// (GET /streams/{name}/regret)
+	StreamRegret(w http.ResponseWriter, r *http.Request, name NamePath, params StreamRegretParams)
 	// StreamRounds Export a stream's rounds
 	// (GET /streams/{name}/rounds)
 	StreamRounds(w http.ResponseWriter, r *http.Request, name NamePath)
@@ -4127,6 +5517,12 @@ type ServerInterface interface {
 
 // Unimplemented server implementation that returns http.StatusNotImplemented for each endpoint.
 type Unimplemented struct{}
+
+// Audit How good were these forecasts
+// (POST /audit)
+func (_ Unimplemented) Audit(w http.ResponseWriter, r *http.Request, params AuditParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
 
 // Health Whether the process is alive
 // (GET /healthz)
@@ -4176,6 +5572,12 @@ func (_ Unimplemented) Regret(w http.ResponseWriter, r *http.Request, params Reg
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// Simulate Play the lower bound's adversary against a strategy
+// (POST /simulate)
+func (_ Unimplemented) Simulate(w http.ResponseWriter, r *http.Request, params SimulateParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // ListStreams List the streams by name
 // (GET /streams)
 func (_ Unimplemented) ListStreams(w http.ResponseWriter, r *http.Request, params ListStreamsParams) {
@@ -4200,6 +5602,12 @@ func (_ Unimplemented) CreateStream(w http.ResponseWriter, r *http.Request, name
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
+// StreamRegret Audit a stream's history
+// (GET /streams/{name}/regret)
+func (_ Unimplemented) StreamRegret(w http.ResponseWriter, r *http.Request, name NamePath, params StreamRegretParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
 // StreamRounds Export a stream's rounds
 // (GET /streams/{name}/rounds)
 func (_ Unimplemented) StreamRounds(w http.ResponseWriter, r *http.Request, name NamePath) {
@@ -4214,6 +5622,268 @@ type ServerInterfaceWrapper struct {
 }
 
 type MiddlewareFunc func(http.Handler) http.Handler
+
+// Audit operation middleware
+func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params AuditParams
+
+	// ------------- Optional query parameter "a" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "a"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "a", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "tolerance" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tolerance"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tolerance", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "timeout" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "timeout"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "timeout", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "seed" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "seed"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "seed", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "forecast" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "forecast", r.URL.Query(), &params.Forecast, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "forecast"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "forecast", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "terms" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "classes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "classes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "classes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ignore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ignore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ignore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "categorical" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "categorical"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "categorical", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "intercept" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "intercept"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "intercept", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "fold_case" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "fold_case"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "fold_case", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "missing" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "missing"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "missing", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "delimiter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "delimiter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "delimiter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "decimal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer PreferHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Prefer", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Prefer", Err: err})
+			return
+		}
+
+		params.Prefer = &Prefer
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Audit(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
 
 // Health operation middleware
 func (siw *ServerInterfaceWrapper) Health(w http.ResponseWriter, r *http.Request) {
@@ -4813,6 +6483,47 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 	handler.ServeHTTP(w, r)
 }
 
+// Simulate operation middleware
+func (siw *ServerInterfaceWrapper) Simulate(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SimulateParams
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer PreferHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Prefer", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Prefer", Err: err})
+			return
+		}
+
+		params.Prefer = &Prefer
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Simulate(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // ListStreams operation middleware
 func (siw *ServerInterfaceWrapper) ListStreams(w http.ResponseWriter, r *http.Request) {
 
@@ -4928,6 +6639,61 @@ func (siw *ServerInterfaceWrapper) CreateStream(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.CreateStream(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StreamRegret operation middleware
+func (siw *ServerInterfaceWrapper) StreamRegret(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name NamePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamRegretParams
+
+	// ------------- Optional query parameter "a" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "a"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "a", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "timeout" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "timeout"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "timeout", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StreamRegret(w, r, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -5084,6 +6850,12 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/predict", wrapper.Predict)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/audit", wrapper.Audit)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/simulate", wrapper.Simulate)
+	})
+	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/streams", wrapper.ListStreams)
 	})
 	r.Group(func(r chi.Router) {
@@ -5094,6 +6866,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/streams/{name}", wrapper.CreateStream)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/streams/{name}/regret", wrapper.StreamRegret)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/streams/{name}/rounds", wrapper.StreamRounds)
