@@ -23,7 +23,7 @@ func New(settings Settings) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{settings: settings}
-	if s.encoder, err = table.NewEncoder(settings.Encoding, table.MaxNames); err != nil {
+	if s.encoder, err = table.NewEncoder(settings.Encoding); err != nil {
 		return nil, err
 	}
 	if s.forecaster, err = NewForecaster(settings); err != nil {

@@ -108,7 +108,7 @@ func BenchmarkEncode(b *testing.B) {
 			table := read(b)
 			var features []online.Feature
 			for b.Loop() {
-				encoder, _ := NewEncoder(Encoding{}, MaxNames)
+				encoder, _ := NewEncoder(Encoding{})
 				for i := range table.Len() {
 					features, _, _ = encoder.Encode(features[:0], table, i, true)
 				}

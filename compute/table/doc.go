@@ -13,9 +13,16 @@ const (
 	// MaxCells also bounds a Matrix.
 	MaxRows  = 1 << 22
 	MaxCells = 1 << 24
-	// MaxNames bounds a table's column names and category values together, and
-	// the features of an Encoder.
-	MaxNames = 1 << 20
+	// MaxColumns bounds a table's distinct column names, and MaxLevels its
+	// distinct category values. Each takes a few hundred bytes.
+	MaxColumns = 1 << 18
+	MaxLevels  = 1 << 19
+	// MaxFeatures bounds the features that an Encoder learns, and MaxKeyBytes
+	// their names taken together.
+	MaxFeatures = 1 << 20
+	MaxKeyBytes = 64 << 20
+	// MaxDistinctRows bounds the rows of a Matrix.
+	MaxDistinctRows = 1 << 20
 	// MaxWidth bounds the columns of a Matrix, and the entries of a list of terms.
 	MaxWidth = 4096
 	// MaxOrder bounds the columns of one interaction.

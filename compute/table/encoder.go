@@ -56,17 +56,13 @@ type encoderState struct {
 
 const namedWidth = -1
 
-// MaxKeyBytes bounds the names of an Encoder's features, taken together.
-const MaxKeyBytes = 64 << 20
-
 type encodedColumn struct {
 	Name, Key string
 	Kind      Kind
 }
 
-// NewEncoder returns an Encoder that has learned nothing and will refuse to
-// learn more than maxFeatures, or than MaxNames.
-func NewEncoder(encoding Encoding, maxFeatures int) (*Encoder, error) {
+// NewEncoder returns an Encoder that has learned nothing.
+func NewEncoder(encoding Encoding) (*Encoder, error) {
 	canonical, err := encoding.Canonical()
 	if err != nil {
 		return nil, err
@@ -77,12 +73,12 @@ func NewEncoder(encoding Encoding, maxFeatures int) (*Encoder, error) {
 			return nil, err
 		}
 	}
-	return newEncoder(encoding, terms, min(maxFeatures, MaxNames)), nil
+	return newEncoder(encoding, terms), nil
 }
 
-func newEncoder(encoding Encoding, terms []term, maxFeatures int) *Encoder {
+func newEncoder(encoding Encoding, terms []term) *Encoder {
 	e := &Encoder{
-		missing: encoding.Missing, intercept: !encoding.NoIntercept, closed: terms != nil, maxFeatures: maxFeatures,
+		missing: encoding.Missing, intercept: !encoding.NoIntercept, closed: terms != nil, maxFeatures: MaxFeatures,
 		columnByKey: map[string]int32{}, featureByKey: map[string]int32{},
 	}
 	for _, keys := range terms {

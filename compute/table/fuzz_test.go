@@ -62,6 +62,27 @@ func TestNumbersAreCorrectlyRounded(t *testing.T) {
 	}
 }
 
+func TestThousandsAreReadOnlyWhereTheyCannotBeDecimals(t *testing.T) {
+	// Each text is read with a point, a declared point and a declared comma.
+	for text, want := range map[string]string{
+		"1,234": "no 1234 1.234", "1,234.5": "1234.5 1234.5 no", "−1.234.567": "no no -1.234567e+06", "1.234,5": "no no 1234.5",
+		"12\u202f345": "12345 12345 12345", "1'000,25": "no no 1000.25", "0,123": "no no 0.123", "1,23,456": "no no no",
+		"1,234 567": "no no no", "1234 567": "no no no", "1 234.": "no no no", "--1 234": "no no no",
+	} {
+		var got []string
+		for _, s := range []spelling{{'.', false}, {'.', true}, {',', true}} {
+			if value, ok := s.parse(text); ok {
+				got = append(got, fmt.Sprint(value))
+			} else {
+				got = append(got, "no")
+			}
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s gives %v, want %s", text, got, want)
+		}
+	}
+}
+
 func FuzzNumber(f *testing.F) {
 	for _, seed := range []string{"0", "-0.0", "+.5", "5.", "007", "1e22", "1e999", "4.9e-324", "9007199254740993",
 		"4503599627370497.5", "0.000000000000000000000001", "18446744073709551616", "1e", "0x10", strings.Repeat("9", 400) + "e-399"} {
@@ -110,8 +131,8 @@ func checkRead(t *testing.T, table *Table, options Options) {
 	if err != nil {
 		t.Fatalf("%q: %v", rows, err)
 	}
-	first, _ := NewEncoder(options.Encoding, MaxNames)
-	second, _ := NewEncoder(options.Encoding, MaxNames)
+	first, _ := NewEncoder(options.Encoding)
+	second, _ := NewEncoder(options.Encoding)
 	for i := range rows {
 		want, _, wantErr := first.Encode(nil, table, i, true)
 		got, _, err := second.Encode(nil, back, i, true)

@@ -75,7 +75,7 @@ func (s *rowScanner) object() (layout int32, err error) {
 		if c.role == RoleFeature {
 			var value cell
 			value, err = s.value(last)
-			s.cells, s.layouts = append(s.cells, value), append(s.layouts, last)
+			s.cells, s.layouts = append(s.cells, value), append(doubled(s.layouts), last)
 		} else {
 			s.skipped, err = true, s.skip(3)
 		}

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
@@ -91,7 +92,10 @@ func (t *Table) fillArrays(m *Matrix) (err error) {
 	if width > MaxWidth {
 		return compute.Limitf("the rows have %d numbers and the limit is %d", width, MaxWidth)
 	}
-	distinct := t.merge(m, func(r row, _ []cell) []cell { return t.cellsOf(r) })
+	distinct, err := t.merge(m, func(r row, _ []cell) []cell { return t.cellsOf(r) })
+	if err != nil {
+		return err
+	}
 	if m.Values, err = newValues(len(distinct), width); err != nil {
 		return err
 	}
@@ -109,9 +113,9 @@ func (t *Table) fillArrays(m *Matrix) (err error) {
 
 // merge fills in Counts and RowOf, and returns the first row of each set that
 // has the same cells in view, which may put them in the buffer it is given.
-func (t *Table) merge(m *Matrix, view func(r row, buffer []cell) []cell) (distinct []int) {
+func (t *Table) merge(m *Matrix, view func(r row, buffer []cell) []cell) (distinct []int, _ error) {
 	m.RowOf = make([]int32, len(t.rows))
-	slots := make([]int32, 2<<bits.Len(uint(len(t.rows))))
+	slots := make([]int32, 2<<bits.Len(uint(min(len(t.rows), MaxDistinctRows-1))))
 	mask := uint64(len(slots) - 1)
 	var hashes []uint64
 	var cells, other []cell
@@ -134,13 +138,16 @@ func (t *Table) merge(m *Matrix, view func(r row, buffer []cell) []cell) (distin
 			}
 		}
 		if slots[slot&mask] == 0 {
-			distinct, hashes, m.Counts = append(distinct, i), append(hashes, hash), append(m.Counts, 0)
+			if len(distinct) == MaxDistinctRows {
+				return nil, compute.Limitf("there are more than %d distinct rows: round the numbers, or use fewer terms or rows", MaxDistinctRows)
+			}
+			distinct, hashes, m.Counts = append(doubled(distinct), i), append(doubled(hashes), hash), append(doubled(m.Counts), 0)
 			slots[slot&mask] = int32(len(distinct))
 		}
 		m.RowOf[i] = slots[slot&mask] - 1
 		m.Counts[m.RowOf[i]] += t.Count(i)
 	}
-	return distinct
+	return distinct, nil
 }
 
 func (t *Table) fillNamed(m *Matrix, texts []string) error {
@@ -152,12 +159,15 @@ func (t *Table) fillNamed(m *Matrix, texts []string) error {
 	if encoding.Missing != MissingCategory {
 		encoding.Missing = ""
 	}
-	e := newEncoder(encoding, terms, MaxWidth)
+	e := newEncoder(encoding, terms)
 	if err := e.CheckWork(t, len(t.rows)); err != nil {
 		return err
 	}
 	e.bind(t.vocabulary)
-	distinct := t.merge(m, func(r row, cells []cell) []cell { return e.spread(cells, t, r) })
+	distinct, err := t.merge(m, func(r row, cells []cell) []cell { return e.spread(cells, t, r) })
+	if err != nil {
+		return err
+	}
 
 	// One pass finds the features, so that too many are refused before they are built.
 	e.maxFeatures = min(MaxWidth, MaxCells/max(len(distinct), 1))
@@ -166,7 +176,7 @@ func (t *Table) fillNamed(m *Matrix, texts []string) error {
 	for _, source := range distinct {
 		known := len(e.Keys)
 		if features, _, err = e.Encode(features[:0], t, source, true); err != nil {
-			return err
+			return within(fmt.Sprintf("with %d distinct rows", len(distinct)), err)
 		}
 		for _, feature := range features[len(features)-(len(e.Keys)-known):] {
 			kinds[feature.Index] = feature.Kind

@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"regexp"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 )
 
 const (
@@ -150,13 +150,6 @@ type spelling struct {
 	declared bool
 }
 
-var (
-	// groupedNumber captures a whole part in thousands, and what follows it.
-	groupedNumber = regexp.MustCompile(`^([+-]?[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\.\d{3})+|(?:[ '’\x{a0}\x{202f}\x{2009}]\d{3})+))([.,]\d+)?$`)
-	// ambiguousNumber is a thousand times larger under one mark than the other.
-	ambiguousNumber = regexp.MustCompile(`^[+-]?[1-9]\d{0,2}[.,]\d{3}$`)
-)
-
 // parse reads a number as people write it: padded, with a typeset minus, or in
 // groups of thousands where those cannot be decimals.
 func (s spelling) parse(text string) (float64, bool) {
@@ -167,20 +160,24 @@ func (s spelling) parse(text string) (float64, bool) {
 	if value, ok := parseNumber(text, s.mark); ok {
 		return value, true
 	}
-	if text == "" || text[len(text)-1]-'0' >= 10 || len(text) > MaxTextBytes {
+	whole, fraction, hasFraction := strings.Cut(text, string(rune(s.mark)))
+	unsigned := strings.TrimLeft(whole, "+-")
+	groups := afterDigits(unsigned)
+	separator, size := utf8.DecodeRuneInString(groups)
+	if lead := len(unsigned) - len(groups); lead < 1 || lead > 3 || unsigned[0] == '0' || size == 0 ||
+		!strings.ContainsRune(",. '’\u00a0\u202f\u2009", separator) || hasFraction && !allDigits(fraction) {
 		return 0, false
 	}
-	parts := groupedNumber.FindStringSubmatch(text)
-	if parts == nil || strings.IndexByte(parts[1], s.mark) >= 0 || !s.declared && ambiguousNumber.MatchString(text) {
+	// 1,234 is a thousand times larger under one mark than under the other.
+	if !s.declared && !hasFraction && len(groups) == 4 && (separator == ',' || separator == '.') {
 		return 0, false
 	}
-	whole := strings.Map(func(r rune) rune {
-		if r == '-' || '0' <= r && r <= '9' {
-			return r
+	for rest := groups; rest != ""; rest = rest[size+3:] {
+		if len(rest) < size+3 || rest[:size] != groups[:size] || !allDigits(rest[size:size+3]) {
+			return 0, false
 		}
-		return -1
-	}, parts[1])
-	return parseNumber(whole+parts[2], s.mark)
+	}
+	return parseNumber(strings.ReplaceAll(text, groups[:size], ""), s.mark)
 }
 
 // isNumeral reports whether text is a number under either decimal mark.

@@ -95,6 +95,11 @@ func checkSize(rows, cells int) error {
 // between their rows.
 func (t *Table) join(ctx context.Context, exec compute.Executor, pieces []piece) error {
 	t.vocabulary, t.rows = pieces[0].vocabulary, t.rows[:0]
+	layouts := 0
+	for i := range pieces {
+		layouts += len(pieces[i].layouts)
+	}
+	t.layouts = make([]int32, 0, layouts)
 	translations := map[*vocabulary]translation{}
 	for i := range pieces {
 		p := &pieces[i]

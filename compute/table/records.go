@@ -167,17 +167,14 @@ func (r fieldReader) sample() (records []record) {
 	return records
 }
 
-// MaxCSVColumns bounds the fields of a line.
-const MaxCSVColumns = 1 << 17
-
 func (r *fieldReader) readRecord(into *record) error {
 	for more := true; more; more = r.more() {
 		text, err := r.field()
 		if err != nil {
 			return err
 		}
-		if len(into.fields) == MaxCSVColumns {
-			return compute.Limitf("there are more than %d columns: send wide, sparse rows as JSON", MaxCSVColumns)
+		if len(into.fields) == MaxColumns {
+			return errTooManyColumns()
 		}
 		if len(into.fields) == 0 {
 			into.firstQuoted = r.quoted

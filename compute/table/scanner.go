@@ -167,7 +167,7 @@ func (s *scanner) close(bracket byte) error {
 func (s *scanner) numbers(values []float64) ([]float64, error) {
 	err := s.each("[]", func(int) error {
 		value, err := s.number()
-		if values = append(values, value); len(values) > MaxCells {
+		if values = append(doubled(values), value); len(values) > MaxCells {
 			return compute.Limitf("there are more than %d probabilities: send fewer rows", MaxCells)
 		}
 		return err

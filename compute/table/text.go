@@ -60,7 +60,15 @@ func spellsMissing(text string) bool {
 	return false
 }
 
-func allDigits(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
+func allDigits(text string) bool { return text != "" && afterDigits(text) == "" }
+
+// afterDigits returns text without the digits that it starts with.
+func afterDigits(text string) string {
+	for text != "" && text[0]-'0' < 10 {
+		text = text[1:]
+	}
+	return text
+}
 
 // checkText refuses what cannot be a name or a category.
 func checkText(text string) error {

@@ -60,10 +60,9 @@ func newVocabulary(p *plan) *vocabulary { return &vocabulary{serial: vocabularie
 
 // admit checks a text that is about to be entered.
 func (v *vocabulary) admit(text string) error {
-	// Each name is entered as it was written and as it was cleaned.
-	if len(v.columns)+len(v.levels) >= MaxNames || len(v.known.entries) >= 2*MaxNames {
-		return compute.Limitf("there are more than %d distinct column names and category values: "+
-			"leave out identifiers and free text with ignore", MaxNames)
+	// Each text is entered as it was written and as it was cleaned.
+	if len(v.levels) >= MaxLevels || len(v.known.entries) > 2*(MaxColumns+MaxLevels) {
+		return compute.Limitf("there are more than %d distinct category values: leave out identifiers and free text with ignore", MaxLevels)
 	}
 	v.bytes += int64(entryBytes + len(text))
 	return checkText(text)
@@ -81,13 +80,15 @@ func (v *vocabulary) columnNamed(written []byte) (int32, error) {
 	key := nameKey(name)
 	index, ok := v.findColumn(key)
 	if !ok {
-		index = int32(len(v.columns))
+		if index = int32(len(v.columns)); index == MaxColumns {
+			return 0, errTooManyColumns()
+		}
 		added := column{name: cleanName(name), key: key, role: RoleIgnored, asText: v.plan.categorical[key], successor: noColumn}
 		added.member = string(append(appendString(nil, added.name), ':'))
 		if v.plan.uses(key) {
 			added.role = RoleFeature
 		}
-		v.columns = append(v.columns, added)
+		v.columns = append(doubled(v.columns), added)
 		v.known.add(nameScope, key, cell(index))
 		v.bytes += int64(entryBytes + 2*len(name))
 	}
@@ -95,6 +96,19 @@ func (v *vocabulary) columnNamed(written []byte) (int32, error) {
 		v.known.add(nameScope, name, cell(index))
 	}
 	return index, nil
+}
+
+func errTooManyColumns() error {
+	return compute.Limitf("there are more than %d columns: send fewer at a time", MaxColumns)
+}
+
+// doubled makes room in a full slice. Append alone grows a long one by a
+// quarter at a time, and leaves four times its size as garbage.
+func doubled[T any](items []T) []T {
+	if len(items) < cap(items) {
+		return items
+	}
+	return append(make([]T, 0, 2*len(items)+8), items...)
 }
 
 func (v *vocabulary) findColumn(key string) (int32, bool) {
@@ -121,7 +135,7 @@ func (v *vocabulary) addText(column int32, written string) (cell, error) {
 			c, v.hasMissing = missingCell, true
 		} else {
 			c = levelCell(len(v.levels))
-			v.levels = append(v.levels, level{text: text, column: column})
+			v.levels = append(doubled(v.levels), level{text: text, column: column})
 		}
 		v.known.add(column, text, c)
 	}
