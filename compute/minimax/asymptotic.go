@@ -7,7 +7,9 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/minimax/cubature"
+	"github.com/regretd/regretd/compute/minimax/sampled"
 )
 
 const (
@@ -40,7 +42,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 		// The facets go first: their work is bounded, and the volume's is not.
 		facets, facetsErr := 0.0, errTooManyFacets
 		if corrected {
-			limited, cancel := withShareOfTime(ctx, 0.5)
+			limited, cancel := budget.Share(ctx, 0.5)
 			facets, facetsErr = sumFacets(limited, s.group, options.Part(0, 0))
 			cancel()
 		}
@@ -117,12 +119,13 @@ func volumeMethod(g *design.Group, tolerance, seconds float64) Method {
 
 // groupFormula returns ln L for a group of several rows.
 func groupFormula(ctx context.Context, g *design.Group, method Method, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	volume := sampledVolume
+	// The sampled volume is that of all the rounds, and cubature's that of one.
+	volume, rounds := sampled.Volume, int64(1)
 	if method == Exact {
-		volume = cubature.Volume
+		volume, rounds = cubature.Volume, g.Rounds()
 	}
 	estimate, err := volume(ctx, g, tolerance, options)
-	estimate.Value += leadingTerm(g.Parameters(), g.Rounds())
+	estimate.Value += leadingTerm(g.Parameters(), rounds)
 	if err == nil && !estimate.Converged {
 		estimate = formulaBracket(g).clip(estimate)
 	}

@@ -1,6 +1,7 @@
 package minimax
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -202,6 +203,9 @@ func (s *facetSum) evaluate(ctx context.Context, options compute.Options) (float
 			}
 			seed := compute.Subseed(compute.Subseed(^options.Seed, number), uint64(i))
 			formula, err := groupFormula(ctx, g, method, goal, compute.Options{Executor: compute.Serial, Seed: seed})
+			if err == nil && !formula.Converged {
+				err = cmp.Or(ctx.Err(), errTooManyFacets)
+			}
 			formulas[i], spreads[i], failures[i] = formula.Value, formula.Error, err
 		})
 		return errors.Join(err, ctx.Err(), errors.Join(failures...))

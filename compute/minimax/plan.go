@@ -11,6 +11,11 @@ import (
 )
 
 const (
+	// MaxParameters and MaxCells limit a group of several rows for Sampled and
+	// Asymptotic. Groups of one row have closed forms, and no limit.
+	MaxParameters = 64
+	MaxCells      = 10_000
+
 	// quickSeconds is the estimated cost of the exact sums that Auto makes
 	// without being asked for their accuracy.
 	quickSeconds = 0.3
@@ -136,9 +141,9 @@ func samplingSeconds(g *design.Group, tolerance float64) float64 {
 }
 
 func checkSize(g *design.Group, method Method) error {
-	if g.Parameters() > sampledMaxParameters || g.Cells() > sampledMaxCells {
+	if g.Parameters() > MaxParameters || g.Cells() > MaxCells {
 		return compute.Limitf("%d distinct rows that depend on each other have %d parameters, and method %s takes at most %d rows and %d parameters; "+
-			"use fewer terms or classes, or round the continuous columns", g.Cells(), g.Parameters(), method, sampledMaxCells, sampledMaxParameters)
+			"use fewer terms or classes, or round the continuous columns", g.Cells(), g.Parameters(), method, MaxCells, MaxParameters)
 	}
 	return nil
 }

@@ -4,11 +4,12 @@ import (
 	"context"
 	"errors"
 	"math"
-	"time"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/minimax/exact"
+	"github.com/regretd/regretd/compute/minimax/sampled"
 )
 
 // Regret returns the minimax regret of a design. When the context's deadline
@@ -55,17 +56,17 @@ func Regret(ctx context.Context, d *design.Design, request Request, options comp
 // regret runs the step. If it may, it samples when an exact sum runs out of time.
 func (s *step) regret(ctx context.Context, tolerance float64, maySample bool, options compute.Options) (compute.Estimate, error) {
 	if s.method == Sampled {
-		return sampledRegret(ctx, s.group, tolerance, options)
+		return sampled.Regret(ctx, s.group, tolerance, options)
 	}
 	if !maySample || checkSize(s.group, Sampled) != nil {
 		return exactSum(ctx, s.group, options)
 	}
-	early, cancel := withShareOfTime(ctx, exactShare)
+	early, cancel := budget.Share(ctx, exactShare)
 	defer cancel()
 	estimate, err := exactSum(early, s.group, options)
 	if errors.Is(err, context.DeadlineExceeded) {
 		s.method = Sampled
-		estimate, err = sampledRegret(ctx, s.group, tolerance, options.Part(1, 1))
+		estimate, err = sampled.Regret(ctx, s.group, tolerance, options.Part(1, 1))
 		// The clock chose these digits, so they must not pass for repeatable ones.
 		estimate.Converged = false
 	}
@@ -100,7 +101,7 @@ func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally
 		} else {
 			random--
 		}
-		limited, cancel := withShareOfTime(ctx, timeShare)
+		limited, cancel := budget.Share(ctx, timeShare)
 		estimate, err := run(limited, s, share, part)
 		if cancel(); err != nil {
 			return err
@@ -110,15 +111,6 @@ func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally
 	}
 	options.Report(1)
 	return nil
-}
-
-// withShareOfTime brings the deadline forward to a share of the time left.
-func withShareOfTime(ctx context.Context, share float64) (context.Context, context.CancelFunc) {
-	deadline, limited := ctx.Deadline()
-	if !limited || !(share < 1) {
-		return ctx, func() {}
-	}
-	return context.WithTimeout(ctx, time.Duration(share*float64(time.Until(deadline))))
 }
 
 // A tally adds estimates. Independent random errors add in quadrature. Bounds
