@@ -1,0 +1,86 @@
+package selection
+
+import (
+	"context"
+	"math"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/minimax"
+	"github.com/regretd/regretd/compute/softmax"
+	"github.com/regretd/regretd/compute/table"
+)
+
+const (
+	// lossError is the accuracy of the hindsight fit.
+	lossError = 1e-8
+	// maxHeld limits the matrix entries that candidates keep between steps.
+	// Those past it are encoded again.
+	maxHeld = 2 << 20
+)
+
+// A candidate is a fitted feature set with what is known of its regret.
+type candidate struct {
+	Entry
+	bounds minimax.Bounds
+	// guess is a code length that costs nothing. It only orders the work.
+	guess float64
+	// design is nil if it was too large to keep.
+	design *design.Design
+	// allowed is the most seconds it has had to reach the tolerance.
+	allowed float64
+}
+
+func (c *contest) reduce(ctx context.Context, terms []string) (*table.Matrix, *design.Design, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, nil, err
+	}
+	matrix, err := c.table.Matrix(terms)
+	if err != nil {
+		return nil, nil, err
+	}
+	d, err := design.Reduce(ctx, matrix.Rows(), matrix.Counts, matrix.Classes)
+	return matrix, d, err
+}
+
+// fit returns a candidate with its loss, and its bracket for a regret.
+func (c *contest) fit(ctx context.Context, terms []string) (*candidate, error) {
+	matrix, d, err := c.reduce(ctx, terms)
+	if err != nil {
+		return nil, err
+	}
+	if matrix.Masses == nil {
+		return nil, compute.Inputf("the table must be read with NeedLabels")
+	}
+	if err := minimax.Check(d, minimax.Request{Tolerance: c.request.Tolerance, Timeout: c.request.Timeout}); err != nil {
+		return nil, err
+	}
+	values := matrix.Values.RawMatrix()
+	observed := softmax.Labelled{Dimension: values.Cols, Classes: matrix.Classes, Rows: values.Data, Masses: matrix.Masses.RawMatrix().Data}
+	best, err := softmax.Best(ctx, c.options.Exec(), observed, 0)
+	if err != nil {
+		return nil, err
+	}
+	parameters, rounds := float64(d.Parameters()), float64(d.Rounds)
+	fitted := &candidate{bounds: minimax.Bracket(d), Entry: Entry{
+		Terms: terms, Parameters: d.Parameters(), Loss: best.Loss, Separated: best.Separated,
+		AIC: 2*best.Loss + 2*parameters, BIC: 2*best.Loss + parameters*math.Log(rounds),
+	}}
+	lower, upper := fitted.bounds.Lower, fitted.bounds.Upper
+	fitted.setRegret(minimax.Result{Regret: (lower + upper) / 2, Error: (upper - lower) / 2, Method: minimax.Sampled}, 0)
+	fitted.guess = best.Loss + min(max(parameters/2*(1+math.Log(rounds/max(parameters, 1))), lower), upper)
+	if c.held+len(values.Data) <= maxHeld {
+		fitted.design, c.held = d, c.held+len(values.Data)
+	}
+	return fitted, nil
+}
+
+func (a *candidate) setRegret(result minimax.Result, tolerance float64) {
+	a.Regret, a.Error, a.Method = result.Regret, result.Error, result.Method
+	a.Converged, a.CodeLength = result.Converged && result.Error <= tolerance, a.Loss+result.Regret
+}
+
+// overlaps reports whether the order of two candidates is in doubt.
+func (a *candidate) overlaps(b *candidate) bool {
+	return a != b && math.Abs(a.CodeLength-b.CodeLength) <= a.Error+b.Error+2*lossError
+}
