@@ -15,14 +15,14 @@ import (
 // counts the lines. Lone carriage returns become line feeds, in a copy.
 func cutLines(ctx context.Context, exec compute.Executor, data []byte) ([]byte, []piece, error) {
 	var pieces []piece
-	for start, end := 0, 0; start < len(data); start = end {
-		end = min(start+pieceBytes, len(data))
+	for start := 0; start < len(data); {
+		end := min(start+pieceBytes, len(data))
 		if length := bytes.IndexByte(data[end:], '\n'); length >= 0 {
 			end += length + 1
 		} else {
 			end = len(data)
 		}
-		pieces = append(pieces, piece{start: start, end: end})
+		pieces, start = append(pieces, piece{start: start, end: end}), end
 	}
 	var invalid, loneReturn atomic.Bool
 	if err := exec.Run(ctx, len(pieces), func(_, i int) {

@@ -122,7 +122,7 @@ func TestDoubtfulStringsAreNoted(t *testing.T) {
 	const decimals = `{"features": [{"dose": "0.5"}, {"dose": "1"}]}`
 	_, err := readJSON(decimals, Options{})
 	wantError[*compute.InputError](t, err, "without quotes")
-	if note := mustJSON(t, decimals, Options{Online: true}).Columns()[0].Note; !strings.Contains(note, "in quotes") {
+	if note := mustJSON(t, decimals, Options{Online: true, Continues: true}).Columns()[0].Note; !strings.Contains(note, "in quotes") {
 		t.Errorf("the note is %q", note)
 	}
 }

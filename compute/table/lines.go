@@ -23,9 +23,9 @@ type LineReader struct {
 // keptBytes is the most vocabulary that a LineReader carries between buffers.
 const keptBytes = 4 << 20
 
-// exportedMembers are written beside a row when a stream's rounds are exported,
+// exportedMembers are written beside a row in replies and in a stream's export,
 // and are passed over so that an export can be read back.
-var exportedMembers = setOf([]string{"forecast", "loss", "round", "sequence", "time", "status", "late", "defaulted"})
+var exportedMembers = setOf([]string{"forecast", "forecast_error", "loss", "status"})
 
 // NewLineReader returns a reader at line 1. It sets Online and Continues.
 func NewLineReader(options Options) (*LineReader, error) {

@@ -59,8 +59,10 @@ func (t *Table) questionColumns() error {
 				d = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
 			}
 		}
-		// A forecaster takes JSON as it comes, however it is batched.
-		if d.remedy != "" && (t.byLine || !t.plan.Online) {
+		// A forecaster takes any number of JSON strings, and a lasting one takes
+		// them however they are batched.
+		tolerated := !t.byLine && (t.plan.Continues || t.plan.Online && len(texts) >= manyValues)
+		if d.remedy != "" && !tolerated {
 			return compute.Inputf("column %s %s: %s", quote(c.name), d.finding, d.remedy)
 		}
 		if d.finding != "" {
