@@ -26,7 +26,7 @@ const (
 	DenseColumns = 128
 	// MaxWeights bounds later columns times classes, two classes counting as
 	// one. Columns past it share weights with earlier ones.
-	MaxWeights = 1 << 21
+	MaxWeights = 1 << 20
 
 	// maxCovariances bounds the elements of one member's covariance matrices.
 	maxCovariances = 1 << 18

@@ -67,11 +67,9 @@ func (b *block) executor(exec compute.Executor) compute.Executor {
 
 // A workspace is the scratch memory of one call.
 type workspace struct {
-	blocks [3]block
-	// members and forecasts have an entry for each linear member.
-	members   [mostMembers]linearScratch
-	forecasts [mostMembers][]float64
-	stack     stackScratch
+	blocks  [3]block
+	members [mostMembers]linearScratch
+	stack   stackScratch
 }
 
 // workspaces are shared, so that an idle forecaster holds none.
@@ -92,17 +90,16 @@ func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online
 	for fill(current); len(current.steps) > 0; behind, current, ahead = current, ahead, behind {
 		// A replay needs the encoder as this block left it.
 		replay := current.due && !s.Settled
-		members := len(s.Members)
-		err := current.executor(exec).Run(ctx, members+3, func(_, task int) {
-			switch member := task - 2; {
+		err := current.executor(exec).Run(ctx, len(s.Members)+3, func(_, task int) {
+			// The longest tasks go first.
+			switch member := len(s.Members) - task; {
 			case task == 0:
 				current.votes = resized(current.votes, voteKinds*len(current.forecasts))
 				s.Neighbours.play(current.steps, current.votes, s.Classes)
-			case task == 1:
+			case member >= 0:
+				s.Members[member].play(current, &w.members[member])
+			case member == -1:
 				s.Stack.play(behind, &w.stack)
-			case member < members:
-				w.forecasts[member] = resized(w.forecasts[member], len(current.forecasts))
-				s.Members[member].play(current.steps, w.forecasts[member], &w.members[member])
 			case !replay:
 				fill(ahead)
 			}
@@ -149,7 +146,10 @@ func (s *state) encodeBlock(b *block, rounds []online.Round) {
 // mixMembers blends the linear members' forecasts and learns whom to trust.
 func (s *state) mixMembers(b *block, w *workspace) {
 	b.linear = resized(b.linear, len(b.forecasts))
-	members := w.forecasts[:len(s.Members)]
+	members := make([][]float64, len(s.Members), mostMembers)
+	for m := range members {
+		members[m] = w.members[m].forecasts
+	}
 	for i := range b.steps {
 		at := i * s.Classes
 		s.Trust.blend(b.linear[at:][:s.Classes], members, at)

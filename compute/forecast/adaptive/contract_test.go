@@ -141,6 +141,33 @@ func TestForecastsFollowARelabelling(t *testing.T) {
 	}
 }
 
+func TestWeightsStayFinite(t *testing.T) {
+	for seed := range 20 {
+		classes := 2 + seed%3
+		f := mustNew(t, classes)
+		play(t, f, compute.Serial, append(
+			[]online.Round{{Features: []online.Feature{{Index: 0, Kind: online.Intercept, Value: 1}}}},
+			shifted(messyRounds(compute.Random(9, uint64(seed)), classes, 1+seed*seed))...))
+		for _, weight := range f.Weights() {
+			for class, mean := range weight.Mean {
+				if deviation := weight.Deviation[class]; !(math.Abs(mean) <= math.MaxFloat64 && deviation <= math.MaxFloat64) {
+					t.Fatalf("seed %d: %+v is not finite", seed, weight)
+				}
+			}
+		}
+	}
+}
+
+// shifted makes room for a feature at index 0.
+func shifted(rounds []online.Round) []online.Round {
+	for _, round := range rounds {
+		for i := range round.Features {
+			round.Features[i].Index++
+		}
+	}
+	return rounds
+}
+
 func TestRefusals(t *testing.T) {
 	if _, err := New(1); !errors.As(err, new(*compute.InputError)) {
 		t.Errorf("one class: got %v", err)

@@ -3,8 +3,27 @@ package adaptive
 import (
 	"math"
 
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
+
+const (
+	// forgetEvery is the most rounds whose forgetting is done at once.
+	forgetEvery = 64
+	// An update that would change a variance by less than the share slight is made
+	// one time in thinning, that many times over.
+	slight   = 1.0 / 128
+	thinning = 16
+)
+
+// thinned returns the factor for a slight update: 0 or thinning, and 1 on average.
+// The choice is scrambled, so that it cannot fall in step with periodic data.
+func thinned(round uint64) float64 {
+	if compute.Subseed(0, round)%thinning == 0 {
+		return thinning
+	}
+	return 0
+}
 
 // A gaussian is a belief about a weight vector.
 type gaussian struct {

@@ -1,23 +1,15 @@
 package adaptive
 
-import (
-	"slices"
-
-	"github.com/regretd/regretd/compute"
-)
+import "slices"
 
 const (
-	// forgetEvery is the number of rounds whose forgetting is done at once.
-	forgetEvery = 16
-	// An outcome that would take less than the share slight from a logit's
-	// variance updates the covariance one time in thinning, that many times over.
-	slight   = 1e-3
-	thinning = 16
 	// interceptPrior is added to the intercept's prior variance, since the classes
 	// may be far from even where the features tell little.
 	interceptPrior = 0.5
 	// leastCeiling lets a member that began with a narrow prior follow a large drift.
 	leastCeiling = 4
+	// mostOwed is the most drift that waits to be added.
+	mostOwed = 0.1
 )
 
 // A linear member is a softmax model with a Gaussian belief about each logit's
@@ -26,10 +18,11 @@ type linear struct {
 	// Prior is each weight's variance before any round.
 	Prior float64
 	// Drift is the variance that a well-known weight gains each round.
-	Drift  float64
-	Dense  []gaussian
-	Tail   []moments // slot by slot, then logit by logit
-	Rounds uint64
+	// Owed is the drift not yet added to the dense covariances.
+	Drift, Owed float64
+	Dense       []gaussian
+	Tail        []moments // slot by slot, then logit by logit
+	Rounds      uint64
 }
 
 type moments struct{ Mean, Variance float64 }
@@ -37,9 +30,11 @@ type moments struct{ Mean, Variance float64 }
 // linearScratch is the working space of one linear member.
 type linearScratch struct {
 	logits
-	gains, spare []float64
-	sites        []site
-	before       []moments
+	// forecasts holds a block's, and spare one that is needed only for learning.
+	forecasts, spare []float64
+	gains            []float64
+	sites            []site
+	before           []moments
 }
 
 func newLinear(logits int, prior, drift float64) linear {
@@ -81,7 +76,7 @@ func (m *linear) project(r *row, s *linearScratch) {
 	s.gains = resized(s.gains, size*len(m.Dense))
 	for i := range m.Dense {
 		mean, variance := m.Dense[i].project(r.dense, r.support, s.gains[i*size:])
-		s.mean[i], s.variance[i] = mean, variance+r.unseen*m.Prior
+		s.mean[i], s.denseVariance[i], s.variance[i] = mean, variance, variance+r.unseen*m.Prior
 	}
 	for entry, value := range r.values {
 		for i, weight := range m.tail(r.slots[entry]) {
@@ -91,11 +86,16 @@ func (m *linear) project(r *row, s *linearScratch) {
 	}
 }
 
-// update applies the slopes and curvatures to the row last projected.
-func (m *linear) update(r *row, s *linearScratch) {
+// update applies the slopes and curvatures to the row last projected. A curvature
+// that is slight for a dense covariance is multiplied by slightFactor.
+func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
 	size := len(r.dense)
 	for i := range m.Dense {
-		m.Dense[i].update(s.gains[i*size:][:size], s.slope[i], s.curvature[i])
+		curvature := s.curvature[i]
+		if curvature*s.denseVariance[i] < slight {
+			curvature *= slightFactor
+		}
+		m.Dense[i].update(s.gains[i*size:][:size], s.slope[i], curvature)
 	}
 	for entry, value := range r.values {
 		weights := m.tail(r.slots[entry])
@@ -112,38 +112,25 @@ func (m *linear) update(r *row, s *linearScratch) {
 func (m *linear) ceiling() float64 { return max(m.Prior, leastCeiling) }
 
 // learn applies the slopes and curvatures, and then forgets.
-func (m *linear) learn(r *row, s *linearScratch) {
-	m.update(r, s)
+func (m *linear) learn(r *row, s *linearScratch, slightFactor float64) {
+	m.update(r, s, slightFactor)
 	m.Rounds++
-	if m.Drift > 0 && m.Rounds%forgetEvery == 0 {
+	if m.Owed += m.Drift; m.Owed > 0 && (m.Owed >= mostOwed || m.Rounds%forgetEvery == 0) {
 		for i := range m.Dense {
-			m.Dense[i].forget(forgetEvery*m.Drift/m.ceiling(), m.ceiling())
+			m.Dense[i].forget(m.Owed/m.ceiling(), m.ceiling())
 		}
+		m.Owed = 0
 	}
 }
 
-// thin drops most of the slight curvatures and scales up the others. Which it
-// keeps is scrambled, so that it cannot fall in step with periodic data.
-func (m *linear) thin(l *logits) {
-	factor := 0.0
-	if compute.Subseed(0, m.Rounds)%thinning == 0 {
-		factor = thinning
-	}
-	for i, curvature := range l.curvature {
-		if curvature*l.variance[i] < slight {
-			l.curvature[i] = factor * curvature
-		}
-	}
-}
-
-// play forecasts and learns a run of steps.
-func (m *linear) play(steps []step, forecasts []float64, s *linearScratch) {
-	classes := len(forecasts) / len(steps)
+// play forecasts and learns a block.
+func (m *linear) play(b *block, s *linearScratch) {
+	classes := len(b.forecasts) / len(b.steps)
 	s.resize(len(m.Dense))
-	s.spare = resized(s.spare, classes)
-	for i := range steps {
-		step := &steps[i]
-		r, forecast := &step.row, forecasts[i*classes:][:classes]
+	s.forecasts, s.spare = resized(s.forecasts, len(b.forecasts)), resized(s.spare, classes)
+	for i := range b.steps {
+		step := &b.steps[i]
+		r, forecast := &step.row, s.forecasts[i*classes:][:classes]
 		m.project(r, s)
 		s.forecast(forecast)
 		if !step.label.Known() {
@@ -156,7 +143,6 @@ func (m *linear) play(steps []step, forecasts []float64, s *linearScratch) {
 			s.forecast(forecast)
 		}
 		s.score(step.label, forecast)
-		m.thin(&s.logits)
-		m.learn(r, s)
+		m.learn(r, s, thinned(m.Rounds))
 	}
 }

@@ -19,6 +19,8 @@ const (
 // classes have just one, the second against the first.
 type logits struct {
 	mean, variance []float64
+	// denseVariance is the part of the variance that is due to dense weights.
+	denseVariance []float64
 	// slope and curvature are the first and the negated second derivative of the
 	// log of an outcome's probability in each mean. Matching moments moves a mean
 	// by variance·slope and lowers a variance by variance²·curvature.
@@ -35,7 +37,7 @@ func logitCount(classes int) int {
 }
 
 func (l *logits) resize(count int) {
-	for _, field := range []*[]float64{&l.mean, &l.variance, &l.slope, &l.curvature, &l.odds, &l.shrink} {
+	for _, field := range []*[]float64{&l.mean, &l.variance, &l.denseVariance, &l.slope, &l.curvature, &l.odds, &l.shrink} {
 		*field = resized(*field, count)
 	}
 }

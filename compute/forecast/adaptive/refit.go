@@ -10,6 +10,7 @@ type site struct{ precision, shift float64 }
 // sweep of expectation propagation (Minka 2001).
 func (m *linear) refit(steps []step, pattern []float64, s *linearScratch) {
 	count := len(m.Dense)
+	m.Owed = 0
 	for _, g := range m.Dense {
 		clear(g.Mean)
 		vec.Scale(g.Covariance, m.Prior, pattern)
@@ -23,7 +24,7 @@ func (m *linear) refit(steps []step, pattern []float64, s *linearScratch) {
 		m.project(&steps[i].row, s)
 		s.forecast(s.spare)
 		s.score(steps[i].label, s.spare)
-		m.learn(&steps[i].row, s)
+		m.learn(&steps[i].row, s, 1)
 		for logit := range count {
 			s.sites[i*count+logit] = s.site(logit)
 		}
@@ -66,5 +67,5 @@ func (m *linear) revisit(step *step, sites []site, s *linearScratch) {
 		s.slope[i] = (shift - precision*s.before[i].Mean) / growth
 		s.curvature[i] = precision / growth
 	}
-	m.update(&step.row, s)
+	m.update(&step.row, s, 1)
 }

@@ -2,11 +2,11 @@ package adaptive
 
 import (
 	"context"
-	"github.com/regretd/regretd/compute/internal/vec"
 	"math/bits"
 	"slices"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
 )
 
@@ -32,7 +32,7 @@ const (
 	// drift then move by rateStep, and the slow one stays above leastDrift.
 	decisive   = 0.95
 	rateStep   = 8
-	leastDrift = 1e-14
+	leastDrift = 1e-5
 	// The shares that Trust and Duel hand back each round. Duel's only keeps its
 	// weights from vanishing.
 	trustShare = 1e-4
@@ -72,31 +72,31 @@ func (s *state) record(round *online.Round) bool {
 }
 
 // replay refits every member to the history, under the present scales. The
-// members that forget take the prior that has done best.
+// members that forget take the prior that has done best, and the last replay
+// drops the other priors.
 func (s *state) replay(ctx context.Context, exec compute.Executor, b *block, w *workspace) error {
 	b.reset()
 	for _, round := range s.History {
 		b.add(&s.Encoder, &round, s.Classes)
 	}
-	best := &s.Members[s.Trust[:priors].leader()]
+	best := s.Members[s.Trust[:priors].leader()]
 	s.Members[priors].Prior, s.Members[priors+1].Prior = best.Prior, best.Prior
+	if s.Learned == warmUp || s.HistorySize > maxHistory {
+		s.Members = []linear{best, s.Members[priors], s.Members[priors+1]}
+		s.Trust = mixture{vec.Sum(s.Trust[:priors]), s.Trust[priors], s.Trust[priors+1]}
+		s.Duel = mixture{0.5, 0.5}
+		s.History, s.HistorySize, s.Settled = nil, 0, true
+	}
 	rows := scatter(b.steps)
 	relevance := relevances(b.steps, rows, s.Classes)
 	pattern := priorPattern(rows, relevance)
-	err := b.executor(exec).Run(ctx, len(s.Members)+1, func(_, task int) {
+	return b.executor(exec).Run(ctx, len(s.Members)+1, func(_, task int) {
 		if task < len(s.Members) {
 			s.Members[task].refit(b.steps, pattern, &w.members[task])
 		} else {
 			s.Neighbours.refit(b.steps, relevance, s.Classes)
 		}
 	})
-	if s.Learned == warmUp || s.HistorySize > maxHistory {
-		s.Members = []linear{*best, s.Members[priors], s.Members[priors+1]}
-		s.Trust = mixture{vec.Sum(s.Trust[:priors]), s.Trust[priors], s.Trust[priors+1]}
-		s.Duel = mixture{0.5, 0.5}
-		s.History, s.HistorySize, s.Settled = nil, 0, true
-	}
-	return err
 }
 
 // retune moves the rates of the steady and the slow member towards whichever
@@ -109,7 +109,7 @@ func (s *state) retune() {
 	case s.Trust[2] > decisive:
 		steady.adopt(fast)
 		slow.adopt(fast)
-		slow.Drift = faster
+		slow.Drift = max(faster, slowDrift)
 	case s.Duel[1] > decisive:
 		steady.adopt(slow)
 		steady.Drift, slow.Drift = faster/rateStep, faster

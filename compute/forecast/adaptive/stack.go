@@ -116,27 +116,31 @@ func (s *stack) gather(b *block, w *stackScratch) {
 // too little, and the rest. That is exact for two classes, and for more it keeps
 // the gradient and the main direction of the curvature.
 func (s *stack) learn(label *online.Label, corrected, evidence []float64) {
-	var gradient, gain [signals]float64
+	if s.Rounds++; s.Rounds%forgetEvery == 0 {
+		s.Weights.forget(forgetEvery*signalDrift, signalPrior)
+	}
 	var side, rest, surprise float64
 	for class, p := range corrected {
-		residual := label.Mass(class) - p
-		if residual > 0 {
+		if residual := label.Mass(class) - p; residual > 0 {
 			side += p
 			surprise += residual
 		} else {
 			rest += p
 		}
-		vec.Axpy(gradient[:], residual, evidence[class*signals:])
 	}
-	if surprise < tiny {
+	factor := 1.0
+	if surprise < slight {
+		factor = thinned(s.Rounds)
+	}
+	if factor*surprise < tiny {
 		return
 	}
-	vec.Scale(gradient[:], 1/surprise, gradient[:])
-	_, variance := s.Weights.project(gradient[:], allSignals, gain[:])
-	damping := 1 / (1 + variance*max(side*rest, leastDamping*surprise))
-	s.Weights.update(gain[:], surprise*damping, side*rest*damping)
-	s.Rounds++
-	if s.Rounds%forgetEvery == 0 {
-		s.Weights.forget(forgetEvery*signalDrift, signalPrior)
+	var direction, gain [signals]float64
+	for class, p := range corrected {
+		vec.Axpy(direction[:], (label.Mass(class)-p)/surprise, evidence[class*signals:])
 	}
+	slope, curvature := factor*surprise, factor*side*rest
+	_, variance := s.Weights.project(direction[:], allSignals, gain[:])
+	damping := 1 / (1 + variance*max(curvature, leastDamping*slope))
+	s.Weights.update(gain[:], slope*damping, curvature*damping)
 }
