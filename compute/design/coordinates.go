@@ -39,9 +39,9 @@ type frame struct {
 }
 
 func newFrame(ctx context.Context, rows [][]float64) (*frame, error) {
-	f, err := frameBy(newElimination[shadowed](ctx, rows))
+	f, err := frameBy(newElimination[shadowed](ctx, rows, 1))
 	if errors.Is(err, errImprecise) {
-		return frameBy(newElimination[fraction](ctx, rows))
+		return frameBy(newElimination[fraction](ctx, rows, 1))
 	}
 	return f, err
 }

@@ -11,17 +11,20 @@ import (
 )
 
 const (
-	// MaxEntries limits rows × rank in an elimination, and so its memory.
-	MaxEntries = 6_000_000
-	// MaxOperations limits the steps of an elimination: about rows × columns ×
-	// rank for a dense table, and far fewer for categories.
-	MaxOperations = 400_000_000
+	// MaxEntries limits distinct rows × rank in Reduce, and so its memory.
+	MaxEntries = 2_000_000
+	// MaxOperations limits the steps of Reduce, to under a second. A dense table
+	// takes about rows × columns × rank, and categories far fewer.
+	MaxOperations = 80_000_000
+	// ColumnsAllowance multiplies both limits for IndependentColumns, which keeps
+	// less in memory and serves longer tables.
+	ColumnsAllowance = 4
 
 	// uncertainty is the relative doubt in a number that is not whole. Two such
 	// numbers are equal when they agree to 1e-13.
 	uncertainty = 5e-14
 	// fractionCost is the price of a step in fractions, in ordinary steps.
-	fractionCost = 2000
+	fractionCost = 500
 	// cancellation is the smallest share of its terms that a twofold result may
 	// be and still have the relative error trustedDigits.
 	cancellation, trustedDigits = 1e-17, 1e-13
@@ -40,6 +43,8 @@ type elimination[T number[T]] struct {
 	rows [][]float64
 	// stepCost is the price of one step, and spent is their sum.
 	stepCost, spent int
+	// allowance multiplies the limits.
+	allowance int
 	// trusted is the smallest share of its terms that a pivot may be.
 	trusted float64
 
@@ -52,8 +57,8 @@ type elimination[T number[T]] struct {
 	doubts [][]float64
 }
 
-func newElimination[T number[T]](ctx context.Context, rows [][]float64) *elimination[T] {
-	e := &elimination[T]{ctx: ctx, rows: rows, stepCost: 1, trusted: cancellation}
+func newElimination[T number[T]](ctx context.Context, rows [][]float64, allowance int) *elimination[T] {
+	e := &elimination[T]{ctx: ctx, rows: rows, allowance: allowance, stepCost: 1, trusted: cancellation}
 	if _, exact := any(e).(*elimination[fraction]); exact {
 		e.stepCost, e.trusted = fractionCost, 0
 	}
@@ -65,8 +70,8 @@ func (e *elimination[T]) run() error {
 	cells, width := len(e.rows), len(e.rows[0])
 	var column []T
 	for index := 0; index < width && len(e.kept) < cells; index++ {
-		if cells*(len(e.kept)+1) > MaxEntries {
-			return compute.Limitf("%d rows of rank above %d pass the limit of %d for rows × rank; use fewer terms or rows", cells, len(e.kept), MaxEntries)
+		if cells*(len(e.kept)+1) > e.allowance*MaxEntries {
+			return compute.Limitf("%d rows of rank above %d pass the limit of %d for rows × rank; use fewer terms or rows", cells, len(e.kept), e.allowance*MaxEntries)
 		}
 		if column == nil {
 			column = make([]T, cells+min(cells, width))
@@ -131,13 +136,13 @@ func (e *elimination[T]) load(column []T, index int) (doubt []float64) {
 func size[T number[T]](x T) float64 { return math.Abs(x.approximate().high) }
 
 func (e *elimination[T]) charge(steps int) error {
-	if e.spent += steps * e.stepCost; e.spent <= MaxOperations {
+	if e.spent += steps * e.stepCost; e.spent <= e.allowance*MaxOperations {
 		return e.ctx.Err()
 	}
 	if e.stepCost == fractionCost {
 		return compute.Limitf("the columns are too nearly dependent to tell apart in a table of this size; centre large values, such as timestamps, or drop a column")
 	}
-	return compute.Limitf("finding the rank of %d rows and %d columns passes the limit of %d operations; use fewer terms or rows", len(e.rows), len(e.rows[0]), MaxOperations)
+	return compute.Limitf("finding the rank of %d rows and %d columns passes the limit of %d operations; use fewer terms or rows", len(e.rows), len(e.rows[0]), e.allowance*MaxOperations)
 }
 
 // clear zeroes target at row with a multiple of source, which is 1 there.
@@ -233,11 +238,11 @@ func IndependentColumns(ctx context.Context, rows [][]float64) ([]int, error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	quick := newElimination[shadowed](ctx, rows)
+	quick := newElimination[shadowed](ctx, rows, ColumnsAllowance)
 	if err := quick.run(); !errors.Is(err, errImprecise) {
 		return quick.kept, err
 	}
-	exact := newElimination[fraction](ctx, rows)
+	exact := newElimination[fraction](ctx, rows, ColumnsAllowance)
 	err := exact.run()
 	return exact.kept, err
 }

@@ -62,7 +62,7 @@ func (g *Group) fractions(ctx context.Context) ([][]fraction, error) {
 			from.kept = append(from.kept, k)
 		}
 	}
-	e := newElimination[fraction](ctx, from.rows)
+	e := newElimination[fraction](ctx, from.rows, 1)
 	e.basis = make([]int, len(from.basis))
 	for _, index := range from.kept {
 		if !slices.ContainsFunc(from.rows, func(row []float64) bool { return row[index] != 0 }) {

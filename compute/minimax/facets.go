@@ -26,7 +26,7 @@ const (
 	// The boundary term is a heuristic that misses by a hundredth of itself or
 	// so. These are the errors allowed in a facet by cubature, and in all the
 	// sampled facets together.
-	cubatureFacetTolerance, sampledFacetTolerance = 1e-3, 3e-3
+	cubatureFacetTolerance, sampledFacetTolerance = 1e-3, 1e-2
 	// loosestFacetTolerance keeps a sampled facet's bias small.
 	loosestFacetTolerance = 0.05
 	// facetSeconds is what cubature may spend on all of a group's facets.
@@ -87,7 +87,7 @@ func (s *facetSum) addClassSplits(ctx context.Context, g *design.Group) error {
 			continue // a face of lower dimension
 		}
 		term := facetTerm{scale: combin.LogGeneralizedBinomial(float64(g.Classes), float64(kept))}
-		if err := errors.Join(s.multiply(ctx, &term, g, positive, kept, 1), s.multiply(ctx, &term, g, negative, others, 1)); err != nil {
+		if err := cmp.Or(s.multiply(ctx, &term, g, positive, kept, 1), s.multiply(ctx, &term, g, negative, others, 1)); err != nil {
 			return err
 		}
 		s.add(term)
@@ -208,7 +208,7 @@ func (s *facetSum) evaluate(ctx context.Context, options compute.Options) (float
 			}
 			formulas[i], spreads[i], failures[i] = formula.Value, formula.Error, err
 		})
-		return errors.Join(err, ctx.Err(), errors.Join(failures...))
+		return cmp.Or(err, cmp.Or(failures...))
 	}
 	if len(s.groups) == 0 {
 		return s.closed, nil
