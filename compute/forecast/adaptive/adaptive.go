@@ -1,7 +1,7 @@
 // Package adaptive forecasts classes from raw features with nothing to tune.
 //
 // Several softmax models, each with a Gaussian belief about its weights, differ
-// in their prior scale and in how fast they forget, and are mixed by Bayes'
+// in their prior and in how fast they forget, and are mixed by Bayes'
 // rule. A small learned correction then adds what a linear model cannot see: the
 // outcomes of the nearest remembered rows, and of the latest rounds.
 //

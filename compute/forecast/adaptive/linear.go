@@ -17,6 +17,9 @@ const (
 type linear struct {
 	// Prior is each weight's variance before any round.
 	Prior float64
+	// Centroid confines the prior, nearly, to the directions in which the classes'
+	// means differ. Such a member learns fastest when every feature tells a little.
+	Centroid bool
 	// Drift is the variance that a well-known weight gains each round.
 	// Owed is the drift not yet added to the dense covariances.
 	Drift, Owed float64
@@ -37,8 +40,8 @@ type linearScratch struct {
 	before           []moments
 }
 
-func newLinear(logits int, prior, drift float64) linear {
-	m := linear{Prior: prior, Drift: drift, Dense: make([]gaussian, logits)}
+func newLinear(logits int, prior float64) linear {
+	m := linear{Prior: prior, Dense: make([]gaussian, logits)}
 	for i := range m.Dense {
 		m.Dense[i].grow(padded(1), prior)
 		m.Dense[i].Covariance[0] += interceptPrior

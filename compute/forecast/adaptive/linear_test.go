@@ -37,7 +37,7 @@ func TestARefitIsCloseToTheExactPosterior(t *testing.T) {
 		}
 	}
 
-	member, scratch := newLinear(1, prior, 0), linearScratch{spare: make([]float64, 2)}
+	member, scratch := newLinear(1, prior), linearScratch{spare: make([]float64, 2)}
 	scratch.resize(1)
 	member.refit(steps, []float64{0: 1, 5: 1, 10: 1, 15: 1}, &scratch)
 	for i := range first {

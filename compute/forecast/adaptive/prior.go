@@ -7,89 +7,88 @@ import (
 )
 
 const (
-	// aligned is the share of the prior that follows the rows' own covariance.
-	aligned = 0.4
+	// The shares of a prior that follow the scatter of the rows or, for the
+	// centroid member, the scatter of the classes' means.
+	totalShare    = 0.4
+	centroidShare = 0.95
 	// interceptScale is the intercept's prior variance against another weight's.
 	interceptScale = 2
+	// leastScatter keeps a scatter that is only rounding from being scaled up.
+	leastScatter = 1e-3
 	// tiny is a sum of squares of standardised values that only rounding explains.
 	tiny = 1e-9
 )
 
-// relevances returns the root of the share of each dense slot's variance that
-// lies between the classes. The share is raised by about what chance could hide,
-// and a little more for a slot that matters only together with others.
-func relevances(steps []step, rows *gaussian, classes int) []float64 {
-	size := len(rows.Mean)
-	masses, sums := make([]float64, classes), vec.Dense(make([]float64, classes*size), classes, size)
+// A summary describes the dense rows of the history.
+type summary struct {
+	mean []float64
+	// total and between are the sums of squares and products about the mean, of the
+	// rows and of their classes' means.
+	total, between []float64
+	// relevance is the root of the share of each slot's variance that lies between
+	// the classes. The share is raised by about what chance could hide, and a little
+	// more for a slot that matters only together with others.
+	relevance []float64
+}
+
+func summarise(steps []step, classes int) *summary {
+	size, rounds := len(steps[0].row.dense), float64(len(steps))
+	s := &summary{make([]float64, size), make([]float64, size*size), make([]float64, size*size), make([]float64, size)}
 	for i := range steps {
+		vec.Add(s.mean, s.mean, steps[i].row.dense)
+	}
+	for slot := range s.mean {
+		s.mean[slot] /= rounds
+	}
+	centred, masses := make([]float64, size), make([]float64, classes)
+	sums := vec.Dense(make([]float64, classes*size), classes, size)
+	for i := range steps {
+		vec.Sub(centred, steps[i].row.dense, s.mean)
+		vec.AddOuter(s.total, 1, centred)
 		for class := range classes {
 			if mass := steps[i].label.Mass(class); mass > 0 {
 				masses[class] += mass
-				vec.Axpy(sums.Row(class), mass, steps[i].row.dense)
+				vec.Axpy(sums.Row(class), mass, centred)
 			}
 		}
 	}
-	shares := make([]float64, size)
-	for slot, mean := range rows.Mean {
-		between := 0.0
-		for class, mass := range masses {
-			if mass > 0 {
-				gap := sums.Row(class)[slot]/mass - mean
-				between += mass * gap * gap
-			}
-		}
-		shares[slot] = between/max(rows.Covariance[slot*size+slot], tiny) + 4/float64(len(steps)) + 0.01
+	for class, mass := range masses {
+		vec.Scale(centred, 1/math.Sqrt(mass+tiny), sums.Row(class))
+		vec.AddOuter(s.between, 1, centred)
 	}
-	vec.Sqrt(shares, shares)
-	return shares
+	for slot := range size {
+		diagonal := slot*size + slot
+		s.relevance[slot] = math.Sqrt(s.between[diagonal]/max(s.total[diagonal], tiny) + 4/rounds + 0.01)
+	}
+	return s
 }
 
-// scatter returns the mean of the dense rows and their sums of squares and
-// products about it.
-func scatter(steps []step) *gaussian {
-	rows := new(gaussian)
-	rows.grow(len(steps[0].row.dense), 0)
-	for i := range steps {
-		vec.Add(rows.Mean, rows.Mean, steps[i].row.dense)
-	}
-	for slot := range rows.Mean {
-		rows.Mean[slot] /= float64(len(steps))
-	}
-	centred := make([]float64, len(rows.Mean))
-	for i := range steps {
-		vec.Sub(centred, steps[i].row.dense, rows.Mean)
-		vec.AddOuter(rows.Covariance, 1, centred)
-	}
-	return rows
-}
-
-// priorPattern returns the dense weights' prior covariance for a prior scale of 1.
+// pattern returns the dense weights' prior covariance for a prior scale of 1.
 //
-// It blends the identity with the rows' own covariance, since the directions in
-// which features vary together are the likelier to matter, and makes each
-// variance grow with the slot's relevance. The intercept is tied to the other
-// weights so that they add nothing at the mean row.
-func priorPattern(rows *gaussian, relevance []float64) []float64 {
-	size := len(rows.Mean)
+// It blends the identity with a scatter, whose main directions are the likelier to
+// matter, and makes each variance grow with the slot's relevance. The intercept
+// is tied to the other weights so that they add nothing at the mean row.
+func (s *summary) pattern(scatter []float64, share float64) []float64 {
+	size := len(s.mean)
 	var trace, varying float64
 	for slot := range size {
-		if squares := rows.Covariance[slot*size+slot]; squares > tiny {
-			trace += squares
+		trace += scatter[slot*size+slot]
+		if s.total[slot*size+slot] > tiny {
 			varying++
 		}
 	}
-	follow, usual := aligned*varying/max(trace, tiny), vec.Sum(relevance[1:])/float64(size-1)
+	follow, usual := share*varying/(trace+leastScatter), vec.Sum(s.relevance[1:])/float64(size-1)
 	pattern := make([]float64, size*size)
 	for i := 1; i < size; i++ {
 		line := pattern[i*size:][:size]
-		vec.Scale(line, follow, rows.Covariance[i*size:])
-		line[i] += 1 - aligned
+		vec.Scale(line, follow, scatter[i*size:])
+		line[i] += 1 - share
 		for j := range line {
-			line[j] *= math.Sqrt(relevance[i]*relevance[j]) / usual
+			line[j] *= math.Sqrt(s.relevance[i]*s.relevance[j]) / usual
 		}
-		atMean := vec.Dot(line, rows.Mean)
+		atMean := vec.Dot(line, s.mean)
 		line[0], pattern[i] = -atMean, -atMean
-		pattern[0] += atMean * rows.Mean[i]
+		pattern[0] += atMean * s.mean[i]
 	}
 	pattern[0] += interceptScale
 	return pattern

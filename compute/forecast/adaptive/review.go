@@ -2,6 +2,7 @@ package adaptive
 
 import (
 	"context"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -18,10 +19,12 @@ const (
 	// reviewEvery is the number of rounds between reviews after the warm-up.
 	reviewEvery = 1024
 
-	// The priors run from narrowestPrior to about 20 in steps of priorStep.
+	// The priors run from narrowestPrior to about 15 in steps of priorStep, and the
+	// last is the centroid member's.
 	priors         = 5
-	narrowestPrior = 0.015
-	priorStep      = 6
+	narrowestPrior = 0.03
+	priorStep      = 8
+	centroidPrior  = 0.2
 	// Two more members forget, and each starts with driftTrust.
 	mostMembers = priors + 2
 	slowDrift   = 3e-4
@@ -41,18 +44,21 @@ const (
 
 // firstMembers returns a member for each prior, then the two that forget.
 func firstMembers(logits int) ([]linear, mixture) {
-	members, trust := make([]linear, 0, mostMembers), make(mixture, 0, mostMembers)
-	prior := narrowestPrior
+	parts := 1.0
 	if logits == 1 {
-		prior *= 2 // the one logit is the difference of two
+		parts = 2 // the one logit is the difference of two
 	}
-	for range priors {
-		members, trust = append(members, newLinear(logits, prior, 0)), append(trust, (1-2*driftTrust)/priors)
-		prior *= priorStep
+	members, trust := make([]linear, mostMembers), make(mixture, mostMembers)
+	for i := range members {
+		prior := centroidPrior
+		if i < priors-1 {
+			prior = narrowestPrior * math.Pow(priorStep, float64(i))
+		}
+		members[i], trust[i] = newLinear(logits, parts*prior), (1-2*driftTrust)/priors
 	}
-	for _, drift := range []float64{slowDrift, fastDrift} {
-		members, trust = append(members, newLinear(logits, members[priors/2].Prior, drift)), append(trust, driftTrust)
-	}
+	members[priors-1].Centroid = true
+	members[priors].Drift, trust[priors] = slowDrift, driftTrust
+	members[priors+1].Drift, trust[priors+1] = fastDrift, driftTrust
 	return members, trust
 }
 
@@ -87,15 +93,15 @@ func (s *state) replay(ctx context.Context, exec compute.Executor, b *block, w *
 		s.Duel = mixture{0.5, 0.5}
 		s.History, s.HistorySize, s.Settled = nil, 0, true
 	}
-	rows := scatter(b.steps)
-	relevance := relevances(b.steps, rows, s.Classes)
-	pattern := priorPattern(rows, relevance)
+	rows := summarise(b.steps, s.Classes)
+	patterns := map[bool][]float64{false: rows.pattern(rows.total, totalShare), true: rows.pattern(rows.between, centroidShare)}
 	return b.executor(exec).Run(ctx, len(s.Members)+1, func(_, task int) {
-		if task < len(s.Members) {
-			s.Members[task].refit(b.steps, pattern, &w.members[task])
-		} else {
-			s.Neighbours.refit(b.steps, relevance, s.Classes)
+		if task == len(s.Members) {
+			s.Neighbours.refit(b.steps, rows.relevance, s.Classes)
+			return
 		}
+		member := &s.Members[task]
+		member.refit(b.steps, patterns[member.Centroid], &w.members[task])
 	})
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-const snapshotVersion = "adaptive/3"
+const snapshotVersion = "adaptive/4"
 
 // MarshalBinary returns a snapshot of all that has been learned.
 func (f *Forecaster) MarshalBinary() ([]byte, error) {

@@ -51,6 +51,8 @@ type stackScratch struct {
 	signals, narrow, corrected []float64
 }
 
+// newStack starts from a correction that leans on the linear forecast and is a
+// little sharper than it, and prefers that to the other choices.
 func newStack(classes int) stack {
 	s := stack{Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: mixture{0.3, 0.1, 0.6}}
 	s.Weights.grow(signals, signalPrior)
