@@ -1,0 +1,134 @@
+package bayes
+
+import (
+	"context"
+	"math"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/online"
+)
+
+// The limits. Input past one is refused with a *compute.LimitError.
+const (
+	// MaxClasses bounds the number of classes.
+	MaxClasses = 64
+	// MaxParameters bounds features learned × (classes − 1).
+	MaxParameters = 128
+	// MaxRows bounds the distinct rows learned, and MaxValues those rows × their rank.
+	MaxRows, MaxValues = 100_000, 3_000_000
+	// MaxScale bounds ‖row‖/√(2a), the prior's deviation of a logit. Past it,
+	// rounding would move logits by more than 0.001.
+	MaxScale = 1e13
+)
+
+// A Forecaster is the mixture with what it has learned. It implements online.Forecaster.
+type Forecaster struct {
+	classes int
+	// deviation is the prior's standard deviation of each weight.
+	deviation float64
+	span      span
+	posterior posterior
+}
+
+// New returns the mixture under the prior exp(−a‖θ‖²). It aims for a numerical
+// error of at most tolerance, and the seed selects its random streams.
+func New(classes int, a, tolerance float64, seed uint64) (*Forecaster, error) {
+	switch {
+	case classes < 2:
+		return nil, compute.Inputf("a forecast needs at least 2 classes, not %d", classes)
+	case classes > MaxClasses:
+		return nil, compute.Limitf("there are %d classes and the limit for bayes is %d: use the adaptive strategy", classes, MaxClasses)
+	case !(a > 0) || math.IsInf(a, 1):
+		return nil, compute.Syntaxf("a is %g: give a finite number above 0", a)
+	case !(tolerance > 0):
+		return nil, compute.Syntaxf("tolerance is %g: give a number above 0", tolerance)
+	}
+	return &Forecaster{classes: classes, deviation: math.Sqrt(0.5) / math.Sqrt(a), posterior: newPosterior(classes, tolerance, seed)}, nil
+}
+
+// Play implements online.Forecaster.
+func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
+	if err := f.check(rounds); err != nil {
+		return 0, err
+	}
+	team := newCrew(ctx, exec)
+	var bound errorBound
+	for i, round := range rounds {
+		if err := ctx.Err(); err != nil {
+			return 0, err
+		}
+		row, outside := f.span.project(round.Features, f.deviation)
+		if round.Label.Known() && len(row) > 0 {
+			if err := f.posterior.checkRoom(team, row); err != nil {
+				return 0, err
+			}
+		}
+		answer := f.posterior.forecast(team, row, forecasts[i*f.classes:][:f.classes])
+		if team.err != nil {
+			return 0, team.err
+		}
+		bound.add(answer.deviations, answer.bias)
+		if round.Label.Known() && len(row) > 0 {
+			f.span.learn(round.Features, f.deviation, outside)
+			f.posterior.learn(row, round.Label, answer)
+		}
+	}
+	return bound.value(), nil
+}
+
+// check refuses what is past a limit before any work is done.
+func (f *Forecaster) check(rounds []online.Round) error {
+	for _, round := range rounds {
+		squares := 0.0
+		for _, feature := range round.Features {
+			value := feature.Value * f.deviation
+			squares += value * value
+			if features := int(feature.Index) + 1; round.Label.Known() && features*(f.classes-1) > MaxParameters {
+				return compute.Limitf("%d features and %d classes make %d parameters and the limit for bayes is %d: use fewer terms or the adaptive strategy",
+					features, f.classes, features*(f.classes-1), MaxParameters)
+			}
+		}
+		if !(squares <= MaxScale*MaxScale) {
+			return compute.Limitf("a row is longer than %.3g, the limit for bayes with this a: rescale the features, raise a or use the adaptive strategy",
+				MaxScale/f.deviation)
+		}
+	}
+	return nil
+}
+
+// Weights implements online.Forecaster: the posterior's means and deviations.
+func (f *Forecaster) Weights() []online.Weight {
+	weights := make([]online.Weight, f.span.Columns)
+	rank := len(f.span.Basis)
+	var belief proposal
+	if rank > 0 {
+		team := newCrew(context.Background(), compute.Serial)
+		f.posterior.settle(team)
+		belief = fitProposal(team, f.posterior.history, f.posterior.population)
+	}
+	loadings, spread := make([]float64, rank), make([]float64, len(belief.Centre))
+	for column := range weights {
+		for i, direction := range f.span.Basis {
+			loadings[i] = direction[column]
+		}
+		// Outside the span, a difference of two classes keeps its prior variance.
+		outside := 2 * max(1-vec.Dot(loadings, loadings), 0)
+		weight := online.Weight{Index: int32(column), Mean: make([]float64, f.classes-1), Deviation: make([]float64, f.classes-1)}
+		for class := range weight.Mean {
+			clear(spread)
+			for i, loading := range loadings {
+				vec.Axpy(spread, loading, belief.factor().Row(class*rank+i))
+			}
+			weight.Mean[class] = f.deviation * vec.Dot(loadings, belief.Centre[class*rank:])
+			weight.Deviation[class] = f.deviation * math.Sqrt(vec.Dot(spread, spread)+outside)
+		}
+		weights[column] = weight
+	}
+	return weights
+}
+
+// Bytes implements online.Forecaster.
+func (f *Forecaster) Bytes() int64 {
+	return int64(8*len(f.span.Basis)*f.span.Columns) + f.posterior.history.bytes() + f.posterior.population.bytes()
+}

@@ -1,0 +1,72 @@
+package bayes
+
+import "github.com/regretd/regretd/compute/softmax"
+
+// Work is counted in nanoseconds of one AVX2 core, from formulas and never from
+// the clock, so that forecasts are repeatable.
+
+// MaxEffort is how many times the usual work a small tolerance can buy. The
+// budget grows as 1/tolerance², from 0.01 down to 0.0025.
+const MaxEffort = 16
+
+const (
+	// usualTolerance is the tolerance that gets the usual budget.
+	usualTolerance = 0.01
+	// Round t may spend steadyAllowance + earlyAllowance/(t + earlyRounds). Early
+	// rounds get more, since the posterior is then wide and far from Gaussian.
+	steadyAllowance, earlyAllowance, earlyRounds = 0.7e6, 3e9, 100
+
+	// usualSize is the size of a population that has accuracy to spare. With few
+	// parameters it keeps the loss within the narrowest slack of the regret bound.
+	usualSize = 4096
+	// leastSize is kept whatever the budget, as are leastPerParameter points for each parameter.
+	leastSize, leastPerParameter = 512, 8
+	// maxNumbers bounds the memory of one population, at 32 MiB.
+	maxNumbers = 4 << 20
+)
+
+// allowance returns the work that a round may take on average.
+func allowance(tolerance float64, rounds int) float64 {
+	ratio := usualTolerance / tolerance
+	return min(max(ratio*ratio, 1), MaxEffort) * (steadyAllowance + earlyAllowance/float64(rounds+earlyRounds))
+}
+
+// affordableSize returns the largest size of population within a budget and the
+// limit on memory, given the cost of one point.
+func affordableSize(m *softmax.Model, budget, cost float64) int {
+	size := leastSize
+	for size < leastPerParameter*m.Parameters() {
+		size *= 2
+	}
+	for 2*float64(size)*cost <= budget && 2*size*(m.Parameters()+2) <= maxNumbers && 2*size <= replicates*gridSize {
+		size *= 2
+	}
+	return size
+}
+
+// playCost is the cost for one point of forecasting a row, or of learning it.
+func playCost(m *softmax.Model) float64 {
+	return 2.5*float64(m.Classes) + 0.3*float64(m.Parameters())
+}
+
+// shapeCost is the cost of taking one point into a proposal's frame and out again.
+func shapeCost(parameters int) float64 { return float64(parameters) * (1 + float64(parameters)/10) }
+
+// likelihoodCost is the cost for one point of a pass over the rows that makes so many matrix products.
+func likelihoodCost(m *softmax.Model, products float64) float64 {
+	normalising := 2.0
+	if m.Classes > 2 {
+		normalising = 1.5 + 1.4*float64(m.Classes)
+	}
+	return float64(len(m.Counts)) * (normalising + products*float64(m.Parameters())/20)
+}
+
+// drawCost is the cost of one point of an importance sample.
+func drawCost(m *softmax.Model) float64 {
+	return likelihoodCost(m, 1) + 2*shapeCost(m.Parameters()) + 10
+}
+
+// gradientCost is the cost of one leap of one point.
+func gradientCost(m *softmax.Model) float64 {
+	return likelihoodCost(m, 2) + shapeCost(m.Parameters()) + 2*float64(m.Parameters())
+}
