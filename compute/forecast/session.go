@@ -1,6 +1,9 @@
 package forecast
 
 import (
+	"fmt"
+
+	"github.com/regretd/regretd/compute/forecast/bayes"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
 )
@@ -28,6 +31,11 @@ func New(settings Settings) (*Session, error) {
 	}
 	if s.forecaster, err = NewForecaster(settings); err != nil {
 		return nil, err
+	}
+	if settings.Strategy == Bayes {
+		// The encoder refuses such a row before it can break the strategy.
+		s.encoder.Limit(bayes.MaxParameters/(settings.Classes.Count-1),
+			fmt.Sprintf("bayes takes %d parameters, features × (classes − 1), so use fewer terms or the adaptive strategy", bayes.MaxParameters))
 	}
 	return s, nil
 }

@@ -93,6 +93,9 @@ func TestForecastsDependOnlyOnTheRowsLearned(t *testing.T) {
 	for seed := range uint64(48) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		settings := Settings{Strategy: []Strategy{Adaptive, Dirichlet}[seed%2]}
+		if seed%8 == 7 {
+			settings = Settings{Strategy: Bayes, Tolerance: 0.1}
+		}
 		settings.Categorical = []string{"code"}
 		settings.Missing = []table.Missing{"", table.MissingCategory, table.MissingDrop}[seed%3]
 		if seed%4 < 2 {
@@ -175,6 +178,15 @@ func TestAnInvalidRowChangesNothing(t *testing.T) {
 		}
 		must(clean.Play(background, compute.Serial, readLines(c.first, clean.Options())))
 		same()
+	}
+}
+
+func TestTooManyParametersLeaveBayesUsable(t *testing.T) {
+	session := must(New(Settings{Strategy: Bayes, Classes: table.Classes{Count: 50}}))
+	rows := must(readCSV("site,y\na,0\nb,1\n", session.Options()))
+	result, err := session.Play(background, compute.Serial, rows)
+	if _, ok := errors.AsType[*compute.LimitError](err); !ok || result.Len() != 1 || session.Broken() {
+		t.Errorf("%d rows were played before %v", result.Len(), err)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast/adaptive"
+	"github.com/regretd/regretd/compute/forecast/bayes"
 	"github.com/regretd/regretd/compute/forecast/dirichlet"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
@@ -149,7 +150,7 @@ func NewForecaster(settings Settings) (online.Forecaster, error) {
 	case Adaptive:
 		forecaster, err = adaptive.New(s.Classes.Count)
 	case Bayes:
-		err = compute.Inputf("strategy bayes is not available: use adaptive or dirichlet")
+		forecaster, err = bayes.New(s.Classes.Count, s.A, s.Tolerance, s.Seed)
 	case Dirichlet:
 		forecaster, err = dirichlet.New(s.Classes.Count, s.Concentration)
 	case Minimax:

@@ -267,22 +267,19 @@ interactions:
 
 // number gives indices to a row's novel features, for good if learn is set.
 func (e *Encoder) number(out []online.Feature, t *Table, learn bool) error {
-	if len(e.Keys)+len(e.novel) > e.maxFeatures {
-		return e.errTooMany()
-	}
-	keyBytes := e.keyBytes
-	for _, novel := range e.novel {
-		keyBytes += int64(len(novel.key))
-	}
-	if keyBytes > MaxKeyBytes {
-		return compute.Limitf("the features' names take more than %d MiB: leave out columns with many long values", MaxKeyBytes>>20)
-	}
 	slices.SortFunc(e.novel, func(a, b novelFeature) int { return strings.Compare(a.key, b.key) })
+	keyBytes := e.keyBytes
 	for i, novel := range e.novel {
 		out[novel.entry].Index = int32(len(e.Keys) + i)
+		keyBytes += int64(len(novel.key))
 	}
-	if !learn {
+	switch {
+	case !learn:
 		return nil
+	case len(e.Keys)+len(e.novel) > e.maxFeatures:
+		return e.errTooMany()
+	case keyBytes > MaxKeyBytes:
+		return compute.Limitf("the features' names take more than %d MiB: leave out columns with many long values", MaxKeyBytes>>20)
 	}
 	for _, novel := range e.novel {
 		e.featureByKey[novel.key], e.Keys = int32(len(e.Keys)), append(e.Keys, novel.key)

@@ -30,6 +30,7 @@ type Encoder struct {
 	closed       bool
 	interactions [][]int32
 	maxFeatures  int
+	remedy       string
 
 	// mutex guards columns and columnByKey for KindOf.
 	mutex sync.Mutex
@@ -78,7 +79,8 @@ func NewEncoder(encoding Encoding) (*Encoder, error) {
 
 func newEncoder(encoding Encoding, terms []term) *Encoder {
 	e := &Encoder{
-		missing: encoding.Missing, intercept: !encoding.NoIntercept, closed: terms != nil, maxFeatures: MaxFeatures,
+		missing: encoding.Missing, intercept: !encoding.NoIntercept, closed: terms != nil,
+		maxFeatures: MaxFeatures, remedy: "use fewer terms, or leave out columns with many values",
 		columnByKey: map[string]int32{}, featureByKey: map[string]int32{},
 	}
 	for _, keys := range terms {
@@ -93,6 +95,12 @@ func newEncoder(encoding Encoding, terms []term) *Encoder {
 		e.interactions = append(e.interactions, columns)
 	}
 	return e
+}
+
+// Limit lowers the number of features that may be learned, and says what to do
+// about a row that passes it.
+func (e *Encoder) Limit(features int, remedy string) {
+	e.maxFeatures, e.remedy = min(e.maxFeatures, features), remedy
 }
 
 func (e *Encoder) addColumn(name, key string) int32 {
@@ -140,7 +148,7 @@ func (e *Encoder) encodeArray(out []online.Feature, t *Table, r row, learn bool)
 		return nil, false, compute.Inputf("the row is a list of numbers, but the rows learned so far have named values")
 	case e.Width != 0 && e.Width != r.width:
 		return nil, false, compute.Inputf("the row has %d numbers, but the rows learned so far have %d", r.width, e.Width)
-	case int(r.width) > e.maxFeatures:
+	case learn && int(r.width) > e.maxFeatures:
 		return nil, false, e.errTooMany()
 	}
 	out = slices.Grow(out, int(r.width))
@@ -161,7 +169,7 @@ func (e *Encoder) encodeArray(out []online.Feature, t *Table, r row, learn bool)
 }
 
 func (e *Encoder) errTooMany() error {
-	return compute.Limitf("the rows expand to more than %d features: use fewer terms, or leave out columns with many values", e.maxFeatures)
+	return compute.Limitf("the rows expand to more than %d features: %s", e.maxFeatures, e.remedy)
 }
 
 // CheckWork refuses to encode so many rows of a table if filling in their absent

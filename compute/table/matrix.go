@@ -170,13 +170,13 @@ func (t *Table) fillNamed(m *Matrix, texts []string) error {
 	}
 
 	// One pass finds the features, so that too many are refused before they are built.
-	e.maxFeatures = min(MaxWidth, MaxCells/max(len(distinct), 1))
+	e.Limit(min(MaxWidth, MaxCells/max(len(distinct), 1)), fmt.Sprintf("that is the limit for %d distinct rows, so %s", len(distinct), e.remedy))
 	var features []online.Feature
 	kinds := make([]online.Kind, MaxWidth)
 	for _, source := range distinct {
 		known := len(e.Keys)
 		if features, _, err = e.Encode(features[:0], t, source, true); err != nil {
-			return within(fmt.Sprintf("with %d distinct rows", len(distinct)), err)
+			return err
 		}
 		for _, feature := range features[len(features)-(len(e.Keys)-known):] {
 			kinds[feature.Index] = feature.Kind
