@@ -13,6 +13,8 @@ import (
 	"context"
 	"slices"
 
+	"golang.org/x/sys/cpu"
+
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 )
@@ -38,14 +40,18 @@ type Forecaster struct{ state state }
 // state is everything that a snapshot holds.
 type state struct {
 	Classes int
+	_       apart
 	Learned int64
 	Encoder encoder
+	_       apart
 	// Members are the linear models, and Trust their weights. After the warm-up,
 	// Duel weighs the two that forget least on the rounds since their rates moved.
 	Members     []linear
 	Trust, Duel mixture
 	Neighbours  neighbours
+	_           apart
 	Stack       stack
+	_           apart
 	// History holds the rounds learned during the warm-up, which ends when
 	// Settled is set. HistorySize counts their features and soft labels.
 	History     []online.Round
@@ -76,7 +82,12 @@ func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []o
 	return 0, f.state.play(ctx, exec, rounds, forecasts, w)
 }
 
-// resized returns a slice of the given length whose contents are arbitrary.
+// apart separates fields that different cores write in every round, which would
+// otherwise fight over a cache line.
+type apart = cpu.CacheLinePad
+
+// resized returns a slice of the given length whose contents are arbitrary. It has
+// room for at least 8 elements, so that a short one has its cache line to itself.
 func resized[T any](buffer []T, length int) []T {
-	return slices.Grow(buffer[:0], length)[:length]
+	return slices.Grow(buffer[:0], max(length, 8))[:length]
 }

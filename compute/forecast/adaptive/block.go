@@ -41,6 +41,7 @@ type block struct {
 	// linear is the mixture of the linear members' forecasts, votes are the
 	// neighbours', and forecasts is the caller's room for the final ones.
 	linear, votes, forecasts []float64
+	_                        apart
 }
 
 func (b *block) reset() {

@@ -26,6 +26,7 @@ type linear struct {
 	Dense       []gaussian
 	Tail        []moments // slot by slot, then logit by logit
 	Rounds      uint64
+	_           apart
 }
 
 type moments struct{ Mean, Variance float64 }
@@ -38,6 +39,7 @@ type linearScratch struct {
 	gains            []float64
 	sites            []site
 	before           []moments
+	_                apart
 }
 
 func newLinear(logits int, prior float64) linear {
@@ -53,7 +55,6 @@ func newLinear(logits int, prior float64) linear {
 func (m *linear) adopt(other *linear) {
 	m.Prior, m.Rounds = other.Prior, other.Rounds
 	m.Tail = append(m.Tail[:0], other.Tail...)
-	m.Dense = resized(m.Dense, len(other.Dense))
 	for i, g := range other.Dense {
 		m.Dense[i] = gaussian{slices.Clone(g.Mean), slices.Clone(g.Covariance)}
 	}
