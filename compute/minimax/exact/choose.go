@@ -4,10 +4,19 @@ import "math"
 
 const epsilon = 0x1p-52
 
+// smallRests holds stirlingRest where its series is not yet accurate.
+var smallRests = func() (rests [16]float64) {
+	for i := 1; i < len(rests); i++ {
+		n := float64(i)
+		rests[i] = math.Log(math.Gamma(n+1) * math.Exp(n) / (math.Pow(n, n) * math.Sqrt(2*math.Pi*n)))
+	}
+	return rests
+}()
+
 // stirlingRest returns ln n! − ln(√(2πn) (n/e)ⁿ) for n ≥ 1.
 func stirlingRest(n float64) float64 {
-	if n < 16 {
-		return math.Log(math.Gamma(n+1) * math.Exp(n) / (math.Pow(n, n) * math.Sqrt(2*math.Pi*n)))
+	if n < float64(len(smallRests)) {
+		return smallRests[int(n)]
 	}
 	x := 1 / (n * n)
 	return (1.0/12 - x*(1.0/360-x*(1.0/1260-x*(1.0/1680-x/1188)))) / n
@@ -37,4 +46,14 @@ func logDistinct(n, k float64) float64 {
 		}
 	}
 	return stirlingRest(n) - stirlingRest(n-k) - math.Log((n-k)/n)/2 - deviance
+}
+
+// logBinomials returns ln C(n, k) for k from 0 to n.
+func logBinomials(n int) []float64 {
+	logs := make([]float64, n+1)
+	for k := 1; k <= n/2; k++ {
+		logs[k] = logSplits(float64(k), float64(n-k))
+		logs[n-k] = logs[k]
+	}
+	return logs
 }

@@ -1,0 +1,242 @@
+package exact
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// Work is what a sum takes.
+type Work struct {
+	// Seconds is for one core of an AMD EPYC with AVX2. It comes from counting
+	// operations, and is +Inf past MaxRounds or MaxParameters.
+	Seconds float64
+	// Bytes is the peak memory. Sum refuses more than compute.MaxMemory.
+	Bytes int64
+}
+
+// Cost estimates the work of Sum, in milliseconds at most.
+func Cost(g *design.Group) Work {
+	if g.Cells() == 1 {
+		return Work{Seconds: 2e-6}
+	}
+	if checkSize(g) != nil {
+		return Work{Seconds: math.Inf(1)}
+	}
+	return newProblem(g).plan().Work
+}
+
+// The nanoseconds of each operation on the reference core.
+const (
+	nanosSetUp        = 8000
+	nanosTap          = 0.075
+	nanosPlainOutput  = 3
+	nanosTiltedOutput = 12
+	nanosCrossing     = 9
+	nanosLine         = 150
+	nanosChamberAdd   = 0.55
+	nanosChamberLine  = 25
+	nanosChamberEdge  = 14
+	nanosOrbitAdd     = 45
+	nanosSharing      = 25
+	nanosBigOperation = 160
+)
+
+// scratchBytes covers the sheets of several workers.
+const scratchBytes = 16 << 20
+
+// A plan is one way to count the statistics.
+type plan struct {
+	Work
+	// countingShare is the part of the time that passes before fitting starts.
+	countingShare float64
+	count         func(context.Context, compute.Options) (terms, error)
+}
+
+// A planner compares the methods for one problem.
+type planner struct {
+	*problem
+	// order lists the cells with unseen rounds, from the least stretch of the statistic to the most.
+	order []int
+	// sizes describes the statistics of each prefix of order, from the empty one on.
+	sizes []size
+	best  plan
+}
+
+// plan returns the quickest method that fits in memory, or else the quickest.
+func (p *problem) plan() plan {
+	pl := planner{problem: p, order: p.byStretch(), best: plan{Work: Work{math.MaxFloat64, math.MaxInt64}}}
+	pl.sizes = p.sizes(pl.order)
+	pl.tryOrbits()
+	if p.group.Lattice != nil && len(pl.order) > 0 {
+		if p.model.Classes == 2 {
+			pl.tryLines()
+		} else if p.model.Dimension == 1 && p.model.Classes <= maxChamberClasses && p.symmetric() {
+			pl.tryChamber()
+		}
+	}
+	return pl.best
+}
+
+func (p *problem) byStretch() (order []int) {
+	m := &p.model
+	widths, stretches := make([]float64, m.Dimension), make([]float64, len(p.left))
+	for cell, count := range m.Counts {
+		vec.AxpyAbs(widths, count, m.Row(cell))
+	}
+	for cell, count := range p.left {
+		for k, x := range m.Row(cell) {
+			stretches[cell] += float64(count) * math.Abs(x) / widths[k]
+		}
+		if count > 0 {
+			order = append(order, cell)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(stretches[a], stretches[b]) })
+	return order
+}
+
+// offer considers a method that counts for some nanoseconds, and then fits points on lines.
+func (pl *planner) offer(counting, points, lines, bytes float64, count func(context.Context, compute.Options) (terms, error)) {
+	boundary := pl.sizes[len(pl.order)].boundary
+	passes := 1 + 3.5/(1+points/lines/12) + 7*boundary
+	seconds := (nanosSetUp+counting)*1e-9 + points*passes*pl.passSeconds()
+	if seconds < MaxSeconds && !pl.tame() {
+		seconds += points * boundary * pl.preciseSeconds()
+	}
+	offered := plan{Work{seconds, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}, counting * 1e-9 / seconds, count}
+	fits, bestFits := offered.feasible(), pl.best.feasible()
+	if fits && !bestFits || fits == bestFits && seconds < pl.best.Seconds {
+		pl.best = offered
+	}
+}
+
+func (w Work) feasible() bool { return w.Bytes <= compute.MaxMemory && w.Seconds <= MaxSeconds }
+
+// passSeconds is the time of one Newton step for one statistic.
+func (p *problem) passSeconds() float64 {
+	cells, dimension, classes := float64(len(p.left)), float64(p.model.Dimension), float64(p.model.Classes)
+	parameters, pairs := dimension*(classes-1), classes*(classes-1)/2
+	cell := 2 + 0.06*dimension*(2*classes-2+pairs*(dimension+1)/2)
+	if classes > 2 {
+		cell += 1.2*classes + 0.2*pairs
+	}
+	return 1e-9 * (cells*cell + 16 + parameters*(7+parameters*(0.8+0.035*parameters)))
+}
+
+// preciseSeconds is the time of one fit in multiple precision.
+func (p *problem) preciseSeconds() float64 {
+	const steps = 20
+	parameters := float64(p.model.Parameters())
+	return 1e-9 * nanosBigOperation * steps * parameters * (float64(len(p.left))*(6+parameters) + parameters*parameters/3)
+}
+
+func (pl *planner) tryLines() {
+	_, radices, ok := pl.latticeBox()
+	if !ok {
+		return
+	}
+	// No entry passes the widest radix or a cell's own, which bounds the keys of every stage.
+	if widest := float64(slices.Max(radices)); math.Pow(3*widest, float64(len(radices))) > 0x1p62 {
+		return
+	}
+	var counting, bytes, lines, earlierLines, inputs, earlierInputs, outputs float64
+	rounds := int64(0)
+	for i, cell := range pl.order {
+		count := float64(pl.left[cell])
+		rounds += pl.left[cell]
+		earlierInputs, inputs, outputs = inputs, pl.sizes[i].orbits, pl.sizes[i+1].orbits
+		earlierLines, lines = lines, min(max((outputs-inputs)/count, inputs/float64(rounds), 1), inputs)
+		taps, output := min(count+1, inputs/lines+tileOutputs), float64(nanosPlainOutput)
+		if rounds > plainRounds {
+			taps, output = min(taps, 7*math.Sqrt(count)+tileOutputs), nanosTiltedOutput
+		}
+		counting += inputs*nanosCrossing + lines*nanosLine + outputs*(output+taps*nanosTap) + 25*count
+		bytes = max(bytes, 9*(inputs+earlierInputs)+lineBytes*(lines+earlierLines)+100*count)
+	}
+	pl.offer(counting, outputs, lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
+		return pl.countByLines(ctx, pl.order, int(inputs), options)
+	})
+}
+
+func (pl *planner) tryChamber() {
+	classes, sign, order := pl.model.Classes, int64(1), slices.Clone(pl.order)
+	feature := func(cell int) int64 { return sign * pl.group.Lattice[cell][0] }
+	balance := int64(0)
+	for _, cell := range order {
+		balance += pl.left[cell] * feature(cell)
+	}
+	if balance < 0 {
+		sign = -1
+	}
+	slices.SortStableFunc(order, func(a, b int) int {
+		return cmp.Compare(chamberGrowth(feature(a), classes), chamberGrowth(feature(b), classes))
+	})
+	// The number of ways to write a total as that many sorted sums is close to this.
+	m := float64(classes)
+	pointsAt := func(total float64) float64 { return math.Pow(total+m*(m+1)/4, m-1) / math.Gamma(m+1) / math.Gamma(m) }
+	var total, counting, points, lines float64
+	for _, cell := range order {
+		count, growth := float64(pl.left[cell]), float64(chamberGrowth(feature(cell), classes))
+		for _, node := range [...]float64{0.211, 0.789} { // Gauss's rule averages over the cell's rounds.
+			reached := total + node*count*growth
+			points = pointsAt(reached)
+			lines = points * m * (m - 1) / (reached + m*m)
+			edges := min(lines*math.Abs(float64(feature(cell))), points*m)
+			counting += count / 2 * (points*(m-1)*nanosChamberAdd + lines*m*nanosChamberLine + edges*nanosChamberEdge)
+		}
+		total += count * growth
+	}
+	points = pointsAt(total)
+	lines = points * m * (m - 1) / (total + m*m)
+	if !fitsWide(pl.group.Rounds(), classes) {
+		return
+	}
+	bytes := 16*points + 80*lines + 4*math.Pow(total+m, m-2)/math.Gamma(m)
+	pl.offer(counting+8*points, min(points, 2*pl.sizes[len(order)].orbits), lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
+		return pl.countByChamber(ctx, order, sign, options)
+	})
+}
+
+func fitsWide(rounds int64, classes int) bool {
+	return float64(rounds)*math.Log2(float64(classes)) < vec.WideBits
+}
+
+// tryOrbits considers each split of the cells into outer and inner ones.
+func (pl *planner) tryOrbits() {
+	m, parameters := float64(pl.model.Classes), float64(pl.model.Parameters())
+	// For each split, the ways to share the inner rounds, and the most rounds of an inner cell.
+	ways, longest := make([]float64, len(pl.order)+1), make([]float64, len(pl.order)+1)
+	ways[len(pl.order)] = 1
+	for i, cell := range slices.Backward(pl.order) {
+		ways[i], longest[i] = ways[i+1]*compositions(float64(pl.left[cell]), m), max(longest[i+1], float64(pl.left[cell]))
+	}
+	_, _, merges := pl.latticeBox()
+	counting, rounds := 0.0, int64(0)
+	for split := range ways {
+		orbits := pl.sizes[split].unmerged
+		if merges {
+			orbits = pl.sizes[split].orbits
+		}
+		if split > 0 {
+			count := pl.left[pl.order[split-1]]
+			rounds += count
+			counting += float64(count) * m * (nanosOrbitAdd + 3*m) * (orbits/(m+1) + pl.sizes[split-1].orbits*m/(m+1))
+		}
+		if split > 0 && !fitsWide(rounds, pl.model.Classes) {
+			return
+		}
+		lines := ways[split] / (1 + longest[split]/(m-1))
+		bytes := orbits*(20*(m+1)+8*m) + lines*8*(2*m+parameters+5) + 8*compositions(longest[split], min(m, 3))
+		pl.offer(counting+lines*m*nanosSharing, orbits*ways[split], orbits*lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
+			inner := slices.Clone(pl.order[split:])
+			slices.SortStableFunc(inner, func(a, b int) int { return cmp.Compare(pl.left[a], pl.left[b]) })
+			return pl.countByOrbits(ctx, pl.order[:split], inner, options)
+		})
+	}
+}

@@ -1,0 +1,213 @@
+package exact
+
+import (
+	"context"
+	"math"
+	"slices"
+	"time"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+)
+
+const (
+	// Unlabelled is the label of a row whose class is never revealed.
+	Unlabelled = -1
+	// MaxForecasts limits rows × classes in Play.
+	MaxForecasts = 1 << 24
+)
+
+// A player forecasts the rounds of one group.
+type player interface {
+	// forecast sets dst to the probabilities of a cell's next label.
+	forecast(ctx context.Context, dst []float64, cell int, options compute.Options) error
+	learn(cell, class int)
+	// work estimates the cost of a forecast now.
+	work() Work
+}
+
+// Play returns the forecasts, classes for each row in turn, of the normalised
+// maximum likelihood distribution
+//
+//	Q(y) = sup_w P(y | w) / Σ_y′ sup_w P(y′ | w)
+//
+// over the labels of all the rows. Each is Q conditioned on the labels before
+// it, so on every label sequence the regret is the minimax regret. An
+// Unlabelled row is forecast and counts towards Q, but is never conditioned on.
+//
+// Play refuses at once if its estimated time passes ctx's deadline or MaxSeconds.
+func Play(ctx context.Context, rows [][]float64, labels []int, classes int, options compute.Options) ([]float64, error) {
+	if len(labels) != len(rows) {
+		return nil, compute.Inputf("there are %d labels for %d rows; give one for each", len(labels), len(rows))
+	}
+	if i := slices.IndexFunc(labels, func(label int) bool { return label < Unlabelled || label >= classes }); i >= 0 {
+		return nil, compute.Inputf("row %d has the label %d, but there are %d classes", i, labels[i], classes)
+	}
+	if float64(len(rows))*float64(classes) > MaxForecasts {
+		return nil, compute.Limitf("%d rows × %d classes pass the limit of %d for minimax forecasts; use the adaptive strategy", len(rows), classes, MaxForecasts)
+	}
+	d, places, err := design.Locate(ctx, rows, nil, classes)
+	if err != nil {
+		return nil, err
+	}
+	games := make([]game, len(d.Groups))
+	for row, place := range places {
+		if place.Group >= 0 {
+			games[place.Group].add(row, place, labels[row])
+		}
+	}
+	var total Work
+	for i := range games {
+		if err := games[i].estimate(ctx, &d.Groups[i]); err != nil {
+			return nil, err
+		}
+		total = Work{total.Seconds + games[i].Seconds, max(total.Bytes, games[i].Bytes)}
+		if err := checkTime(ctx, total.Seconds, options.Exec().Width()); err != nil {
+			return nil, err
+		}
+	}
+	release, err := options.Exec().Reserve(ctx, total.Bytes)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	forecasts, done := slices.Repeat([]float64{1 / float64(classes)}, len(rows)*classes), 0.0
+	for i, g := range games {
+		if err := g.play(ctx, forecasts, &d.Groups[i], options.Part(done/total.Seconds, (done+g.Seconds)/total.Seconds)); err != nil {
+			return nil, err
+		}
+		done += g.Seconds
+	}
+	return forecasts, nil
+}
+
+func checkTime(ctx context.Context, seconds float64, cores int) error {
+	allowed := float64(MaxSeconds)
+	if deadline, ok := ctx.Deadline(); ok {
+		allowed = min(allowed, time.Until(deadline).Seconds())
+	}
+	if seconds /= float64(cores); seconds > allowed && ctx.Err() == nil {
+		return compute.Limitf("minimax forecasts for these rows would take %.2g s or more and the limit is %.2g s; use the bayes or adaptive strategy", seconds, allowed)
+	}
+	return ctx.Err()
+}
+
+// A game is the rounds of one group. Q is a product over the groups.
+type game struct {
+	turns []turn
+	Work
+}
+
+// A turn is a row, with its label as the cell sees it.
+type turn struct {
+	row, cell, label int
+	opposite         bool
+}
+
+func (g *game) add(row int, place design.Place, label int) {
+	if place.Opposite && label != Unlabelled {
+		label = 1 - label
+	}
+	g.turns = append(g.turns, turn{row, place.Cell, label, place.Opposite})
+}
+
+func newPlayer(group *design.Group) player {
+	if group.Cells() == 1 {
+		return newCellPlayer(int(group.Counts[0]), group.Classes)
+	}
+	p := newProblem(group)
+	p.left, p.seen = slices.Clone(p.left), make([]int64, group.Classes*group.Cells())
+	return groupPlayer{p}
+}
+
+// estimate goes through the game without forecasting. It asks for the work at
+// ever longer intervals, and takes it to hold until the next.
+func (g *game) estimate(ctx context.Context, group *design.Group) error {
+	if group.Cells() > 1 {
+		if err := checkSize(group); err != nil {
+			return err
+		}
+	}
+	p, forecasts, next := newPlayer(group), 0, 0
+	known := make([]bool, group.Cells())
+	var each Work
+	for _, t := range g.turns {
+		if !known[t.cell] && g.Seconds <= MaxSeconds {
+			if forecasts++; forecasts > next {
+				if err := ctx.Err(); err != nil {
+					return err
+				}
+				each, next = p.work(), forecasts+forecasts/6
+			}
+			g.Work = Work{g.Seconds + each.Seconds, max(g.Bytes, each.Bytes)}
+		}
+		if known[t.cell] = true; t.label != Unlabelled {
+			p.learn(t.cell, t.label)
+			clear(known)
+		}
+	}
+	return nil
+}
+
+func (g *game) play(ctx context.Context, forecasts []float64, group *design.Group, options compute.Options) error {
+	p, quiet := newPlayer(group), compute.Options{Executor: options.Executor}
+	// known holds each cell's forecast until the next label.
+	known := make([][]float64, group.Cells())
+	for i, t := range g.turns {
+		if known[t.cell] == nil {
+			known[t.cell] = make([]float64, group.Classes)
+			if err := p.forecast(ctx, known[t.cell], t.cell, quiet); err != nil {
+				return err
+			}
+		}
+		forecast := forecasts[t.row*group.Classes:][:group.Classes]
+		if copy(forecast, known[t.cell]); t.opposite {
+			slices.Reverse(forecast)
+		}
+		if t.label != Unlabelled {
+			p.learn(t.cell, t.label)
+			clear(known)
+		}
+		options.Report(float64(i+1) / float64(len(g.turns)))
+	}
+	return nil
+}
+
+// A groupPlayer weighs each class by the sum over the rounds that would be left.
+type groupPlayer struct{ *problem }
+
+func (p groupPlayer) work() Work {
+	each := p.plan().Work
+	return Work{float64(p.model.Classes) * each.Seconds, each.Bytes}
+}
+
+func (p groupPlayer) learn(cell, class int) {
+	p.left[cell]--
+	p.seen[class*len(p.left)+cell]++
+}
+
+func (p groupPlayer) forecast(ctx context.Context, dst []float64, cell int, options compute.Options) error {
+	p.left[cell]--
+	defer func() { p.left[cell]++ }()
+	counted, err := p.plan().count(ctx, compute.Options{Executor: options.Exec()})
+	if err != nil {
+		return err
+	}
+	for class := range dst {
+		p.seen[class*len(p.left)+cell]++
+		estimate, err := p.add(ctx, &counted, options)
+		p.seen[class*len(p.left)+cell]--
+		if err != nil {
+			return err
+		}
+		dst[class] = estimate.Value
+	}
+	logSum := floats.LogSumExp(dst)
+	for class, x := range dst {
+		dst[class] = math.Exp(x - logSum)
+	}
+	return nil
+}

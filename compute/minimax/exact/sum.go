@@ -1,0 +1,164 @@
+package exact
+
+import (
+	"context"
+	"math"
+	"math/big"
+	"sync"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/softmax"
+)
+
+const (
+	// Tolerance is the most error that a converged sum has.
+	Tolerance = 1e-9
+	// MaxRounds limits the rounds of a group of several cells. Past it rounding
+	// alone would pass Tolerance.
+	MaxRounds = 600_000
+	// MaxParameters limits the parameters of a group of several cells.
+	MaxParameters = 64
+	// MaxSeconds limits the estimated work, on one core, of a sum that is started.
+	MaxSeconds = 86_400
+)
+
+// Sum returns the minimax regret of a group. It refuses one past the limits
+// above or compute.MaxMemory; use Cost to see whether it would finish in time.
+// A sum has no partial result, so the end of ctx is an error.
+func Sum(ctx context.Context, g *design.Group, options compute.Options) (compute.Estimate, error) {
+	if g.Cells() == 1 {
+		return Multinomial(g.Counts[0], g.Classes), nil
+	}
+	if err := checkSize(g); err != nil {
+		return compute.Estimate{}, err
+	}
+	p := newProblem(g)
+	best := p.plan()
+	if best.Seconds > MaxSeconds {
+		return compute.Estimate{}, compute.Limitf("the exact sum would take about %.2g s on one core and the limit is %d s; use the sampled method", best.Seconds, MaxSeconds)
+	}
+	release, err := options.Exec().Reserve(ctx, best.Bytes)
+	if err != nil {
+		return compute.Estimate{}, err
+	}
+	defer release()
+	options.Executor = options.Exec()
+	counted, err := best.count(ctx, options.Part(0, best.countingShare))
+	if err != nil {
+		return compute.Estimate{}, err
+	}
+	return p.add(ctx, &counted, options.Part(best.countingShare, 1))
+}
+
+func checkSize(g *design.Group) error {
+	if g.Rounds() > MaxRounds || g.Parameters() > MaxParameters {
+		return compute.Limitf("linked rows have %d rounds and %d parameters, and exact sums stop at %d and %d", g.Rounds(), g.Parameters(), MaxRounds, MaxParameters)
+	}
+	return nil
+}
+
+// A problem is the sum over the labels of a group's unseen rounds.
+type problem struct {
+	group *design.Group
+	// model has the lattice rows if there are any, so that statistics are whole.
+	model softmax.Model
+	// left holds each cell's unseen rounds.
+	left []int64
+	// seen counts the known labels, at class × cells + cell. It is nil if there
+	// are none, and then permuting the classes leaves every term unchanged.
+	seen []int64
+	// tame is true if a fit that stops gaining has reached its supremum.
+	tame func() bool
+	// whole returns the rows without rounding.
+	whole func() ([][]*big.Int, error)
+	// sheets holds each worker's scratch space.
+	sheets []*sheet
+}
+
+func newProblem(g *design.Group) *problem {
+	p := &problem{group: g, model: softmax.NewModel(g.Rows, g.Counts, g.Classes), left: g.Counts}
+	for cell, row := range g.Lattice {
+		for i, x := range row {
+			p.model.Row(cell)[i] = float64(x)
+		}
+	}
+	// Groups that get this far are small, so this needs no cancelling.
+	p.whole = sync.OnceValues(func() ([][]*big.Int, error) { return g.Whole(context.Background()) })
+	p.tame = sync.OnceValue(p.hasOneScale)
+	return p
+}
+
+func (p *problem) symmetric() bool { return p.seen == nil }
+
+// add returns the log of the sum of the terms.
+func (p *problem) add(ctx context.Context, t *terms, options compute.Options) (compute.Estimate, error) {
+	options.Executor = options.Exec()
+	if p.sheets == nil {
+		p.sheets = make([]*sheet, options.Executor.Width())
+	}
+	parts, failures := make([]subtotal, t.chunks), make([]error, len(p.sheets))
+	err := runChunks(ctx, options, t.chunks, func(worker, chunk int) {
+		if failures[worker] != nil {
+			return
+		}
+		if p.sheets[worker] == nil {
+			p.sheets[worker] = newSheet(p)
+		}
+		s := p.sheets[worker]
+		s.reset()
+		t.fill(s, chunk)
+		parts[chunk], failures[worker] = s.sum(ctx, t)
+	})
+	for _, failure := range append(failures, err) {
+		if failure != nil {
+			return compute.Estimate{}, failure
+		}
+	}
+	estimate := combine(parts)
+	estimate.Error += t.rounding
+	estimate.Converged = estimate.Error <= Tolerance
+	return estimate, nil
+}
+
+// terms are the counted statistics, cut into chunks.
+type terms struct {
+	chunks int
+	// fill writes a chunk's lines on a sheet.
+	fill func(s *sheet, chunk int)
+	// direction is the change in the statistic from a point of a line to the next.
+	direction []float64
+	// tally returns the labels behind a point, laid out as problem.seen. It is
+	// needed only where the statistics are not whole.
+	tally func(id, position int) []int64
+	// rounding is the relative error of the counts.
+	rounding float64
+}
+
+// A subtotal is the sum e^level · sum of some terms, whose error is e^level · slack.
+type subtotal struct{ level, sum, slack float64 }
+
+func combine(parts []subtotal) compute.Estimate {
+	level, sum, slack := math.Inf(-1), 0.0, 0.0
+	for _, part := range parts {
+		level = max(level, part.level)
+	}
+	for _, part := range parts {
+		scale := math.Exp(part.level - level)
+		sum, slack = sum+scale*part.sum, slack+scale*part.slack
+	}
+	value := level + math.Log(sum)
+	return compute.Estimate{Value: value, Error: slack/sum + epsilon*(float64(len(parts)+sheetPoints/8)+math.Abs(value))}
+}
+
+// runChunks runs chunks on the executor and reports their progress.
+func runChunks(ctx context.Context, options compute.Options, chunks int, run func(worker, chunk int)) error {
+	return options.Executor.Run(ctx, chunks, func(worker, chunk int) {
+		run(worker, chunk)
+		if worker == 0 {
+			options.Report(float64(chunk+1) / float64(chunks))
+		}
+	})
+}
+
+func divideUp(n, size int) int { return (n + size - 1) / size }
