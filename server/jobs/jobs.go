@@ -97,13 +97,13 @@ type Queue struct {
 	river  *river.Client[*sql.Tx]
 
 	// life ends when Stop is called, and with it every run.
-	life    context.Context
-	end     context.CancelFunc
-	sweeper sync.WaitGroup
+	life   context.Context
+	end    context.CancelFunc
+	keeper sync.WaitGroup
 }
 
 // Start begins to run the jobs in a store, those left by earlier processes
-// included. ctx bounds only the start.
+// included, until Stop. If storage is failing, it begins when that has healed.
 func Start(ctx context.Context, db *store.Store, config Config, logger *slog.Logger) (*Queue, error) {
 	config.Running = cmp.Or(config.Running, 1)
 	config.Waiting = cmp.Or(config.Waiting, DefaultWaiting)
@@ -113,27 +113,33 @@ func Start(ctx context.Context, db *store.Store, config Config, logger *slog.Log
 	if q.river, err = newRiver(q); err != nil {
 		return nil, fmt.Errorf("starting the job queue: %w", err)
 	}
-	if !db.Shared() {
-		if err := q.reclaimAll(ctx); err != nil {
-			return nil, err
+	q.life, q.end = context.WithCancel(context.WithoutCancel(ctx))
+	q.keeper.Go(func() {
+		for q.begin() != nil {
+			if !pause(q.life, retryDelay) {
+				return
+			}
+		}
+		q.sweep()
+	})
+	return q, nil
+}
+
+func (q *Queue) begin() error {
+	if !q.store.Shared() {
+		if err := q.reclaimAll(q.life); err != nil {
+			return err
 		}
 	}
-	q.life, q.end = context.WithCancel(context.WithoutCancel(ctx))
-	if err := q.river.Start(context.WithoutCancel(ctx)); err != nil {
-		q.end()
-		return nil, fmt.Errorf("starting the job queue: %w", err)
-	}
-	q.sweeper.Go(q.sweep)
-	return q, nil
+	return q.river.Start(q.life)
 }
 
 // Stop interrupts the running jobs and puts them back in the queue, for another
 // replica or the next start. It waits for that until ctx ends.
 func (q *Queue) Stop(ctx context.Context) error {
 	q.end()
-	err := q.river.Stop(ctx)
-	q.sweeper.Wait()
-	return err
+	q.keeper.Wait()
+	return q.river.Stop(ctx)
 }
 
 // Submit queues a request that computes for at most timeout. The job is durable

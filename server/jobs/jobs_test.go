@@ -173,3 +173,14 @@ func TestResultOutlastsALostDatabase(t *testing.T) {
 		t.Errorf("got %+v", job)
 	}
 }
+
+func TestStartsWhileStorageIsFailing(t *testing.T) {
+	proxy := storetest.NewProxy(t, storetest.Postgres(t))
+	db := storetest.Open(t, proxy.Config)
+	proxy.Cut()
+	q := start(t, db, Config{Run: answer})
+	time.Sleep(100 * time.Millisecond) // lets the first attempt fail
+	proxy.Mend()
+	storetest.Eventually(t, "it is ready", func() bool { return db.Ready(t.Context()) == nil })
+	await(t, q, submit(t, q, "a"), Done, 1)
+}

@@ -40,13 +40,9 @@ func (q *Queue) work(id string) error {
 
 	state, outcome := r.compute(ctx, request)
 	// A result is worth keeping through a failure of storage.
-	for ctx.Err() == nil {
+	for ; ctx.Err() == nil; pause(ctx, retryDelay) {
 		if r.finish(ctx, state, outcome) == nil {
 			return nil
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(retryDelay):
 		}
 	}
 	if q.life.Err() == nil {
@@ -91,11 +87,11 @@ func (r *run) compute(ctx context.Context, request []byte) (state State, outcome
 
 // beat saves progress until ctx ends, and calls lost if the job is no longer ours.
 func (r *run) beat(ctx context.Context, lost func()) {
-	every(ctx, heartbeat, func() {
+	for pause(ctx, heartbeat) {
 		if ours, err := r.update(ctx, Running, math.Float64frombits(r.progress.Load())); err == nil && !ours {
 			lost()
 		}
-	})
+	}
 }
 
 func (r *run) update(ctx context.Context, state State, progress float64) (ours bool, err error) {
@@ -126,15 +122,12 @@ func (r *run) set(ctx context.Context, tx *sql.Tx, state State, progress float64
 		r.job, r.number, string(state), progress, outcome, time.Now().UnixMilli())
 }
 
-func every(ctx context.Context, interval time.Duration, do func()) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			do()
-		}
+// pause waits for a time, and reports whether ctx is still alive.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(duration):
+		return true
 	}
 }

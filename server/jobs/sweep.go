@@ -20,7 +20,7 @@ const (
 // sweep restarts abandoned jobs and forgets expired ones, until the queue stops.
 func (q *Queue) sweep() {
 	var failed time.Time
-	every(q.life, sweepInterval, func() {
+	for pause(q.life, sweepInterval) {
 		now := time.Now()
 		err := q.store.Write(q.life, func(ctx context.Context, tx *sql.Tx) error {
 			_, err := tx.ExecContext(ctx, `DELETE FROM jobs WHERE state IN ('done', 'failed', 'cancelled') AND updated_at < $1`,
@@ -34,7 +34,7 @@ func (q *Queue) sweep() {
 		if err != nil {
 			failed = time.Now() // the store has logged it
 		}
-	})
+	}
 }
 
 // reclaimAll takes back whatever was running, in a database that nobody shares.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,8 @@ const (
 	// probeInterval is how long a verdict stands, so that callers of Ready
 	// cannot keep the disk busy.
 	probeInterval = 250 * time.Millisecond
+	// probePatience is how long Ready waits for a silent database.
+	probePatience = 5 * time.Second
 	// recoveryBytes must be writable before failed storage counts as healed. A
 	// full disk often still has room for a few bytes.
 	recoveryBytes = 1 << 20
@@ -45,6 +48,8 @@ func (s *Store) Ready(ctx context.Context) error {
 	select {
 	case result := <-probed:
 		return result.Err
+	case <-time.After(probePatience):
+		return fmt.Errorf("%w: no answer in %v", ErrUnavailable, probePatience)
 	case <-ctx.Done():
 		return ctx.Err()
 	}
