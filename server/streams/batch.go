@@ -13,8 +13,12 @@ import (
 	"github.com/regretd/regretd/compute/table"
 )
 
-// rowBytes is what a row of a batch is charged beside its text and forecast.
-const rowBytes = 32
+const (
+	// rowBytes is what a row of a batch is charged beside its text and forecast.
+	rowBytes = 64
+	// Batches above smallBatchBytes share MaxBatchBytes, and wait for room.
+	smallBatchBytes = 1 << 20
+)
 
 // An action is what is done with a row of a batch.
 type action uint8
@@ -64,13 +68,31 @@ func errBatchTooLarge() error {
 	return compute.Limitf("one batch may store at most %d MiB of rows, ids and forecasts; send it in parts", MaxBatchBytes>>20)
 }
 
+// baseBytes is what a batch is charged beside the text of its rows and ids.
+func baseBytes(rows *table.Table) int {
+	vector := 8 * rows.Classes().Count
+	if rows.Soft() {
+		vector *= 2
+	}
+	return rows.Len() * (rowBytes + vector)
+}
+
+// admit waits until there is room for a batch, whose size it can only estimate.
+func (m *Manager) admit(ctx context.Context, rows *table.Table) (release func(), err error) {
+	bytes := int64(baseBytes(rows))
+	if rows.Len() > 1 {
+		bytes += max(rows.Bytes(), int64(rows.Len()*len(rows.AppendRow(nil, 0))))
+	}
+	if bytes = min(bytes, MaxBatchBytes); bytes <= smallBatchBytes {
+		return func() {}, nil
+	}
+	return func() { m.batches.Release(bytes) }, m.batches.Acquire(ctx, bytes)
+}
+
 // newBatch does all of a batch's reading from the database, and changes nothing.
 func (t *turn) newBatch(ctx context.Context, rows *table.Table, whole bool) (*batch, error) {
 	count, settings := rows.Len(), t.summary.Settings
-	b := &batch{turn: t, rows: rows, whole: whole, end: count, bytes: count * (rowBytes + 8*t.classes())}
-	if rows.Soft() {
-		b.bytes += count * 8 * t.classes()
-	}
+	b := &batch{turn: t, rows: rows, whole: whole, end: count, bytes: baseBytes(rows)}
 	if b.bytes > MaxBatchBytes {
 		return nil, errBatchTooLarge()
 	}

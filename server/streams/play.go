@@ -55,8 +55,13 @@ func (s *Stream) PlayLines(ctx context.Context, run Runner, rows *table.Table) (
 }
 
 func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, whole bool) (*Result, error) {
+	release, err := s.manager.admit(ctx, rows)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
 	var b *batch
-	err := s.do(ctx, run, func(t *turn, c *call) (err error) {
+	err = s.do(ctx, run, func(t *turn, c *call) (err error) {
 		if b, err = t.newBatch(c.ctx, rows, whole); err != nil {
 			return err
 		}

@@ -18,6 +18,8 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/server/store"
 )
@@ -34,8 +36,8 @@ const (
 	// IDWindow is how many later entries an id is sure to be remembered for. A
 	// round is one entry, or up to three if its label came late.
 	IDWindow = 4_000_000
-	// MaxBatchBytes bounds what one batch stores: its rows as JSON, its ids and
-	// its forecasts.
+	// MaxBatchBytes bounds what one batch stores: its rows as JSON, its ids, its
+	// forecasts and 64 bytes a row.
 	MaxBatchBytes = 128 << 20
 	// MaxHistoryBytes bounds a History, as JSON.
 	MaxHistoryBytes = 128 << 20
@@ -79,15 +81,19 @@ type Config struct {
 // Beside the errors of this package, its methods return those of package
 // compute, of a Runner, and store.ErrUnavailable.
 type Manager struct {
-	store  *store.Store
-	logger *slog.Logger
-	now    func() time.Time
-	cache  *cache
+	store   *store.Store
+	logger  *slog.Logger
+	now     func() time.Time
+	cache   *cache
+	batches *semaphore.Weighted
 }
 
 // New returns the manager of a store's streams.
 func New(db *store.Store, config Config, logger *slog.Logger) *Manager {
-	m := &Manager{store: db, logger: logger, now: config.Now, cache: newCache(cmp.Or(config.Memory, DefaultMemory))}
+	m := &Manager{
+		store: db, logger: logger, now: config.Now,
+		cache: newCache(cmp.Or(config.Memory, DefaultMemory)), batches: semaphore.NewWeighted(MaxBatchBytes),
+	}
 	if m.now == nil {
 		m.now = time.Now
 	}
