@@ -149,6 +149,20 @@ func TestDirichletCountsNamedRows(t *testing.T) {
 	}
 }
 
+func TestMinimaxPlaysTheWholeTable(t *testing.T) {
+	// Two rounds of a coin have the maximised likelihoods 1, ¼, ¼ and 1, and each
+	// site is a coin of its own.
+	settings := Settings{Strategy: Minimax}
+	got := must(Predict(background, compute.Serial, settings, must(readCSV("site,y\na,1\nb,\na,0\n", settings.Options()))))
+	want := &Result{
+		Classes: table.Classes{Count: 2}, Forecasts: []float64{0.5, 0.5, 0.5, 0.5, 0.2, 0.8},
+		Losses: []float64{math.Ln2, 0, math.Log(5)}, Learned: 2, Loss: math.Log(10),
+	}
+	if diff := cmp.Diff(want, got, cmp.Comparer(func(a, b float64) bool { return math.Abs(a-b) < 1e-8 })); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAnInvalidRowChangesNothing(t *testing.T) {
 	const named, list = `{"features":{"a":1,"b":"x"},"label":1}`, `{"features":[1,2],"label":1}`
 	for _, c := range []struct{ first, second, mention string }{
