@@ -15,6 +15,9 @@ import (
 const (
 	// samplingReach is about the least error of a sampled volume within seconds.
 	samplingReach = 1e-4
+	// facetShare is the most of the timeout that the boundary term may be
+	// estimated to take.
+	facetShare = 0.3
 	// closedFormRounding is the relative error of each term of a closed form.
 	closedFormRounding = 1e-15
 )
@@ -32,9 +35,9 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 			correction += boundaryTerm(formula.Value, cellFacets(g.Counts[0], g.Classes))
 		}
 	}
-	left := len(steps)
+	left, seconds := len(steps), request.Timeout.Seconds()/float64(len(steps))
 	err := runSteps(ctx, steps, request.Tolerance, &total, options, func(ctx context.Context, s *step, tolerance float64, options compute.Options) (compute.Estimate, error) {
-		if s.method = volumeMethod(s.group, tolerance, request.Timeout.Seconds()/float64(len(steps))); s.method == Exact {
+		if s.method = volumeMethod(s.group, tolerance, seconds); s.method == Exact {
 			// These errors add outright, so each takes a smaller share.
 			tolerance = shareOf(tolerance, left) / math.Sqrt(float64(min(left, 2)))
 		}
@@ -43,7 +46,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 		facets, facetsErr := 0.0, errTooManyFacets
 		if corrected {
 			limited, cancel := budget.Share(ctx, 0.5)
-			facets, facetsErr = sumFacets(limited, s.group, options.Part(0, 0))
+			facets, facetsErr = sumFacets(limited, s.group, facetShare*seconds, options.Part(0, 0))
 			cancel()
 		}
 		late := errors.Is(facetsErr, context.DeadlineExceeded)

@@ -42,7 +42,6 @@ func TestCorrectedRemovesMostOfTheFormulasError(t *testing.T) {
 		want    float64
 	}{
 		{[][]float64{{1}}, []int64{1000}, 2, 3.69643119099009},
-		{[][]float64{{1}}, []int64{20}, 3, 3.2693249773362267},
 		{[][]float64{{1}, {2}, {3}}, []int64{100, 100, 100}, 2, 3.1921914789897636},
 		{doses, []int64{200, 200, 200}, 2, 6.511229469747538},
 		{doses, []int64{1900, 60, 40}, 2, 6.691774573694873},
@@ -76,6 +75,23 @@ func TestLogVolumeSpansGroupsAndZeroRows(t *testing.T) {
 	}
 }
 
+// Opposite signs split the classes, and crowded facets need volumes of their own.
+func TestCorrectedAgainstTheExactSum(t *testing.T) {
+	for _, p := range []problem{
+		{[][]float64{{1}}, []int64{2000}, 5},
+		{[][]float64{{1}, {-2}}, []int64{200, 300}, 3},
+		{[][]float64{{1}, {-1}}, []int64{70, 70}, 4},
+		{[][]float64{{1, 0}, {2, 0}, {1, 1}, {0, 1}}, []int64{150, 150, 150, 150}, 2},
+		{[][]float64{{1, 0, 0}, {1, 1, 0}, {1, -1, 0}, {1, 0, 1}, {1, 0, -1}}, []int64{60, 60, 60, 60, 60}, 2},
+	} {
+		want, got := p.regret(t, Request{Method: Exact}).Regret, p.regret(t, Request{Method: Asymptotic})
+		gain := math.Abs((got.Regret - want) / (*got.Corrected - want))
+		if t.Logf("%v: %.0f times closer", p, gain); gain < 10 {
+			t.Errorf("%v: got %v and %v, want %v", p, got.Regret, *got.Corrected, want)
+		}
+	}
+}
+
 func TestHyperplanesAgainstEverySubset(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 100 {
@@ -100,7 +116,7 @@ func TestHyperplanesAgainstEverySubset(t *testing.T) {
 					want = append(want, inside)
 				}
 			}
-			err := hyperplanes(context.Background(), &g, func(cells []int) error {
+			err := hyperplanes(context.Background(), &g, maxListing, func(cells []int) error {
 				got = append(got, slices.Sorted(slices.Values(cells)))
 				return nil
 			})

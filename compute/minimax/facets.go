@@ -17,11 +17,12 @@ import (
 )
 
 const (
-	// The most operations for listing a group's facets, the most facets that
-	// keep more rows than a basis, and the most integrals over those.
-	maxListing       = 100_000_000
-	maxCrowdedFacets = 10_000
-	maxFacetVolumes  = 1500
+	// The most operations for listing a group's facets, and the most facets that
+	// keep more rows than a basis.
+	maxListing, maxCrowdedFacets = 100_000_000, 10_000
+	// Seconds of one core for an operation of the listing, for reducing an entry
+	// of a facet's rows, and for a sampled volume by cells × parameters².
+	listingSeconds, reducingSeconds, volumeSeconds = 3e-9, 3e-7, 1e-5
 
 	// The boundary term is a heuristic that misses by a hundredth of itself or
 	// so. These are the errors allowed in a facet by cubature, and in all the
@@ -44,6 +45,8 @@ type facetSum struct {
 	terms  []facetTerm
 	groups []design.Group
 	places map[string]int
+	// seconds is what is left of the estimated work that may be done.
+	seconds float64
 }
 
 // A facetTerm is exp(scale) times L for some of the sum's groups.
@@ -52,9 +55,10 @@ type facetTerm struct {
 	groups []int
 }
 
-// sumFacets returns ln Σ L_F, or errTooManyFacets.
-func sumFacets(ctx context.Context, g *design.Group, options compute.Options) (float64, error) {
-	sum := &facetSum{closed: math.Inf(-1), places: map[string]int{}}
+// sumFacets returns ln Σ L_F, or errTooManyFacets if that would take more than
+// about the given seconds.
+func sumFacets(ctx context.Context, g *design.Group, seconds float64, options compute.Options) (float64, error) {
+	sum := &facetSum{closed: math.Inf(-1), places: map[string]int{}, seconds: seconds}
 	var err error
 	switch {
 	case g.Dimension() == 1:
@@ -103,7 +107,7 @@ func (s *facetSum) addHyperplanes(ctx context.Context, g *design.Group) error {
 		alone[cell] = cellFormula(count, 2).Value
 	}
 	var crowded [][]int
-	err := hyperplanes(ctx, g, func(cells []int) error {
+	err := hyperplanes(ctx, g, int(min(maxListing, s.seconds/listingSeconds)), func(cells []int) error {
 		if len(cells) == g.Dimension()-1 {
 			term := facetTerm{scale: math.Ln2}
 			for _, cell := range cells {
@@ -158,10 +162,11 @@ func (s *facetSum) multiply(ctx context.Context, term *facetTerm, g *design.Grou
 		key := string(binary.AppendUvarint(keys[i], uint64(classes)))
 		if _, known := s.places[key]; !known {
 			s.places[key], s.groups = len(s.groups), append(s.groups, part)
+			s.seconds -= volumeSeconds * float64(part.Cells()*part.Parameters()*part.Parameters())
 		}
 		term.groups = append(term.groups, s.places[key])
 	}
-	if len(s.groups) > maxFacetVolumes {
+	if s.seconds -= reducingSeconds * float64(len(cells)*g.Dimension()); s.seconds < 0 {
 		return errTooManyFacets
 	}
 	return nil

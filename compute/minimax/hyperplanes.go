@@ -18,7 +18,7 @@ type flatWalk struct {
 	ctx        context.Context
 	visit      func(cells []int) error
 	zero       float64
-	operations int
+	operations int // that may still be done
 	// inside lists the rows in the current span.
 	inside []int
 	// levels holds, for each size of span, the other rows modulo that span.
@@ -31,9 +31,9 @@ type quotient struct {
 }
 
 // hyperplanes calls visit with the rows on each hyperplane that rows span, in a
-// group of two or more dimensions. Past maxListing it returns errTooManyFacets.
-func hyperplanes(ctx context.Context, g *design.Group, visit func(cells []int) error) error {
-	w := &flatWalk{ctx: ctx, visit: visit, zero: max(onSpan, g.Noise), levels: make([]quotient, g.Dimension())}
+// group of two or more dimensions. Past the operations it returns errTooManyFacets.
+func hyperplanes(ctx context.Context, g *design.Group, operations int, visit func(cells []int) error) error {
+	w := &flatWalk{ctx: ctx, visit: visit, operations: operations, zero: max(onSpan, g.Noise), levels: make([]quotient, g.Dimension())}
 	for cell := range g.Cells() {
 		w.levels[0].cells, w.levels[0].rows = append(w.levels[0].cells, cell), append(w.levels[0].rows, g.Rows.RawRowView(cell)...)
 	}
@@ -51,7 +51,7 @@ func (w *flatWalk) extend(rank, first int) error {
 	}
 	size := len(w.inside)
 	for chosen := first; chosen+width-1 <= len(w.levels[rank].cells); chosen++ {
-		if w.operations > maxListing {
+		if w.operations < 0 {
 			return errTooManyFacets
 		}
 		// The rows before the chosen one all stay outside, so it marks the place.
@@ -71,12 +71,13 @@ func (w *flatWalk) extend(rank, first int) error {
 func (w *flatWalk) divide(rank, chosen int) bool {
 	from, to, width := &w.levels[rank], &w.levels[rank+1], len(w.levels)-rank
 	to.cells, to.rows = to.cells[:0], to.rows[:0]
-	divisor, pivot := from.rows[chosen*width:(chosen+1)*width], floats.MaxIdx(from.rows[chosen*width:(chosen+1)*width])
+	divisor := from.rows[chosen*width : (chosen+1)*width]
+	pivot := floats.MaxIdx(divisor)
 	if least := floats.MinIdx(divisor); -divisor[least] > divisor[pivot] {
 		pivot = least
 	}
 	for i, cell := range from.cells {
-		w.operations += width + 1
+		w.operations -= width + 1
 		row := from.rows[i*width : (i+1)*width]
 		multiple, outside := row[pivot]/divisor[pivot], false
 		for k, x := range row {

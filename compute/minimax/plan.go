@@ -8,6 +8,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/minimax/exact"
 )
 
 const (
@@ -18,10 +19,12 @@ const (
 
 	// quickSeconds is the estimated cost of the exact sums that Auto makes
 	// without being asked for their accuracy.
-	quickSeconds = 0.3
+	quickSeconds = 0.5
 	// exactShare is the part of the time that Auto gives to exact sums. The rest
 	// is kept for sampling, should one of them not finish.
 	exactShare = 0.8
+	// loosestTolerance stands for any larger one, whose square could overflow.
+	loosestTolerance = 100
 )
 
 // A step is the work on one group of several rows.
@@ -45,7 +48,7 @@ func (r Request) resolve(d *design.Design) (Request, error) {
 	if r.Method == Asymptotic && d.Parameters() <= 3 {
 		r.Tolerance = cmp.Or(r.Tolerance, DefaultVolumeTolerance)
 	}
-	r.Tolerance = cmp.Or(r.Tolerance, DefaultTolerance)
+	r.Tolerance = min(cmp.Or(r.Tolerance, DefaultTolerance), loosestTolerance)
 	switch {
 	case !slices.Contains([]Method{Auto, Exact, Sampled, Asymptotic}, r.Method):
 		return r, compute.Syntaxf("method %q is unknown; use auto, exact, sampled or asymptotic", r.Method)
@@ -96,7 +99,7 @@ func planExact(steps []step, request Request) error {
 	const remedy = "use method sampled or asymptotic"
 	total := 0.0
 	for i := range steps {
-		work := exactCost(steps[i].group)
+		work := exact.Cost(steps[i].group)
 		steps[i].seconds, total = work.Seconds, total+work.Seconds
 		if work.Bytes > compute.MaxMemory && total <= request.Timeout.Seconds() {
 			return compute.Limitf("the exact sum would need about %d MiB and the limit is %d MiB; %s", work.Bytes>>20, compute.MaxMemory>>20, remedy)
@@ -116,7 +119,7 @@ func planExact(steps []step, request Request) error {
 // they are quick together, or while it fits the timeout and beats sampling.
 func planAuto(steps []step, request Request) {
 	for i := range steps {
-		work := exactCost(steps[i].group)
+		work := exact.Cost(steps[i].group)
 		if steps[i].seconds = work.Seconds; work.Bytes > compute.MaxMemory {
 			steps[i].seconds = math.Inf(1)
 		}
@@ -134,10 +137,13 @@ func planAuto(steps []step, request Request) {
 }
 
 // samplingSeconds estimates the cost of sampledRegret from the size of a group.
+// It is fitted to timings, to within a factor of ten. Few rounds a cell make the
+// weights uneven.
 func samplingSeconds(g *design.Group, tolerance float64) float64 {
 	parameters := float64(g.Parameters())
-	draws := 4 * (0.1 * parameters) / (tolerance * tolerance)
-	return draws * (1e-6 + 2e-9*float64(g.Cells())*parameters*(10+parameters))
+	sparsity := 1 + 5*parameters*float64(g.Cells())/float64(g.Rounds())
+	draws := 0.4 * parameters * sparsity / (tolerance * tolerance)
+	return draws * (5e-6 + 2e-8*float64(g.Cells())*parameters*(10+parameters))
 }
 
 func checkSize(g *design.Group, method Method) error {

@@ -59,11 +59,11 @@ func (s *step) regret(ctx context.Context, tolerance float64, maySample bool, op
 		return sampled.Regret(ctx, s.group, tolerance, options)
 	}
 	if !maySample || checkSize(s.group, Sampled) != nil {
-		return exactSum(ctx, s.group, options)
+		return exact.Sum(ctx, s.group, options)
 	}
 	early, cancel := budget.Share(ctx, exactShare)
 	defer cancel()
-	estimate, err := exactSum(early, s.group, options)
+	estimate, err := exact.Sum(early, s.group, options)
 	if errors.Is(err, context.DeadlineExceeded) {
 		s.method = Sampled
 		estimate, err = sampled.Regret(ctx, s.group, tolerance, options.Part(1, 1))
