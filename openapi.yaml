@@ -36,6 +36,7 @@ paths:
       parameters:
         - $ref: '#/components/parameters/prefer_header'
         - $ref: '#/components/parameters/method_query'
+        - $ref: '#/components/parameters/repeat_query'
         - $ref: '#/components/parameters/tolerance_query'
         - $ref: '#/components/parameters/timeout_query'
         - $ref: '#/components/parameters/seed_query'
@@ -65,6 +66,53 @@ paths:
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Regret'}
+        '202': {$ref: '#/components/responses/Accepted'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /select:
+    post:
+      operationId: select
+      tags: [Regret]
+      summary: Which feature set describes the labels best
+      description: |
+        Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+        searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+      parameters:
+        - $ref: '#/components/parameters/prefer_header'
+        - $ref: '#/components/parameters/candidate_query'
+        - $ref: '#/components/parameters/tolerance_query'
+        - $ref: '#/components/parameters/timeout_query'
+        - $ref: '#/components/parameters/seed_query'
+        - $ref: '#/components/parameters/label_query'
+        - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/classes_query'
+        - $ref: '#/components/parameters/ignore_query'
+        - $ref: '#/components/parameters/categorical_query'
+        - $ref: '#/components/parameters/intercept_query'
+        - $ref: '#/components/parameters/fold_case_query'
+        - $ref: '#/components/parameters/missing_query'
+        - $ref: '#/components/parameters/delimiter_query'
+        - $ref: '#/components/parameters/decimal_query'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/SelectRequest'}
+            example:
+              features: [{soil: clay}, {soil: clay}, {soil: sand}, {soil: sand}]
+              labels: [died, grew, died, grew]
+              counts: [20, 5, 8, 17]
+              candidates: [[], [soil]]
+          text/csv:
+            schema: {$ref: '#/components/schemas/CSV'}
+      responses:
+        '200':
+          description: The ranking, shortest code first.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Selection'}
         '202': {$ref: '#/components/responses/Accepted'}
         default: {$ref: '#/components/responses/Problem'}
 
@@ -405,6 +453,13 @@ components:
     id_path: {name: id, in: path, required: true, schema: {type: string}}
     stream_query: {name: stream, in: query, schema: {$ref: '#/components/schemas/StreamName'}}
     method_query: {name: method, in: query, schema: {$ref: '#/components/schemas/Method'}}
+    repeat_query: {name: repeat, in: query, schema: {$ref: '#/components/schemas/Repeat'}}
+    candidate_query:
+      name: candidate
+      in: query
+      allowEmptyValue: true
+      description: One candidate's terms, comma-separated. Repeat it for each. An empty one is the intercept alone.
+      schema: {type: array, items: {type: string, nullable: true}}
     tolerance_query: {name: tolerance, in: query, schema: {$ref: '#/components/schemas/Tolerance'}}
     timeout_query: {name: timeout, in: query, schema: {$ref: '#/components/schemas/Timeout'}}
     seed_query: {name: seed, in: query, schema: {$ref: '#/components/schemas/Seed'}}
@@ -615,6 +670,12 @@ components:
       format: int64
       minimum: 0
       maximum: 9007199254740991
+    Repeat:
+      description: Multiplies every count, to ask about a larger sample of the same design.
+      type: integer
+      format: int64
+      minimum: 1
+      maximum: 1000000000000
     RegretRequest:
       type: object
       additionalProperties: false
@@ -630,6 +691,7 @@ components:
         intercept: {$ref: '#/components/schemas/Intercept'}
         fold_case: {$ref: '#/components/schemas/FoldCase'}
         missing: {$ref: '#/components/schemas/Missing'}
+        repeat: {$ref: '#/components/schemas/Repeat'}
         method: {$ref: '#/components/schemas/Method'}
         tolerance: {$ref: '#/components/schemas/Tolerance'}
         timeout: {$ref: '#/components/schemas/Timeout'}
@@ -663,6 +725,73 @@ components:
         columns: {$ref: '#/components/schemas/Columns'}
         dropped: {$ref: '#/components/schemas/Dropped'}
         notes: {$ref: '#/components/schemas/Notes'}
+
+    SelectRequest:
+      type: object
+      additionalProperties: false
+      required: [features, labels]
+      properties:
+        features: {$ref: '#/components/schemas/Features'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        counts: {$ref: '#/components/schemas/Counts'}
+        candidates: {type: array, items: {$ref: '#/components/schemas/Terms'}, description: The feature sets to rank. An empty one is the intercept alone.}
+        terms: {$ref: '#/components/schemas/Terms'}
+        classes: {$ref: '#/components/schemas/Classes'}
+        ignore: {$ref: '#/components/schemas/Ignore'}
+        categorical: {$ref: '#/components/schemas/Categorical'}
+        intercept: {$ref: '#/components/schemas/Intercept'}
+        fold_case: {$ref: '#/components/schemas/FoldCase'}
+        missing: {$ref: '#/components/schemas/Missing'}
+        tolerance: {$ref: '#/components/schemas/Tolerance'}
+        timeout: {$ref: '#/components/schemas/Timeout'}
+        seed: {$ref: '#/components/schemas/Seed'}
+    Selection:
+      type: object
+      additionalProperties: false
+      required: [ranking, resolved, skipped]
+      properties:
+        ranking: {type: array, items: {$ref: '#/components/schemas/Candidate'}}
+        resolved: {type: boolean, description: 'False when another candidate is within the errors of the best, or time ran out before all were fitted.'}
+        skipped: {type: array, items: {$ref: '#/components/schemas/SkippedCandidate'}}
+        search: {$ref: '#/components/schemas/Search'}
+        columns: {$ref: '#/components/schemas/Columns'}
+        dropped: {$ref: '#/components/schemas/Dropped'}
+        notes: {$ref: '#/components/schemas/Notes'}
+    Candidate:
+      type: object
+      additionalProperties: false
+      required: [terms, parameters, loss, separated, regret, error, method, converged, code_length, delta, aic, bic]
+      properties:
+        terms: {$ref: '#/components/schemas/Terms'}
+        parameters: {type: integer}
+        loss: {type: number, format: double, description: The best log loss in hindsight.}
+        separated: {type: boolean, description: Whether only infinite weights reach it.}
+        regret: {type: number, format: double}
+        error: {type: number, format: double, description: 'Of `regret`, and so of `code_length`.'}
+        method: {$ref: '#/components/schemas/Method'}
+        converged: {type: boolean}
+        code_length: {type: number, format: double, description: '`loss` + `regret`.'}
+        delta: {type: number, format: double, description: The distance from the shortest code.}
+        aic: {type: number, format: double}
+        bic: {type: number, format: double}
+    SkippedCandidate:
+      description: A candidate that is past a limit.
+      type: object
+      additionalProperties: false
+      required: [terms, reason]
+      properties:
+        terms: {$ref: '#/components/schemas/Terms'}
+        reason: {type: string}
+    Search:
+      description: How the candidates were found, when none were given.
+      type: object
+      additionalProperties: false
+      required: [strategy, considered, complete, description]
+      properties:
+        strategy: {type: string, enum: [exhaustive, stepwise]}
+        considered: {type: integer}
+        complete: {type: boolean}
+        description: {type: string}
 
     Strategy:
       description: |

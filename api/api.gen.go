@@ -111,6 +111,24 @@ func (e Missing) Valid() bool {
 	}
 }
 
+// Defines values for SearchStrategy.
+const (
+	SearchStrategyExhaustive SearchStrategy = "exhaustive"
+	SearchStrategyStepwise   SearchStrategy = "stepwise"
+)
+
+// Valid indicates whether the value is a known member of the SearchStrategy enum.
+func (e SearchStrategy) Valid() bool {
+	switch e {
+	case SearchStrategyExhaustive:
+		return true
+	case SearchStrategyStepwise:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for Status.
 const (
 	StatusConflict  Status = "conflict"
@@ -333,6 +351,48 @@ func (e RegretParamsDecimal) Valid() bool {
 	}
 }
 
+// Defines values for SelectParamsDelimiter.
+const (
+	SelectParamsDelimiterComma     SelectParamsDelimiter = "comma"
+	SelectParamsDelimiterPipe      SelectParamsDelimiter = "pipe"
+	SelectParamsDelimiterSemicolon SelectParamsDelimiter = "semicolon"
+	SelectParamsDelimiterTab       SelectParamsDelimiter = "tab"
+)
+
+// Valid indicates whether the value is a known member of the SelectParamsDelimiter enum.
+func (e SelectParamsDelimiter) Valid() bool {
+	switch e {
+	case SelectParamsDelimiterComma:
+		return true
+	case SelectParamsDelimiterPipe:
+		return true
+	case SelectParamsDelimiterSemicolon:
+		return true
+	case SelectParamsDelimiterTab:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for SelectParamsDecimal.
+const (
+	SelectParamsDecimalComma SelectParamsDecimal = "comma"
+	SelectParamsDecimalPoint SelectParamsDecimal = "point"
+)
+
+// Valid indicates whether the value is a known member of the SelectParamsDecimal enum.
+func (e SelectParamsDecimal) Valid() bool {
+	switch e {
+	case SelectParamsDecimalComma:
+		return true
+	case SelectParamsDecimalPoint:
+		return true
+	default:
+		return false
+	}
+}
+
 // Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
 // - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
 // - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
@@ -477,6 +537,39 @@ type CalibrationBin struct {
 
 	// Observed How often their class came.
 	Observed float64 `json:"observed"`
+}
+
+// Candidate defines model for Candidate.
+type Candidate struct {
+	// Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
+	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
+	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
+	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+	Method Method  `json:"method"`
+	Aic    float64 `json:"aic"`
+	Bic    float64 `json:"bic"`
+
+	// CodeLength `loss` + `regret`.
+	CodeLength float64 `json:"code_length"`
+	Converged  bool    `json:"converged"`
+
+	// Delta The distance from the shortest code.
+	Delta float64 `json:"delta"`
+
+	// Error Of `regret`, and so of `code_length`.
+	Error float64 `json:"error"`
+
+	// Loss The best log loss in hindsight.
+	Loss       float64 `json:"loss"`
+	Parameters int     `json:"parameters"`
+	Regret     float64 `json:"regret"`
+
+	// Separated Whether only infinite weights reach it.
+	Separated bool `json:"separated"`
+
+	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
+	// every column that has no other role and is not in `ignore`.
+	Terms Terms `json:"terms"`
 }
 
 // Categorical Columns to read as categories whatever they hold, such as numeric codes.
@@ -834,6 +927,9 @@ type RegretRequest struct {
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
 
+	// Repeat Multiplies every count, to ask about a larger sample of the same design.
+	Repeat *Repeat `json:"repeat,omitempty"`
+
 	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 	Seed *Seed `json:"seed,omitempty"`
 
@@ -848,6 +944,9 @@ type RegretRequest struct {
 	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
+
+// Repeat Multiplies every count, to ask about a larger sample of the same design.
+type Repeat = int64
 
 // RoundLine One line of an NDJSON request, or of an export. A request's `forecast` is passed over.
 //
@@ -871,8 +970,87 @@ type RoundLine struct {
 // strings and booleans are categories with a column for every level, and an intercept is added.
 type Row = any
 
+// Search How the candidates were found, when none were given.
+type Search struct {
+	Complete    bool           `json:"complete"`
+	Considered  int            `json:"considered"`
+	Description string         `json:"description"`
+	Strategy    SearchStrategy `json:"strategy"`
+}
+
+// SearchStrategy defines model for Search.Strategy.
+type SearchStrategy string
+
 // Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 type Seed = int64
+
+// SelectRequest defines model for SelectRequest.
+type SelectRequest struct {
+	// Candidates The feature sets to rank. An empty one is the intercept alone.
+	Candidates *[]Terms `json:"candidates,omitempty"`
+
+	// Categorical Columns to read as categories whatever they hold, such as numeric codes.
+	Categorical *Categorical `json:"categorical,omitempty"`
+
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes,omitempty"`
+
+	// Counts How many rounds each row stands for, 1 by default. Whole frequencies, not survey weights.
+	Counts *Counts `json:"counts,omitempty"`
+
+	// Features The rows, all arrays or all objects.
+	Features Features `json:"features"`
+
+	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
+	FoldCase *FoldCase `json:"fold_case,omitempty"`
+
+	// Ignore Columns to leave out.
+	Ignore *Ignore `json:"ignore,omitempty"`
+
+	// Intercept Whether named rows get an intercept. They do by default.
+	Intercept *Intercept `json:"intercept,omitempty"`
+
+	// Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
+	// other numbers are indices from 0 and need `classes`; strings are names, sorted.
+	Labels Labels `json:"labels"`
+
+	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
+	Missing *Missing `json:"missing,omitempty"`
+
+	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
+	Seed *Seed `json:"seed,omitempty"`
+
+	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
+	// every column that has no other role and is not in `ignore`.
+	Terms *Terms `json:"terms,omitempty"`
+
+	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
+	// with its honest `error` and `converged: false`.
+	Timeout *Timeout `json:"timeout,omitempty"`
+
+	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	Tolerance *Tolerance `json:"tolerance,omitempty"`
+}
+
+// Selection defines model for Selection.
+type Selection struct {
+	// Dropped The number of rows that `missing=drop` removed.
+	Dropped *Dropped `json:"dropped,omitempty"`
+
+	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
+	Notes   *Notes      `json:"notes,omitempty"`
+	Ranking []Candidate `json:"ranking"`
+
+	// Resolved False when another candidate is within the errors of the best, or time ran out before all were fitted.
+	Resolved bool `json:"resolved"`
+
+	// Search How the candidates were found, when none were given.
+	Search  *Search            `json:"search,omitempty"`
+	Skipped []SkippedCandidate `json:"skipped"`
+
+	// Columns How each column of a named table was read.
+	Columns *Columns `json:"columns,omitempty"`
+}
 
 // SimulateRequest defines model for SimulateRequest.
 type SimulateRequest struct {
@@ -932,6 +1110,15 @@ type Simulation struct {
 
 	// Trials How many were finished in time.
 	Trials int `json:"trials"`
+}
+
+// SkippedCandidate A candidate that is past a limit.
+type SkippedCandidate struct {
+	Reason string `json:"reason"`
+
+	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
+	// every column that has no other role and is not in `ignore`.
+	Terms Terms `json:"terms"`
 }
 
 // Status What became of a row sent to a stream. None of these fails the batch.
@@ -1065,6 +1252,9 @@ type Columns = []Column
 // AQuery The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
 type AQuery = Penalty
 
+// CandidateQuery defines model for candidate_query.
+type CandidateQuery = []*string
+
 // CategoricalQuery Columns to read as categories whatever they hold, such as numeric codes.
 type CategoricalQuery = Categorical
 
@@ -1118,6 +1308,9 @@ type NamePath = StreamName
 
 // PreferHeader defines model for prefer_header.
 type PreferHeader = string
+
+// RepeatQuery Multiplies every count, to ask about a larger sample of the same design.
+type RepeatQuery = Repeat
 
 // SeedQuery With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 type SeedQuery = Seed
@@ -1232,6 +1425,7 @@ type PredictParamsDecimal string
 // RegretParams defines parameters for Regret.
 type RegretParams struct {
 	Method    *MethodQuery    `form:"method,omitempty" json:"method,omitempty"`
+	Repeat    *RepeatQuery    `form:"repeat,omitempty" json:"repeat,omitempty"`
 	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
 	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
 	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
@@ -1270,6 +1464,48 @@ type RegretParamsDelimiter string
 // RegretParamsDecimal defines parameters for Regret.
 type RegretParamsDecimal string
 
+// SelectParams defines parameters for Select.
+type SelectParams struct {
+	// Candidate One candidate's terms, comma-separated. Repeat it for each. An empty one is the intercept alone.
+	Candidate *CandidateQuery `form:"candidate,omitempty" json:"candidate,omitempty"`
+	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
+	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
+	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
+
+	// Label The CSV column that holds the labels.
+	Label *LabelQuery `form:"label,omitempty" json:"label,omitempty"`
+
+	// Count The CSV column that says how many rounds each row stands for.
+	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
+
+	// ID The CSV column that identifies each row. It is not a feature.
+	ID    *IDQuery    `form:"id,omitempty" json:"id,omitempty"`
+	Terms *TermsQuery `form:"terms,omitempty" json:"terms,omitempty"`
+
+	// Classes The number of classes, or their names in order, comma-separated.
+	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
+	Ignore      *IgnoreQuery      `form:"ignore,omitempty" json:"ignore,omitempty"`
+	Categorical *CategoricalQuery `form:"categorical,omitempty" json:"categorical,omitempty"`
+	Intercept   *InterceptQuery   `form:"intercept,omitempty" json:"intercept,omitempty"`
+	FoldCase    *FoldCaseQuery    `form:"fold_case,omitempty" json:"fold_case,omitempty"`
+	Missing     *MissingQuery     `form:"missing,omitempty" json:"missing,omitempty"`
+
+	// Delimiter What separates a CSV's cells, where that is ambiguous.
+	Delimiter *SelectParamsDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Decimal The decimal mark of a CSV, where that is ambiguous.
+	Decimal *SelectParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Prefer `respond-async` runs the request as a job.
+	Prefer *PreferHeader `json:"Prefer,omitempty"`
+}
+
+// SelectParamsDelimiter defines parameters for Select.
+type SelectParamsDelimiter string
+
+// SelectParamsDecimal defines parameters for Select.
+type SelectParamsDecimal string
+
 // SimulateParams defines parameters for Simulate.
 type SimulateParams struct {
 	// Prefer `respond-async` runs the request as a job.
@@ -1299,6 +1535,9 @@ type PredictJSONRequestBody = PredictRequest
 
 // RegretJSONRequestBody defines body for Regret for application/json ContentType.
 type RegretJSONRequestBody = RegretRequest
+
+// SelectJSONRequestBody defines body for Select for application/json ContentType.
+type SelectJSONRequestBody = SelectRequest
 
 // SimulateJSONRequestBody defines body for Simulate for application/json ContentType.
 type SimulateJSONRequestBody = SimulateRequest
@@ -1487,6 +1726,26 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /regret (the `Regret` operationId).
 	Regret(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// SelectWithBody Which feature set describes the labels best
+	//
+	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /select (the `Select` operationId).
+	SelectWithBody(ctx context.Context, params *SelectParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Select Which feature set describes the labels best
+	//
+	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /select (the `Select` operationId).
+	Select(ctx context.Context, params *SelectParams, body SelectJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// SimulateWithBody Play the lower bound's adversary against a strategy
 	//
@@ -1770,6 +2029,46 @@ func (c *Client) RegretWithBody(ctx context.Context, params *RegretParams, conte
 // Corresponds with POST /regret (the `Regret` operationId).
 func (c *Client) Regret(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewRegretRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// SelectWithBody Which feature set describes the labels best
+//
+// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /select (the `Select` operationId).
+func (c *Client) SelectWithBody(ctx context.Context, params *SelectParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSelectRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Select Which feature set describes the labels best
+//
+// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /select (the `Select` operationId).
+func (c *Client) Select(ctx context.Context, params *SelectParams, body SelectJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewSelectRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -2693,6 +2992,280 @@ func NewRegretRequestWithBody(server string, params *RegretParams, contentType s
 
 		}
 
+		if params.Repeat != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "repeat", *params.Repeat, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Tolerance != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Timeout != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timeout", *params.Timeout, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Seed != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seed", *params.Seed, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Label != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "label", *params.Label, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Terms != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Classes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "classes", *params.Classes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Categorical != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "categorical", *params.Categorical, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Intercept != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "intercept", *params.Intercept, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FoldCase != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fold_case", *params.FoldCase, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Missing != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "missing", *params.Missing, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Decimal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.Prefer != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", *params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Prefer", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewSelectRequest calls the generic Select builder with application/json body
+func NewSelectRequest(server string, params *SelectParams, body SelectJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewSelectRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewSelectRequestWithBody constructs an http.Request for the Select method, with any body, and a specified content type
+func NewSelectRequestWithBody(server string, params *SelectParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/select"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Candidate != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "candidate", *params.Candidate, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Tolerance != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
@@ -3411,6 +3984,26 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /regret (the `Regret` operationId).
 	RegretWithResponse(ctx context.Context, params *RegretParams, body RegretJSONRequestBody, reqEditors ...RequestEditorFn) (*RegretResponse, error)
 
+	// SelectWithBodyWithResponse Which feature set describes the labels best
+	//
+	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /select (the `Select` operationId).
+	SelectWithBodyWithResponse(ctx context.Context, params *SelectParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SelectResponse, error)
+
+	// SelectWithResponse Which feature set describes the labels best
+	//
+	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /select (the `Select` operationId).
+	SelectWithResponse(ctx context.Context, params *SelectParams, body SelectJSONRequestBody, reqEditors ...RequestEditorFn) (*SelectResponse, error)
+
 	// SimulateWithBodyWithResponse Play the lower bound's adversary against a strategy
 	//
 	// The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
@@ -3981,6 +4574,75 @@ func (r RegretResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r RegretResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// SelectResponse202Headers the declared response headers of an HTTP 202 response for Select
+type SelectResponse202Headers struct {
+	Location string
+}
+
+// SelectResponseDefaultHeaders the declared response headers of an HTTP default response for Select
+type SelectResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type SelectResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Selection
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Accepted
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// Headers202 the parsed response headers for an HTTP 202 response
+	Headers202 *SelectResponse202Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *SelectResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r SelectResponse) GetJSON200() *Selection {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r SelectResponse) GetJSON202() *Accepted {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r SelectResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r SelectResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r SelectResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r SelectResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r SelectResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4571,6 +5233,38 @@ func (c *ClientWithResponses) RegretWithResponse(ctx context.Context, params *Re
 	return ParseRegretResponse(rsp)
 }
 
+// SelectWithBodyWithResponse Which feature set describes the labels best
+//
+// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /select (the `Select` operationId).
+func (c *ClientWithResponses) SelectWithBodyWithResponse(ctx context.Context, params *SelectParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*SelectResponse, error) {
+	rsp, err := c.SelectWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSelectResponse(rsp)
+}
+
+// SelectWithResponse Which feature set describes the labels best
+//
+// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
+// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /select (the `Select` operationId).
+func (c *ClientWithResponses) SelectWithResponse(ctx context.Context, params *SelectParams, body SelectJSONRequestBody, reqEditors ...RequestEditorFn) (*SelectResponse, error) {
+	rsp, err := c.Select(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseSelectResponse(rsp)
+}
+
 // SimulateWithBodyWithResponse Play the lower bound's adversary against a strategy
 //
 // The rows cycle through the unit vectors, and each draws its class probabilities once from a Dirichlet distribution.
@@ -5128,6 +5822,69 @@ func ParseRegretResponse(rsp *http.Response) (*RegretResponse, error) {
 	return response, nil
 }
 
+// ParseSelectResponse parses an HTTP response from a SelectWithResponse call
+func ParseSelectResponse(rsp *http.Response) (*SelectResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &SelectResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Selection
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Accepted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case rsp.StatusCode == 202:
+		var headers SelectResponse202Headers
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = value
+		}
+		response.Headers202 = &headers
+	case true:
+		var headers SelectResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseSimulateResponse parses an HTTP response from a SimulateWithResponse call
 func ParseSimulateResponse(rsp *http.Response) (*SimulateResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5492,6 +6249,9 @@ type ServerInterface interface {
 	// Regret The minimax regret of a feature set
 	// (POST /regret)
 	Regret(w http.ResponseWriter, r *http.Request, params RegretParams)
+	// Select Which feature set describes the labels best
+	// (POST /select)
+	Select(w http.ResponseWriter, r *http.Request, params SelectParams)
 	// Simulate Play the lower bound's adversary against a strategy
 	// (POST /simulate)
 	Simulate(w http.ResponseWriter, r *http.Request, params SimulateParams)
@@ -5569,6 +6329,12 @@ func (_ Unimplemented) Ready(w http.ResponseWriter, r *http.Request) {
 // Regret The minimax regret of a feature set
 // (POST /regret)
 func (_ Unimplemented) Regret(w http.ResponseWriter, r *http.Request, params RegretParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Select Which feature set describes the labels best
+// (POST /select)
+func (_ Unimplemented) Select(w http.ResponseWriter, r *http.Request, params SelectParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6256,6 +7022,19 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "repeat" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "repeat", r.URL.Query(), &params.Repeat, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "repeat"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "repeat", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "tolerance" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
@@ -6474,6 +7253,255 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.Regret(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Select operation middleware
+func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params SelectParams
+
+	// ------------- Optional query parameter "candidate" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "candidate", r.URL.Query(), &params.Candidate, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "candidate"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "candidate", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "tolerance" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tolerance"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tolerance", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "timeout" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "timeout"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "timeout", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "seed" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "seed"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "seed", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "terms" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "classes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "classes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "classes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ignore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ignore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ignore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "categorical" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "categorical"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "categorical", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "intercept" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "intercept"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "intercept", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "fold_case" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "fold_case"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "fold_case", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "missing" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "missing"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "missing", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "delimiter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "delimiter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "delimiter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "decimal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer PreferHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Prefer", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Prefer", Err: err})
+			return
+		}
+
+		params.Prefer = &Prefer
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Select(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6845,6 +7873,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/regret", wrapper.Regret)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/select", wrapper.Select)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/predict", wrapper.Predict)

@@ -15,7 +15,7 @@ import (
 	"github.com/regretd/regretd/server/pool"
 )
 
-var analyses = []analysis{regretAnalysis, auditAnalysis, simulateAnalysis}
+var analyses = []analysis{regretAnalysis, selectAnalysis, auditAnalysis, simulateAnalysis}
 
 // A jobHeader is the first line of a stored job, and the body follows it. Later
 // versions must go on reading this form.

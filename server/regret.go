@@ -10,6 +10,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/minimax"
+	"github.com/regretd/regretd/compute/table"
 )
 
 var regretAnalysis = analysis{name: "regret", prepare: prepareRegret, cached: true}
@@ -24,6 +25,7 @@ func prepareRegret(ctx context.Context, exec compute.Executor, in *request, time
 		tableSettings
 		Method    minimax.Method `json:"method"`
 		Tolerance float64        `json:"tolerance"`
+		Repeat    int64          `json:"repeat"`
 	}
 	if err := in.decode(&settings); err != nil {
 		return nil, err
@@ -36,7 +38,11 @@ func prepareRegret(ctx context.Context, exec compute.Executor, in *request, time
 	if err != nil {
 		return nil, err
 	}
-	reduced, err := design.Reduce(ctx, matrix.Rows(), matrix.Counts, cmp.Or(matrix.Classes, 2))
+	counts, err := repeated(matrix.Counts, cmp.Or(settings.Repeat, 1))
+	if err != nil {
+		return nil, err
+	}
+	reduced, err := design.Reduce(ctx, matrix.Rows(), counts, cmp.Or(matrix.Classes, 2))
 	if err != nil {
 		return nil, err
 	}
@@ -47,6 +53,17 @@ func prepareRegret(ctx context.Context, exec compute.Executor, in *request, time
 		reply.Columns, reply.Dropped, reply.Notes = read.Columns, read.Dropped, read.Notes
 		return answer{reply, string(result.Method), result.Converged}, err
 	}, minimax.Check(reduced, wanted)
+}
+
+func repeated(counts []int64, times int64) ([]int64, error) {
+	var rounds int64
+	for _, count := range counts {
+		rounds += count
+	}
+	if rounds > table.MaxRounds/times {
+		return nil, compute.Limitf("repeat is %d, which takes the rounds past the limit of %d", times, int64(table.MaxRounds))
+	}
+	return each(counts, func(count int64) int64 { return count * times }), nil
 }
 
 func regretReply(d *design.Design, result minimax.Result) api.Regret {

@@ -19,6 +19,7 @@ import (
 	"github.com/regretd/regretd/server/pool"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/streams"
+	"github.com/regretd/regretd/server/web"
 )
 
 // Config holds a Server's settings.
@@ -91,6 +92,7 @@ func (s *Server) route() {
 		s.fail(w, r, refusef(http.StatusNotFound, "there is no such route; /docs lists them"))
 	})
 	s.router.MethodNotAllowed(s.wrongMethod)
+	web.Mount(s.router)
 	api.HandlerWithOptions(s, api.ChiServerOptions{
 		BaseRouter: s.router.With(s.admit),
 		ErrorHandlerFunc: func(w http.ResponseWriter, r *http.Request, err error) {
