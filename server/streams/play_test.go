@@ -21,7 +21,7 @@ func TestRestartsChangeNoBit(t *testing.T) {
 		lines := labelledLines("r", 40)
 		lines[7] = `{"features":{"dose":1e-300,"site":"a \"b\"\n"},"label":[0.25,0.75]}`
 		lines[8] = `{"features":{"dose":3,"site":"unlearned"}}`
-		for _, strategy := range []string{"adaptive", "dirichlet"} {
+		for _, strategy := range []string{"adaptive", "bayes", "dirichlet"} {
 			r.create(strategy, `{"strategy":"`+strategy+`"}`)
 			want := stateless(t, r.open(strategy).Summary().Settings, lines)
 			var got []float64
