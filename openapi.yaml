@@ -847,6 +847,7 @@ components:
         forecasts:
           description: One for each row. It is null for a late label whose id is unknown.
           type: array
+          x-go-type: '[][]float64'
           items: {type: array, nullable: true, items: {type: number, format: double}}
         ids: {$ref: '#/components/schemas/IDs'}
         status: {type: array, items: {$ref: '#/components/schemas/Status'}, description: 'For a stream, when the rows have ids.'}

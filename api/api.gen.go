@@ -658,7 +658,7 @@ type Forecasts struct {
 	Error *float64 `json:"error,omitempty"`
 
 	// Forecasts One for each row. It is null for a late label whose id is unknown.
-	Forecasts []*[]float64 `json:"forecasts"`
+	Forecasts [][]float64 `json:"forecasts"`
 
 	// Ids One id a row.
 	Ids IDs `json:"ids,omitempty"`

@@ -90,9 +90,6 @@ func (o operation) checkParameters(r *http.Request) error {
 // checked by the quicker decoder of package table. It returns the settings in a
 // normal form, in which 1e4 is 10000.
 func (o operation) checkSettings(envelope []byte, bulk table.Bulk) ([]byte, error) {
-	if len(envelope) > maxSettingsBytes {
-		return nil, refusef(http.StatusRequestEntityTooLarge, "the fields other than rows are larger than the limit of %d MiB", maxSettingsBytes>>20)
-	}
 	var fields map[string]any
 	if err := json.Unmarshal(envelope, &fields); err != nil {
 		return nil, compute.Syntaxf("a field holds a value that cannot be read: %.200s", err)

@@ -4,12 +4,9 @@ import "time"
 
 // The limits of the HTTP layer. docs/operations.md lists them for users.
 const (
-	maxBodyBytes = 64 << 20
-	// maxSettingsBytes bounds the part of a JSON body that is not rows, which
-	// goes through the general and slower validator.
-	maxSettingsBytes = 1 << 20
-	maxLineBytes     = 4 << 20
-	maxHeaderBytes   = 32 << 10
+	maxBodyBytes   = 64 << 20
+	maxLineBytes   = 4 << 20
+	maxHeaderBytes = 32 << 10
 
 	maxConnections = 2048
 	headerTimeout  = 10 * time.Second
