@@ -55,7 +55,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 		}
 		formula, err := groupFormula(ctx, s.group, s.method, tolerance, options)
 		if errors.Is(err, context.DeadlineExceeded) {
-			formula, err = formulaBracket(s.group).middle(), nil
+			formula, err = formulaBracket(s.group).guess(s.group), nil
 		}
 		formula.Converged = formula.Converged && !late
 		correction, corrected = correction+boundaryTerm(formula.Value, facets), facetsErr == nil
@@ -67,7 +67,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 	estimate := total.estimate(request.Tolerance)
 	result := Result{
 		Regret: estimate.Value, Error: estimate.Error, Method: Asymptotic, Converged: estimate.Converged,
-		Bounds: Bracket(d), LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
+		Bounds: Rough(d).Bounds, LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
 	}
 	if corrected {
 		result.Corrected = new(estimate.Value + correction)
@@ -130,7 +130,7 @@ func groupFormula(ctx context.Context, g *design.Group, method Method, tolerance
 	estimate, err := volume(ctx, g, tolerance, options)
 	estimate.Value += leadingTerm(g.Parameters(), rounds)
 	if err == nil && !estimate.Converged {
-		estimate = formulaBracket(g).clip(estimate)
+		estimate = formulaBracket(g).clip(g, estimate)
 	}
 	return estimate, err
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/stat/combin"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
@@ -15,15 +16,19 @@ import (
 // boundRounding widens a bound that is a sum of logarithms.
 const boundRounding = 1e-13
 
-// Bracket returns proven bounds on the regret of a design that passes Check. It
-// takes little time beside any method.
-func Bracket(d *design.Design) Bounds {
-	var total Bounds
+// Rough returns what Regret gives with no time at all: the bracket, a guess
+// inside it, and an error that reaches both its ends. The design must pass Check.
+func Rough(d *design.Design) Result {
+	result := Result{Method: Sampled}
+	var guesses float64
 	for i := range d.Groups {
 		b := bracket(&d.Groups[i])
-		total.Lower, total.Upper = total.Lower+b.Lower, total.Upper+b.Upper
+		result.Bounds = Bounds{result.Bounds.Lower + b.Lower, result.Bounds.Upper + b.Upper}
+		guesses += b.guess(&d.Groups[i]).Value
 	}
-	return total
+	estimate := result.Bounds.around(guesses)
+	result.Regret, result.Error = estimate.Value, estimate.Error
+	return result
 }
 
 // bracket bounds the regret of a group. Adding rounds never lowers the regret,
@@ -110,18 +115,30 @@ func logRegions(g *design.Group) float64 {
 	return total
 }
 
-// middle is the estimate that the bounds alone give.
-func (b Bounds) middle() compute.Estimate {
-	return compute.Estimate{Value: (b.Lower + b.Upper) / 2, Error: (b.Upper - b.Lower) / 2}
+// guess adds to the lower bound a share of the logarithm of the number of ways
+// to choose a hyperplane's rows. Measured, the share runs from under a half for
+// full categorical tables to nine tenths for rows of one round each.
+func (b Bounds) guess(g *design.Group) compute.Estimate {
+	cells := float64(g.Cells())
+	share := 0.45 * (1 + math.Sqrt(cells/float64(g.Rounds())))
+	choices := float64(g.Classes-1) * combin.LogGeneralizedBinomial(cells, float64(max(g.Dimension()-1, 1)))
+	return b.around(b.Lower + share*choices)
 }
 
-// clip moves an estimate into the bounds, and lets its error reach no further
-// than they do. One that is far outside them, or says less, gives way to them.
-func (b Bounds) clip(e compute.Estimate) compute.Estimate {
-	inside := min(max(e.Value, b.Lower), b.Upper)
-	if !(math.Abs(inside-e.Value) <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged {
-		return b.middle()
+// around returns a value within the bounds, with the error that they prove.
+func (b Bounds) around(value float64) compute.Estimate {
+	value = min(max(value, b.Lower), b.Upper)
+	return compute.Estimate{Value: value, Error: max(value-b.Lower, b.Upper-value)}
+}
+
+// clip moves a group's estimate into the bounds, and lets its error reach no
+// further than they do. One that is far outside them, or says less than they
+// do, gives way to the guess.
+func (b Bounds) clip(g *design.Group, e compute.Estimate) compute.Estimate {
+	inside := b.around(e.Value)
+	if !(math.Abs(inside.Value-e.Value) <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged {
+		return b.guess(g)
 	}
-	e.Value, e.Error = inside, min(e.Error, max(inside-b.Lower, b.Upper-inside))
+	e.Value, e.Error = inside.Value, min(e.Error, inside.Error)
 	return e
 }

@@ -13,7 +13,7 @@ import (
 )
 
 // Regret returns the minimax regret of a design. When the context's deadline
-// comes it returns what it has, at worst the middle of the bracket, marked as
+// comes it returns what it has, at worst [Rough], marked as
 // not converged. The digits of a converged result do not depend on the Executor.
 func Regret(ctx context.Context, d *design.Design, request Request, options compute.Options) (Result, error) {
 	request, steps, err := plan(d, request)
@@ -23,7 +23,7 @@ func Regret(ctx context.Context, d *design.Design, request Request, options comp
 	if request.Method == Asymptotic {
 		return asymptotic(ctx, d, steps, request, options)
 	}
-	result := Result{Method: Exact, Bounds: Bracket(d)}
+	result := Result{Method: Exact, Bounds: Rough(d).Bounds}
 	if request.Method == Sampled {
 		result.Method = Sampled
 	}
@@ -40,9 +40,9 @@ func Regret(ctx context.Context, d *design.Design, request Request, options comp
 		}
 		bounds := bracket(s.group)
 		if errors.Is(err, context.DeadlineExceeded) {
-			return bounds.middle(), nil
+			return bounds.guess(s.group), nil
 		}
-		return bounds.clip(estimate), err
+		return bounds.clip(s.group, estimate), err
 	})
 	if err != nil {
 		return Result{}, err

@@ -23,8 +23,6 @@ const (
 type candidate struct {
 	Entry
 	bounds minimax.Bounds
-	// guess is a code length that costs nothing. It only orders the work.
-	guess float64
 	// design is nil if it was too large to keep.
 	design *design.Design
 	// allowed is the most seconds it has had to reach the tolerance.
@@ -43,7 +41,12 @@ func (c *contest) reduce(ctx context.Context, terms []string) (*table.Matrix, *d
 	return matrix, d, err
 }
 
-// fit returns a candidate with its loss, and its bracket for a regret.
+// canSample is false of a design that only an exact sum, however long, can take.
+func canSample(d *design.Design) bool {
+	return minimax.Check(d, minimax.Request{Method: minimax.Sampled}) == nil
+}
+
+// fit returns a candidate with its loss, and a rough regret.
 func (c *contest) fit(ctx context.Context, terms []string) (*candidate, error) {
 	matrix, d, err := c.reduce(ctx, terms)
 	if err != nil {
@@ -52,8 +55,10 @@ func (c *contest) fit(ctx context.Context, terms []string) (*candidate, error) {
 	if matrix.Masses == nil {
 		return nil, compute.Inputf("the table must be read with NeedLabels")
 	}
-	if err := minimax.Check(d, minimax.Request{Tolerance: c.request.Tolerance, Timeout: c.request.Timeout}); err != nil {
-		return nil, err
+	if !canSample(d) {
+		if err := minimax.Check(d, minimax.Request{Timeout: c.request.Timeout}); err != nil {
+			return nil, err
+		}
 	}
 	values := matrix.Values.RawMatrix()
 	observed := softmax.Labelled{Dimension: values.Cols, Classes: matrix.Classes, Rows: values.Data, Masses: matrix.Masses.RawMatrix().Data}
@@ -62,13 +67,12 @@ func (c *contest) fit(ctx context.Context, terms []string) (*candidate, error) {
 		return nil, err
 	}
 	parameters, rounds := float64(d.Parameters()), float64(d.Rounds)
-	fitted := &candidate{bounds: minimax.Bracket(d), Entry: Entry{
+	rough := minimax.Rough(d)
+	fitted := &candidate{bounds: rough.Bounds, Entry: Entry{
 		Terms: terms, Parameters: d.Parameters(), Loss: best.Loss, Separated: best.Separated,
 		AIC: 2*best.Loss + 2*parameters, BIC: 2*best.Loss + parameters*math.Log(rounds),
 	}}
-	lower, upper := fitted.bounds.Lower, fitted.bounds.Upper
-	fitted.setRegret(minimax.Result{Regret: (lower + upper) / 2, Error: (upper - lower) / 2, Method: minimax.Sampled}, 0)
-	fitted.guess = best.Loss + min(max(parameters/2*(1+math.Log(rounds/max(parameters, 1))), lower), upper)
+	fitted.setRegret(rough, 0)
 	if c.held+len(values.Data) <= maxHeld {
 		fitted.design, c.held = d, c.held+len(values.Data)
 	}

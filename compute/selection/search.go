@@ -22,7 +22,7 @@ const (
 	maxMoves = 100
 	// pairedColumns is how many columns a step pairs, unless the model has more.
 	pairedColumns = 10
-	// shortlist is how many of a stepwise search's models get a true regret.
+	// shortlist is how many of a search's models get a true regret.
 	shortlist = 2 * MaxFound
 	// sameModel is the difference below which two models' figures are equal.
 	sameModel = 1e-7
@@ -72,11 +72,11 @@ type searcher struct {
 
 func (c *contest) search(ctx context.Context) (*Search, error) {
 	s := &searcher{contest: c, columns: c.table.Features(), guesses: map[string]float64{}, gains: map[term]float64{}}
-	report, run, kept := &Search{Strategy: "stepwise"}, s.stepwise, shortlist
-	report.Description = fmt.Sprintf("From the intercept alone, the main effect or two-way interaction that most shortened an approximate code length "+
-		"was added or removed, until none did. The best %d models that were met had their regrets computed. A better model may have been missed.", shortlist)
+	report, run := &Search{Strategy: "stepwise"}, s.stepwise
+	report.Description = "From the intercept alone, the main effect or two-way interaction that most shortened an approximate code length " +
+		"was added or removed, until none did. A better model may have been missed."
 	if len(s.columns) <= MaxExhaustiveColumns {
-		report.Strategy, run, kept = "exhaustive", s.exhaustive, MaxSearched
+		report.Strategy, run = "exhaustive", s.exhaustive
 		report.Description = "Every model of main effects and two-way interactions was fitted."
 	}
 	if err := run(ctx); err != nil {
@@ -86,12 +86,13 @@ func (c *contest) search(ctx context.Context) (*Search, error) {
 		report.Description = fmt.Sprintf("The %s search of main effects and two-way interactions stopped early, after %d models. "+
 			"Raise timeout, or name fewer columns in terms.", report.Strategy, report.Considered)
 	}
-	report.Description += fmt.Sprintf(" At most %d are ranked, and of equal models only the simplest.", MaxFound)
+	report.Description += fmt.Sprintf(" Of equal models only the simplest was kept. Up to %d, the best by approximate code length, "+
+		"had their regrets computed, and up to %d are ranked.", shortlist, MaxFound)
 	if c.dropAliases(); len(c.candidates) == 0 && len(c.skipped) == 0 {
 		return nil, compute.Inputf("there are no features: add a column or the intercept")
 	}
-	slices.SortStableFunc(c.candidates, func(a, b *candidate) int { return cmp.Compare(a.guess, b.guess) })
-	c.candidates = slices.Clone(c.candidates[:min(len(c.candidates), kept)])
+	c.sort()
+	c.candidates = slices.Clone(c.candidates[:min(len(c.candidates), shortlist)])
 	return report, nil
 }
 
@@ -133,7 +134,7 @@ func (s *searcher) guess(ctx context.Context, m model) (float64, error) {
 		err = nil // without an intercept there is no empty model
 	}
 	if fitted != nil {
-		s.guesses[key] = fitted.guess
+		s.guesses[key] = fitted.CodeLength
 	}
 	s.options.Report(fittedProgress * float64(len(s.guesses)) / float64(len(s.guesses)+maxMoves))
 	return s.guesses[key], err

@@ -16,9 +16,8 @@ const (
 	// roughTolerance is that of the first pass, which finds where the order is in
 	// doubt, and roughShare is the most of the time that it takes.
 	roughTolerance, roughShare = 0.25, 0.3
-	// The claims on time of a candidate that may be the best, of one that may
-	// change places with another, and of the rest.
-	contenderWeight, doubtfulWeight, settledWeight = 32, 4, 1
+	// The share of a pass's remaining time that one candidate may take.
+	roughTurn, fineTurn = 0.1, 0.3
 	// The progress reported after fitting, and after the first pass.
 	fittedProgress, roughProgress = 0.2, 0.4
 )
@@ -40,12 +39,11 @@ func (c *contest) settle(ctx context.Context, places int) error {
 	return nil
 }
 
-func (c *contest) sort() {
-	slices.SortStableFunc(c.candidates, func(a, b *candidate) int { return cmp.Compare(a.CodeLength, b.CodeLength) })
-}
+func byCodeLength(a, b *candidate) int { return cmp.Compare(a.CodeLength, b.CodeLength) }
+
+func (c *contest) sort() { slices.SortStableFunc(c.candidates, byCodeLength) }
 
 // roughPass estimates each candidate whose bracket leaves it a chance of a place.
-// Those that cannot be first get less time.
 func (c *contest) roughPass(ctx context.Context, places int) error {
 	ctx, cancel := budget.Share(ctx, roughShare)
 	defer cancel()
@@ -59,7 +57,7 @@ func (c *contest) roughPass(ctx context.Context, places int) error {
 		Tolerance: max(c.request.Tolerance, roughTolerance),
 		Timeout:   max(c.request.Timeout/time.Duration(20*len(c.candidates)), 1),
 	}
-	_, err := c.share(ctx, fittedProgress, roughProgress, func(ctx context.Context, a *candidate) (bool, error) {
+	_, err := c.share(ctx, roughTurn, fittedProgress, roughProgress, func(ctx context.Context, a *candidate) (bool, error) {
 		return true, c.estimate(ctx, a, request)
 	})
 	return err
@@ -70,7 +68,7 @@ func (c *contest) roughPass(ctx context.Context, places int) error {
 func (c *contest) finePass(ctx context.Context, progress float64) (bool, error) {
 	// The choice of method must not follow the clock, so its budget is fixed.
 	request := minimax.Request{Tolerance: c.request.Tolerance, Timeout: max(c.request.Timeout/time.Duration(1+len(c.candidates)/4), 1)}
-	return c.share(ctx, progress, 1, func(ctx context.Context, a *candidate) (bool, error) {
+	return c.share(ctx, fineTurn, progress, 1, func(ctx context.Context, a *candidate) (bool, error) {
 		allowed := budget.Left(ctx)
 		if allowed <= 2*a.allowed {
 			return false, nil
@@ -80,34 +78,35 @@ func (c *contest) finePass(ctx context.Context, progress float64) (bool, error) 
 	})
 }
 
-// share calls work on each candidate that has not converged, with time by its
-// weight. The lightest go first, so what they leave goes where the doubt is.
-func (c *contest) share(ctx context.Context, start, end float64, work func(context.Context, *candidate) (bool, error)) (worked bool, err error) {
-	best := slices.MinFunc(c.candidates, func(a, b *candidate) int { return cmp.Compare(a.CodeLength+a.Error, b.CodeLength+b.Error) })
+// share calls work on each candidate that has not converged, the most doubtful
+// first. Each may take a fixed share of the time that is left, so all converge if
+// time is plentiful, and the settled ones go short if it is not.
+func (c *contest) share(ctx context.Context, turn, start, end float64, work func(context.Context, *candidate) (bool, error)) (worked bool, err error) {
 	pending := slices.DeleteFunc(slices.Clone(c.candidates), func(a *candidate) bool { return a.Converged })
-	weights, total := map[*candidate]float64{}, 0.0
-	for _, a := range pending {
-		switch {
-		case !slices.ContainsFunc(c.candidates, a.overlaps):
-			weights[a] = settledWeight
-		case a == best || a.overlaps(best):
-			weights[a] = contenderWeight
-		default:
-			weights[a] = doubtfulWeight
-		}
-		total += weights[a]
-	}
-	slices.SortStableFunc(pending, func(a, b *candidate) int { return cmp.Compare(weights[a], weights[b]) })
-	for i, a := range pending {
-		limited, cancel := budget.Share(ctx, weights[a]/total)
-		ran, err := work(limited, a)
+	for total := len(pending); len(pending) > 0 && !errors.Is(ctx.Err(), context.DeadlineExceeded); {
+		next := c.mostDoubtful(pending)
+		limited, cancel := budget.Share(ctx, max(turn, 1/float64(len(pending))))
+		ran, err := work(limited, pending[next])
 		if cancel(); err != nil {
 			return false, err
 		}
-		worked, total = worked || ran, total-weights[a]
-		c.options.Report(start + (end-start)*float64(i+1)/float64(len(pending)))
+		worked, pending = worked || ran, slices.Delete(pending, next, next+1)
+		c.options.Report(end - (end-start)*float64(len(pending))/float64(total))
 	}
 	return worked, nil
+}
+
+// mostDoubtful returns the index of the shortest candidate that may be the best,
+// or else that may change places with another, or else of all.
+func (c *contest) mostDoubtful(pending []*candidate) int {
+	c.sort()
+	slices.SortStableFunc(pending, byCodeLength)
+	best := c.candidates[0]
+	inDoubt := func(a *candidate) bool { return slices.ContainsFunc(c.candidates, a.overlaps) }
+	if i := slices.IndexFunc(pending, func(a *candidate) bool { return a.overlaps(best) || a == best && inDoubt(a) }); i >= 0 {
+		return i
+	}
+	return max(slices.IndexFunc(pending, inDoubt), 0)
 }
 
 // estimate finds a candidate's regret, and keeps it if it is the best so far.
@@ -120,8 +119,8 @@ func (c *contest) estimate(ctx context.Context, a *candidate, request minimax.Re
 			return err
 		}
 	}
-	if minimax.Check(d, request) != nil {
-		request.Timeout = c.request.Timeout // only a long exact sum can take it
+	if !canSample(d) {
+		request.Timeout = c.request.Timeout
 	}
 	result, err := minimax.Regret(ctx, d, request, compute.Options{Executor: c.options.Executor, Seed: c.options.Seed})
 	if err == nil && (result.Converged || result.Error < a.Error) {
