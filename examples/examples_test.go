@@ -1,0 +1,157 @@
+// Package examples_test runs the walk-through and the clients against the service.
+package examples_test
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+// command returns a command that runs in the project's root, with no settings
+// from the caller's environment and no proxy.
+func command(t *testing.T, name string, args ...string) *exec.Cmd {
+	t.Helper()
+	if _, err := exec.LookPath(name); err != nil {
+		t.Skipf("%s is not installed", name)
+	}
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Dir = ".."
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "REGRETD_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	cmd.Env = append(cmd.Env, "no_proxy=127.0.0.1")
+	return cmd
+}
+
+func output(t *testing.T, cmd *exec.Cmd) []byte {
+	t.Helper()
+	var complaints bytes.Buffer
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("%s: %v\n%s%s", cmd, err, out, &complaints)
+	}
+	return out
+}
+
+// serve builds and starts the service, and returns its URL.
+func serve(t *testing.T) string {
+	t.Helper()
+	binary := filepath.Join(t.TempDir(), "regretd")
+	output(t, command(t, "go", "build", "-o", binary, "."))
+	service := command(t, binary, "--listen", "127.0.0.1:0", "--data", t.TempDir())
+	log, err := service.StderrPipe()
+	if err == nil {
+		err = service.Start()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The end of the test's context kills it, so its error means nothing.
+	t.Cleanup(func() { _ = service.Wait() })
+	for lines := bufio.NewScanner(log); lines.Scan(); {
+		var entry struct{ URL string }
+		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.URL != "" {
+			go func() { _, _ = io.Copy(io.Discard, log) }()
+			return entry.URL
+		}
+	}
+	t.Fatal("the service ended before it served")
+	return ""
+}
+
+func TestExamples(t *testing.T) {
+	url := serve(t)
+	t.Run("walk-through", func(t *testing.T) { walkThrough(t, url) })
+	for program, script := range map[string]string{"python3": "client.py", "Rscript": "client.R"} {
+		t.Run(script, func(t *testing.T) {
+			if program == "Rscript" && command(t, program, "-e", "library(httr); library(jsonlite)").Run() != nil {
+				t.Skip("httr and jsonlite are not installed")
+			}
+			client := command(t, program, "examples/"+script)
+			client.Env = append(client.Env, "REGRETD_URL="+url)
+			if got := output(t, client); !clientOutput.Match(got) {
+				t.Errorf("got\n%s", got)
+			}
+		})
+	}
+}
+
+var (
+	clientOutput = regexp.MustCompile(`^best terms: minutes\nbest loss in hindsight: 41\.74\nregret of the forecasts: \d\.\d\d\n$`)
+	// A step is a block of commands and the block that shows their output.
+	step = regexp.MustCompile("(?s)```sh\n([^`]*)```\n\n```json\n([^`]*)```")
+)
+
+func walkThrough(t *testing.T, url string) {
+	page, err := os.ReadFile("../docs/walkthrough.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	steps := step.FindAllStringSubmatch(string(page), -1)
+	if blocks := bytes.Count(page, []byte("```sh")); blocks == 0 || len(steps) != blocks {
+		t.Fatalf("%d of the %d blocks of commands show their output", len(steps), blocks)
+	}
+	command(t, "curl")
+	for _, s := range steps {
+		got := output(t, command(t, "sh", "-ec", strings.ReplaceAll(s[1], "localhost:8080", url)))
+		if !shows(documents(t, []byte(s[2])), documents(t, got)) {
+			t.Errorf("%s\ngives\n%s\nbut the page shows\n%s", s[1], got, s[2])
+		}
+	}
+}
+
+func documents(t *testing.T, text []byte) (all []any) {
+	t.Helper()
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	for decoder.More() {
+		var document any
+		if err := decoder.Decode(&document); err != nil {
+			t.Fatalf("%v in\n%s", err, text)
+		}
+		all = append(all, document)
+	}
+	return all
+}
+
+// shows reports whether shown is an excerpt of got: some of an object's members,
+// some of a list's entries in order, and decimals to within one in their last place.
+func shows(shown, got any) bool {
+	switch shown := shown.(type) {
+	case map[string]any:
+		members, ok := got.(map[string]any)
+		for name, value := range shown {
+			ok = ok && shows(value, members[name])
+		}
+		return ok
+	case []any:
+		entries, ok := got.([]any)
+		if len(shown) == 0 {
+			return ok && len(entries) == 0
+		}
+		for _, entry := range entries {
+			if len(shown) > 0 && shows(shown[0], entry) {
+				shown = shown[1:]
+			}
+		}
+		return len(shown) == 0
+	case json.Number:
+		number, _ := got.(json.Number)
+		want, _ := shown.Float64()
+		value, err := number.Float64()
+		_, decimals, _ := strings.Cut(shown.String(), ".")
+		return err == nil && math.Abs(value-want) < math.Pow10(-len(decimals))
+	}
+	return shown == got
+}
