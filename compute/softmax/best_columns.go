@@ -18,9 +18,6 @@ const (
 	bestRounding = 1e-15
 	// loosestBestTie caps the tolerance that cancellation may bring.
 	loosestBestTie = 1e-11
-	// surelyIndependent is the share of a column that, left unexplained by
-	// earlier ones, cannot be rounding.
-	surelyIndependent = 1e-7
 	// nearlyDependent is the share of a column that earlier ones must leave
 	// unexplained for it to be used as it is.
 	nearlyDependent = 1e-2
@@ -86,7 +83,7 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 	basis := factor.Basis(bestTie, false)
 	c := &bestColumns{aliased: make([]bool, table.Dimension), tolerance: bestTie}
 	if penalty == 0 {
-		if c.aliased, err = table.aliasedColumns(ctx, rows, basis); err != nil {
+		if c.aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
 			return nil, err
 		}
 	}
@@ -127,53 +124,6 @@ func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int
 			vec.Scale(row, triangle.Unit(math.Sqrt(vec.Dot(row, row))), row)
 		}
 	})
-}
-
-// aliasedColumns marks the columns that depend on earlier ones by the rule that
-// the minimax regret uses. That rule is exact and slow, so it is first given only
-// the columns that take part in a near dependence. If it confirms every one of
-// those dependences, the other columns cannot matter.
-func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis triangle.Basis) ([]bool, error) {
-	doubtful, involved := make([]bool, l.Dimension), make([]bool, l.Dimension)
-	for j, length := range basis.Lengths {
-		if doubtful[j] = length <= surelyIndependent*basis.Gross[j]; doubtful[j] {
-			for k, factor := range basis.Vectors.Row(j)[:j+1] {
-				involved[k] = involved[k] || math.Abs(factor)*basis.Norms[k] > bestRounding*basis.Gross[j]
-			}
-		}
-	}
-	if !slices.Contains(involved, true) {
-		return doubtful, nil
-	}
-	aliased, err := l.dependents(ctx, rows, involved, doubtful)
-	if err != nil || slices.Equal(aliased, doubtful) {
-		return aliased, err
-	}
-	return l.dependents(ctx, rows, slices.Repeat([]bool{true}, l.Dimension), doubtful)
-}
-
-// dependents marks which chosen columns depend on earlier chosen ones. The others
-// keep their marks.
-func (l Labelled) dependents(ctx context.Context, rows []int, chosen, marks []bool) ([]bool, error) {
-	var columns []int
-	marks = slices.Clone(marks)
-	for j := range chosen {
-		if chosen[j] {
-			columns, marks[j] = append(columns, j), true
-		}
-	}
-	values, parts := make([]float64, 0, len(rows)*len(columns)), make([][]float64, len(rows))
-	for i, row := range rows {
-		for _, j := range columns {
-			values = append(values, l.Row(row)[j])
-		}
-		parts[i] = values[i*len(columns):]
-	}
-	independent, err := design.IndependentColumns(ctx, parts)
-	for _, index := range independent {
-		marks[columns[index]] = false
-	}
-	return marks, err
 }
 
 // addRemainder adds the coordinate that is column j less its projection on the
@@ -219,12 +169,18 @@ func (c *bestColumns) encode(dst, row []float64) {
 			dst[coordinate] = terms[0].factor * row[terms[0].column]
 			continue
 		}
-		var sum bestSum
-		for _, term := range terms {
-			sum = sum.plus(term.factor, row[term.column])
-		}
-		dst[coordinate] = sum.value + sum.lost
+		dst[coordinate] = sumBestTerms(terms, row)
 	}
+}
+
+func sumBestTerms(terms []bestTerm, row []float64) float64 {
+	var sum bestSum
+	for _, term := range terms {
+		if value := row[term.column]; value != 0 {
+			sum = sum.plus(term.factor, value)
+		}
+	}
+	return sum.value + sum.lost
 }
 
 // decode returns weights in the table's own columns.
