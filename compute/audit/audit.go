@@ -112,7 +112,7 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 	}
 	if past.entropy > 0 {
 		result.MinimaxOmitted = "the labels are soft, and the minimax regret is defined for hard ones"
-	} else if err := result.addMinimax(ctx, matrix, request, options.Part(fitShare, 1)); err != nil {
+	} else if err := result.addMinimax(ctx, t, len(matrix.Counts), request, options.Part(fitShare, 1)); err != nil {
 		return Result{}, err
 	}
 	options.Report(1)

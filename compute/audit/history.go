@@ -54,7 +54,8 @@ type history struct {
 	// that they are the ones found to be aliased.
 	columns []int
 	// seen holds the distinct rows so far. Its slices grow into their capacity.
-	seen softmax.Labelled
+	seen    softmax.Labelled
+	scratch []float64
 
 	rounds, total int64
 	// row is the next to take in, and taken the rounds of it that already are.
@@ -64,8 +65,9 @@ type history struct {
 	loss, entropy float64
 }
 
+// newHistory takes over the memory of the matrix's Values and Masses.
 func newHistory(t *table.Table, matrix *table.Matrix) *history {
-	h := &history{table: t, matrix: matrix, columns: make([]int, len(matrix.Features))}
+	h := &history{table: t, matrix: matrix, columns: make([]int, len(matrix.Features)), scratch: make([]float64, len(matrix.Features))}
 	next := 0
 	for _, reference := range []bool{false, true} {
 		for j, feature := range matrix.Features {
@@ -78,9 +80,10 @@ func newHistory(t *table.Table, matrix *table.Matrix) *history {
 	for _, count := range matrix.Counts {
 		h.total += count
 	}
+	matrix.Masses.Zero()
 	h.seen = softmax.Labelled{
 		Dimension: len(h.columns), Classes: matrix.Classes,
-		Rows: make([]float64, 0, len(matrix.Counts)*len(h.columns)), Masses: make([]float64, 0, len(matrix.Counts)*matrix.Classes),
+		Rows: matrix.Values.RawMatrix().Data[:0], Masses: matrix.Masses.RawMatrix().Data[:0],
 	}
 	return h
 }
@@ -110,7 +113,8 @@ func (h *history) masses(distinct int) []float64 {
 	seen := &h.seen
 	if distinct == seen.Len() {
 		seen.Rows, seen.Masses = seen.Rows[:len(seen.Rows)+seen.Dimension], seen.Masses[:len(seen.Masses)+seen.Classes]
-		for j, value := range h.matrix.Values.RawRowView(distinct) {
+		copy(h.scratch, seen.Row(distinct))
+		for j, value := range h.scratch {
 			seen.Row(distinct)[h.columns[j]] = value
 		}
 	}

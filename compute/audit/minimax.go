@@ -22,10 +22,14 @@ const (
 )
 
 // addMinimax sets the minimax regret, or says why there is none.
-func (r *Result) addMinimax(ctx context.Context, matrix *table.Matrix, request Request, options compute.Options) error {
-	if rows := len(matrix.Counts); rows > MaxMinimaxRows {
-		r.MinimaxOmitted = fmt.Sprintf("there are %d distinct rows and the limit is %d", rows, MaxMinimaxRows)
+func (r *Result) addMinimax(ctx context.Context, t *table.Table, distinctRows int, request Request, options compute.Options) error {
+	if distinctRows > MaxMinimaxRows {
+		r.MinimaxOmitted = fmt.Sprintf("there are %d distinct rows and the limit is %d", distinctRows, MaxMinimaxRows)
 		return nil
+	}
+	matrix, err := t.Matrix(nil)
+	if err != nil {
+		return err
 	}
 	timeout := cmp.Or(request.MinimaxTimeout, DefaultMinimaxTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
