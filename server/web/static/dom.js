@@ -78,7 +78,7 @@ export function brief(value) {
  * @param {number} value @param {number} error @returns {[string, string]}
  */
 export function measured(value, error) {
-  const decimals = Math.min(Math.max(1 - Math.floor(Math.log10(error)), 0), 9);
+  const decimals = Math.min(Math.max(-Math.floor(Math.log10(error / 3)), 0), 9);
   const roundedUp = Math.ceil(error * 10 ** decimals) / 10 ** decimals;
   return [value.toFixed(decimals), `± ${decimals > 5 ? roundedUp.toExponential(1).replace(".0e", "e") : roundedUp.toFixed(decimals)}`];
 }

@@ -15,7 +15,7 @@ function axis(values, from, to, logarithmic = false) {
   const warp = logarithmic ? Math.log10 : (/** @type {number} */ value) => value;
   let low = warp(Math.min(...values)), high = warp(Math.max(...values));
   if (high - low < (logarithmic ? 1 : 1e-9)) high = low + 1;
-  const rough = (high - low) / Math.max(Math.abs(to - from) / 55, 2), power = 10 ** Math.floor(Math.log10(rough));
+  const rough = (high - low) / Math.max(Math.abs(to - from) / 44, 2), power = 10 ** Math.floor(Math.log10(rough));
   const step = logarithmic ? Math.ceil(rough) : power * ([1, 2, 5].find((size) => size * power >= rough) ?? 10);
   if (!logarithmic) [low, high] = [Math.floor(low / step) * step, Math.ceil(high / step) * step];
   const ticks = [];
@@ -37,7 +37,7 @@ function drawSeries({ name, colour, points, dashed, dots }, x, y) {
 
 /** @param {Plot} plot @param {number} width @param {number} height @returns {SVGElement} */
 function draw(plot, width, height) {
-  const [left, right, top, bottom] = [52, width - 14, 8, height - 40];
+  const [left, right, top, bottom] = [52, width - 20, 8, height - 40];
   const points = plot.series.flatMap((series) => series.points);
   const x = axis(points.map((p) => p.x), left, right, plot.logX);
   const y = axis(points.flatMap((p) => [p.y - (p.error ?? 0), p.y + (p.error ?? 0)]), bottom, top);
@@ -52,7 +52,7 @@ function draw(plot, width, height) {
       centred({ x: x.place(tick), y: bottom + 17 }, tickText(tick))]),
     centred({ x: (left + right) / 2, y: height - 4 }, plot.x),
     centred({ transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }, plot.y),
-    ...plot.series.toReversed().map((series) => drawSeries(series, x, y)));
+    ...plot.series.toSorted((a, b) => Number(!!a.dashed) - Number(!!b.dashed)).map((series) => drawSeries(series, x, y)));
 }
 
 /** @param {{name: string, colour: string, dashed?: boolean}[]} entries @returns {HTMLElement} */

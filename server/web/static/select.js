@@ -37,7 +37,7 @@ function bars(ranking) {
 }
 
 /** @param {Entry} entry @returns {string} */
-const lengthOf = ({ code_length, error }) => (error < 5e-4 ? code_length.toFixed(3) : measured(code_length, error).join(" "));
+const lengthOf = ({ code_length, error }) => (error < 1e-6 ? `${code_length.toFixed(3)} exact` : measured(code_length, error).join(" "));
 
 /** @returns {Promise<void>} */
 export const rank = () => runWork(form, result, async (signal, report) => {
@@ -53,7 +53,7 @@ export const rank = () => runWork(form, result, async (signal, report) => {
     card(
       best && html("div", { role: "status" },
         html("div", { class: "headline" }, html("h2", {}, nameOf(best)), badge(reply.resolved ? "resolved" : "too close to call", reply.resolved)),
-        hint(`${lengthOf(best)} nats with ${best.parameters} parameters${second ? `, ${brief(second.delta)} ahead of ${nameOf(second)}` : ""}.`)),
+        hint(`${best.parameters} parameters and a code length of ${best.code_length.toFixed(2)} nats${second ? `, ${second.delta.toFixed(2)} ahead of ${nameOf(second)}` : ""}.`)),
       reply.search && hint(reply.search.description),
       ...reply.skipped.map((skipped) => hint(`Skipped ${nameOf(skipped)}: ${skipped.reason}`)),
       folded(`All ${reply.ranking.length} candidates, with AIC and BIC`, table(

@@ -1,7 +1,7 @@
 // @ts-check
 // The Streams view: the list, and one stream as its rounds arrive.
 import { curl, curlBox, get, pause, send } from "./api.js";
-import { badge, brief, button, byId, card, facts, hint, html, show, svg } from "./dom.js";
+import { badge, brief, button, byId, card, facts, hint, html, measured, show, svg } from "./dom.js";
 import { barRows, linePlot } from "./plot.js";
 
 /** @typedef {{name: string, mean: number[], deviation: number[]}} Belief */
@@ -115,7 +115,7 @@ function weightRows({ weights = [], settings: { classes } }) {
       svg("line", { class: "grey", x1: "50%", x2: "50%", y1: 0, y2: "100%" }),
       svg("line", { class: "blue", x1: `${place(value - error)}%`, x2: `${place(value + error)}%`, y1: "50%", y2: "50%" }),
       svg("circle", { class: "blue", cx: `${place(value)}%`, cy: "50%", r: 4 }),
-    ], `${brief(value)} ± ${error.toPrecision(2)}`]));
+    ], measured(value, error).join(" ")]));
 }
 
 /** @param {string} name @param {AbortSignal} signal @returns {void} */
