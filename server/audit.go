@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/regretd/regretd/api"
@@ -12,6 +13,7 @@ import (
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/streams"
 )
 
 var auditAnalysis = analysis{name: "audit", prepare: prepareAudit}
@@ -86,8 +88,7 @@ func (s *Server) auditStream(ctx context.Context, name string, settings auditSet
 	own := summary.Settings
 	request := settings.request()
 	request.A, request.Curve = cmp.Or(request.A, own.A), true
-	options := table.Options{Encoding: own.Encoding, Classes: own.Classes, NeedLabels: true, SoftLabels: true}
-	options.Missing = cmp.Or(options.Missing, table.MissingCategory)
+	options := historyOptions(stream)
 
 	// The history is read under a worker, so that few are in memory at once.
 	err = s.within(ctx, pool.Large, maxTimeout, "export its rounds, and audit them as a job", func(ctx context.Context, exec compute.Executor) error {
@@ -107,4 +108,14 @@ func (s *Server) auditStream(ctx context.Context, name string, settings auditSet
 	})
 	reply.Guaranteed = new(own.Strategy == forecast.Bayes && request.A == own.A && summary.Late == 0)
 	return reply, err
+}
+
+// historyOptions reads a stream's stored rows, which lack the columns that it
+// ignores or has yet to meet, and may have the gaps that adaptive allows.
+func historyOptions(stream *streams.Stream) table.Options {
+	live := stream.Options()
+	options := table.Options{Encoding: live.Encoding, Classes: live.Classes, NeedLabels: true, SoftLabels: true}
+	options.Ignore, options.Missing = nil, cmp.Or(live.Missing, table.MissingCategory)
+	options.Categorical = slices.DeleteFunc(slices.Clone(live.Categorical), func(column string) bool { return live.KindOf(column) == "" })
+	return options
 }

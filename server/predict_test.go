@@ -200,3 +200,11 @@ func TestAStreamsLife(t *testing.T) {
 	s.send(http.MethodDelete, path, "", "").expect(http.StatusNoContent)
 	s.get(path + "/rounds").expect(http.StatusNotFound)
 }
+
+func TestAStreamsHistoryIsAuditedAsItWasRead(t *testing.T) {
+	s := start(t, Config{})
+	s.send(http.MethodPut, "/streams/s", jsonType, `{"ignore": ["note"], "categorical": ["Code", "unseen"]}`).expect(http.StatusCreated)
+	s.post("/predict", `{"stream": "s", "labels": [0,1,1],
+		"features": [{"code":1, "x":2, "note":"a"}, {"code":2, "x":null}, {"code":2, "x":1, "new":"b"}]}`).expect(http.StatusOK)
+	s.get("/streams/s/regret").expect(http.StatusOK, `"code=2"`, `"rounds":3`)
+}
