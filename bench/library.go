@@ -1,0 +1,84 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/audit"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/forecast"
+	"github.com/regretd/regretd/compute/minimax"
+	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/selection"
+	"github.com/regretd/regretd/compute/table"
+)
+
+// library does a task through package compute on the CSV that it is sent, and prints its figure.
+type library struct {
+	Task string `arg:""`
+}
+
+func (l library) Run() error {
+	t := tasks[slices.IndexFunc(tasks, func(t task) bool { return t.name == l.Task })]
+	csv, err := io.ReadAll(os.Stdin)
+	if err != nil {
+		return err
+	}
+	best, err := bestOf(func(int) (func() error, error) { return func() error { return t.solve(csv) }, nil })
+	if err != nil {
+		return err
+	}
+	used, err := usageOf(os.Getpid())
+	if err == nil {
+		_, err = os.Stdout.Write(encode(figure{best, used.peakMiB}))
+	}
+	return err
+}
+
+func (t task) solve(csv []byte) error {
+	ctx, cancel := context.WithTimeout(context.Background(), minimax.DefaultTimeout)
+	defer cancel()
+	player := forecast.Settings{Strategy: forecast.Strategy(t.choice), Classes: table.Classes{Count: t.classes}}
+	if t.route == "/simulate" {
+		game := audit.Game{Classes: t.classes, Rounds: bytes.Count(csv, []byte("\n")) - 1}
+		game.NewPlayer = func() (online.Forecaster, error) { return forecast.NewForecaster(player) }
+		_, err := audit.Simulate(ctx, game, compute.Options{})
+		return err
+	}
+	options := table.Options{Classes: player.Classes, NeedLabels: true}
+	if t.route == "/predict" {
+		options = player.Options()
+	}
+	options.Label = "y"
+	rows, err := table.ReadCSV(ctx, compute.AllCores(), csv, options)
+	if err != nil {
+		return err
+	}
+	switch t.route {
+	case "/predict":
+		_, err = forecast.Predict(ctx, compute.AllCores(), player, rows)
+	case "/select":
+		_, err = selection.Rank(ctx, rows, selection.Request{}, compute.Options{})
+	case "/audit":
+		_, err = audit.Audit(ctx, rows, audit.Request{}, compute.Options{})
+	default:
+		err = regret(ctx, rows, minimax.Method(t.choice))
+	}
+	return err
+}
+
+func regret(ctx context.Context, rows *table.Table, method minimax.Method) error {
+	matrix, err := rows.Matrix(nil)
+	if err != nil {
+		return err
+	}
+	reduced, err := design.Reduce(ctx, matrix.Rows(), matrix.Counts, matrix.Classes)
+	if err == nil {
+		_, err = minimax.Regret(ctx, reduced, minimax.Request{Method: method}, compute.Options{})
+	}
+	return err
+}
