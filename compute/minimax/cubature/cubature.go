@@ -30,9 +30,8 @@ const (
 	cutShare = 0.02
 	// loosest is the tolerance beyond which the rule is made no coarser.
 	loosest = 1e-3
-	// The most that one refinement is believed to shrink the error. It guards
-	// against two rules that agree by chance, which matters most for a lone cone.
-	bestGain, bestLoneGain = 100, 2
+	// bestGain is the most that one refinement is believed to shrink the error.
+	bestGain = 100
 	// maxLevel stops a refinement that rounding keeps from converging.
 	maxLevel = 14
 	// chunkWork is the nodes × rows of about a millisecond.
@@ -64,6 +63,18 @@ type piece struct {
 	value, change, error float64
 }
 
+// record takes the value of the next rule. The error is judged by the last two
+// changes, since two rules can agree by chance, and the more warily the fewer
+// cones there are to average such luck out.
+func (p *piece) record(value float64, cones int) {
+	change := math.Abs(value - p.value)
+	if p.level == 0 {
+		change /= 10 // the first rule alone has one digit or more
+	}
+	margin, gain := 1+4/math.Sqrt(float64(cones)), min(float64(cones), bestGain)
+	p.level, p.value, p.change, p.error = p.level+1, value, change, margin*max(change, p.change/gain)
+}
+
 // Volume returns ln V for a group of at most MaxParameters. At the deadline it
 // returns the estimate so far, or the context's error if there is none yet.
 func Volume(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
@@ -75,7 +86,7 @@ func Volume(ctx context.Context, g *design.Group, tolerance float64, options com
 		return compute.Estimate{}, err
 	}
 	goal := min(max(tolerance, 4*rounding), loosest)
-	in := newIntegrator(g, cutShare*goal, options.Exec())
+	in := newIntegrator(g, len(cones), cutShare*goal, options.Exec())
 	pieces := make([]piece, len(cones))
 	pending := make([]*piece, len(cones))
 	for i, c := range cones {
@@ -119,13 +130,14 @@ func copies(g *design.Group) float64 { return math.Round(math.Gamma(float64(g.Cl
 type integrator struct {
 	exec    compute.Executor
 	group   *design.Group
+	cones   int
 	shares  []float64
 	cutoffs cutoffs
 	scratch []*block
 }
 
-func newIntegrator(g *design.Group, lost float64, exec compute.Executor) *integrator {
-	in := &integrator{exec: exec, group: g, cutoffs: newCutoffs(g, lost), scratch: make([]*block, exec.Width())}
+func newIntegrator(g *design.Group, cones int, lost float64, exec compute.Executor) *integrator {
+	in := &integrator{exec: exec, group: g, cones: cones, cutoffs: newCutoffs(g, lost), scratch: make([]*block, exec.Width())}
 	rounds := float64(g.Rounds())
 	for _, count := range g.Counts {
 		in.shares = append(in.shares, float64(count)/rounds)
@@ -183,17 +195,8 @@ func (in *integrator) refine(ctx context.Context, pieces []*piece) error {
 	for _, s := range spans {
 		values[s.piece] += s.sum
 	}
-	gain := float64(bestGain)
-	if in.group.Dimension() == 1 {
-		gain = bestLoneGain
-	}
 	for i, p := range pieces {
-		change := math.Abs(values[i] - p.value)
-		if p.level == 0 {
-			change /= 10 // the first rule alone has one digit or more
-		}
-		p.value, p.change, p.error = values[i], change, max(change, p.change/gain)
-		p.level++
+		p.record(values[i], in.cones)
 	}
 	return nil
 }

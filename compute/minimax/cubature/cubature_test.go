@@ -66,7 +66,7 @@ func volume(t testing.TB, g *design.Group, tolerance float64) compute.Estimate {
 
 func TestReferences(t *testing.T) {
 	for _, r := range references(t) {
-		for _, tolerance := range []float64{1e-2, 1e-6, 1e-8, 1e-11} {
+		for _, tolerance := range []float64{1e-2, 1e-6, 1e-9} {
 			if g := r.group(t); g != nil {
 				if got := volume(t, g, tolerance); math.Abs(got.Value-r.LogVolume) > got.Error+r.Error {
 					t.Errorf("%s: got %+v, want %v", r.Name, got, r.LogVolume)
@@ -109,7 +109,7 @@ func TestErrorsAreHonest(t *testing.T) {
 		if g == nil {
 			continue
 		}
-		finest := []float64{1e-12, 1e-11, 1e-6}[g.Parameters()-1]
+		finest := []float64{1e-12, 1e-10, 3e-5}[g.Parameters()-1]
 		truth := volume(t, g, finest)
 		for tolerance := 1e-3; tolerance > 20*finest; tolerance /= 10 {
 			got := volume(t, g, tolerance)

@@ -89,13 +89,17 @@ func (b *block) add(weight []float64, x [MaxParameters]float64, parameters int) 
 
 // addRows forms the information of two classes.
 func (in *integrator) addRows(b *block, c cone, n int) {
-	last := len(c) - 1 // the slowest axis, whose first node is its least
+	// The slower axes start at their least nodes, unless the middle one wraps.
+	middle, slowest := b.nodes[1][0], b.nodes[2][0]
+	if b.nodes[2][n-1] != slowest {
+		middle = 0
+	}
 	for row, share := range in.shares {
 		var x [MaxParameters]float64
 		for k, edge := range c {
 			x[k] = math.Abs(edge.slopes[row])
 		}
-		if x[last]*b.nodes[last][0] > in.cutoffs.far {
+		if x[1]*middle+x[2]*slowest > in.cutoffs.far {
 			continue
 		}
 		vec.ConeVariance(b.variance[:n], b.nodes[0][:], b.nodes[1][:], b.nodes[2][:], x[0], x[1], x[2], share)
