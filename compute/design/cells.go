@@ -160,14 +160,21 @@ func peel(cells []cell) (alone, rest []cell) {
 
 // snap gives one value to the numbers of a column that agree, in size, to 13
 // digits, and merges the rows that become equal. It describes what it changed.
-func snap(cells []cell, mirrored bool) ([]cell, []string) {
+func snap(cells []cell, mirrored bool) ([]cell, []string, error) {
+	var inexact []int
+	for k := range cells[0].row {
+		if slices.ContainsFunc(cells, func(c cell) bool { return !isWhole(c.row[k]) }) {
+			inexact = append(inexact, k)
+		}
+		if len(inexact)*len(cells) > MaxEntries {
+			return nil, nil, compute.Limitf("%d distinct rows by %d or more columns of fractions pass the limit of %d entries; use fewer terms or rows",
+				len(cells), len(inexact), MaxEntries)
+		}
+	}
 	var notes []string
 	var sizes []float64
 	owned := make([]bool, len(cells))
-	for k := range cells[0].row {
-		if !slices.ContainsFunc(cells, func(c cell) bool { return !isWhole(c.row[k]) }) {
-			continue
-		}
+	for _, k := range inexact {
 		sizes = sizes[:0]
 		for _, c := range cells {
 			sizes = append(sizes, math.Abs(c.row[k]))
@@ -192,13 +199,13 @@ func snap(cells []cell, mirrored bool) ([]cell, []string) {
 		notes = append(notes, note)
 	}
 	if notes == nil {
-		return cells, nil
+		return cells, nil, nil
 	}
 	set := newCellSet(mirrored)
 	for _, c := range cells {
 		set.add(c)
 	}
-	return set.cells, notes
+	return set.cells, notes, nil
 }
 
 // nearTies maps each of the ascending sizes that is not whole, and that nearly

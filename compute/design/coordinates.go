@@ -10,12 +10,16 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-// MaxSpread is the widest ratio of scales among rows that depend on each other.
-// The methods square the rows, and the squares must not underflow.
-const MaxSpread = 1e100
+const (
+	// MaxSpread is the widest [Group.Spread] for a method that squares the rows
+	// in floating point.
+	MaxSpread = 1e100
+	// smallestCoordinate is the least that Rows holds to full precision.
+	smallestCoordinate = 1e-305
+)
 
 func errSpread() error {
-	return compute.Limitf("the features mix scales more than %g apart; round the smallest values to 0, or take logarithms", MaxSpread)
+	return compute.Limitf("the features mix scales too far apart for floating point; round the smallest values to 0, or take logarithms")
 }
 
 // A coordinate is an entry of a row written in a basis of rows.
@@ -80,7 +84,7 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 				row[k].twofold, snapped = twofold{}, true
 			case magnitude < e.trusted && (fractionsAffordable || magnitude == 0):
 				return nil, errImprecise
-			case !(magnitude*MaxSpread >= 0.5):
+			case !(magnitude >= smallestCoordinate):
 				return nil, errSpread()
 			}
 		}

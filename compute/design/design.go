@@ -8,7 +8,11 @@
 // taken to be exact: it is snapped.
 package design
 
-import "gonum.org/v1/gonum/mat"
+import (
+	"math"
+
+	"gonum.org/v1/gonum/mat"
+)
 
 // A Design is a reduced feature set. Its regret is the sum of its groups'.
 type Design struct {
@@ -55,6 +59,20 @@ func (g *Group) Dimension() int { return g.Rows.RawMatrix().Cols }
 
 // Parameters returns dimension × (classes − 1).
 func (g *Group) Parameters() int { return g.Dimension() * (g.Classes - 1) }
+
+// Spread returns the reciprocal of the smallest entry of Rows that is not zero.
+// It is large where rows differ in scale, or are nearly dependent.
+func (g *Group) Spread() float64 {
+	least := 1.0
+	for cell := range g.Cells() {
+		for _, x := range g.Rows.RawRowView(cell) {
+			if x != 0 {
+				least = min(least, math.Abs(x))
+			}
+		}
+	}
+	return 1 / least
+}
 
 // Rounds returns the sum of the counts.
 func (g *Group) Rounds() (rounds int64) {

@@ -73,7 +73,9 @@ func reduce(ctx context.Context, features [][]float64, counts []int64, classes i
 	if len(cells) == 0 {
 		return d.Design, nil
 	}
-	cells, d.Snapped = snap(cells, mirrored)
+	if cells, d.Snapped, err = snap(cells, mirrored); err != nil {
+		return nil, err
+	}
 	if err := d.addGroups(ctx, cells); err != nil {
 		return nil, err
 	}

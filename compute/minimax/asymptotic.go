@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// samplingReach is about the least error of a sampled volume within seconds.
-	samplingReach = 1e-4
+	// On rows too many for cubature to be quick, a sampled volume gets to about
+	// quickSampling in quickSeconds, and no further than samplingReach.
+	quickSampling, samplingReach = 0.03, 1e-3
 	// facetShare is the most of the timeout that the boundary term may be
 	// estimated to take.
 	facetShare = 0.3
@@ -35,18 +36,12 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 			correction += boundaryTerm(formula.Value, cellFacets(g.Counts[0], g.Classes))
 		}
 	}
-	left, seconds := len(steps), request.Timeout.Seconds()/float64(len(steps))
 	err := runSteps(ctx, steps, request.Tolerance, &total, options, func(ctx context.Context, s *step, tolerance float64, options compute.Options) (compute.Estimate, error) {
-		if s.method = volumeMethod(s.group, tolerance, seconds); s.method == Exact {
-			// These errors add outright, so each takes a smaller share.
-			tolerance = shareOf(tolerance, left) / math.Sqrt(float64(min(left, 2)))
-		}
-		left--
 		// The facets go first: their work is bounded, and the volume's is not.
 		facets, facetsErr := 0.0, errTooManyFacets
 		if corrected {
 			limited, cancel := budget.Share(ctx, 0.5)
-			facets, facetsErr = sumFacets(limited, s.group, facetShare*seconds, options.Part(0, 0))
+			facets, facetsErr = sumFacets(limited, s.group, facetShare*request.Timeout.Seconds()/float64(len(steps)), options.Part(0, 0))
 			cancel()
 		}
 		late := errors.Is(facetsErr, context.DeadlineExceeded)
@@ -108,23 +103,25 @@ func cellFacets(rounds int64, classes int) float64 {
 	return math.Log(float64(classes)) + cellFormula(rounds, classes-1).Value
 }
 
-// volumeMethod returns Exact for cubature, or Sampled where that is quicker or
-// the cones are too many for the seconds on offer.
-func volumeMethod(g *design.Group, tolerance, seconds float64) Method {
-	if tolerance >= 10*samplingReach {
-		seconds = min(seconds, quickSeconds)
+// planVolumes chooses cubature, unless sampling is quicker or the cones are too
+// many for the timeout.
+func planVolumes(steps []step, request Request) {
+	parts := float64(len(steps))
+	sampling := quickSeconds * parts * math.Pow(quickSampling/request.Tolerance, 2)
+	for i := range steps {
+		s := &steps[i]
+		s.method, s.seconds = byCubature, cubature.Seconds(s.group, request.Tolerance/parts)
+		if cubature.Seconds(s.group, samplingReach) > min(request.Timeout.Seconds()/parts, sampling) {
+			s.method = Sampled
+		}
 	}
-	if cubature.Seconds(g, max(tolerance, samplingReach)) <= seconds {
-		return Exact
-	}
-	return Sampled
 }
 
 // groupFormula returns ln L for a group of several rows.
 func groupFormula(ctx context.Context, g *design.Group, method Method, tolerance float64, options compute.Options) (compute.Estimate, error) {
 	// The sampled volume is that of all the rounds, and cubature's that of one.
 	volume, rounds := sampled.Volume, int64(1)
-	if method == Exact {
+	if method == byCubature {
 		volume, rounds = cubature.Volume, g.Rounds()
 	}
 	estimate, err := volume(ctx, g, tolerance, options)

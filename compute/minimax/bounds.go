@@ -133,8 +133,12 @@ func (b Bounds) around(value float64) compute.Estimate {
 
 // clip moves a group's estimate into the bounds, and lets its error reach no
 // further than they do. One that is far outside them, or says less than they
-// do, gives way to the guess.
+// do, gives way to the guess. A sampler with no error to state gives a lower
+// bound at 95% instead, which is believed up to near the top.
 func (b Bounds) clip(g *design.Group, e compute.Estimate) compute.Estimate {
+	if math.IsInf(e.Error, 1) && e.Value > b.Lower {
+		b.Lower = min(e.Value, (b.Lower+9*b.Upper)/10)
+	}
 	inside := b.around(e.Value)
 	if !(math.Abs(inside.Value-e.Value) <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged {
 		return b.guess(g)

@@ -204,7 +204,7 @@ func (s *facetSum) evaluate(ctx context.Context, options compute.Options) (float
 			}
 			g, method, goal := &s.groups[i], Sampled, tolerance(i)
 			if cubature.Seconds(g, cubatureFacetTolerance) <= facetSeconds/float64(len(s.groups)) {
-				method, goal = Exact, cubatureFacetTolerance
+				method, goal = byCubature, cubatureFacetTolerance
 			}
 			seed := compute.Subseed(compute.Subseed(^options.Seed, number), uint64(i))
 			formula, err := groupFormula(ctx, g, method, goal, compute.Options{Executor: compute.Serial, Seed: seed})

@@ -27,11 +27,15 @@ const (
 	loosestTolerance = 100
 )
 
+// byCubature is the method of a step that integrates a volume by a fixed rule.
+const byCubature Method = "cubature"
+
 // A step is the work on one group of several rows.
 type step struct {
 	group *design.Group
 	// index is the group's place in the design. It picks the random streams.
-	index  int
+	index int
+	// method is Exact, byCubature or Sampled.
 	method Method
 	// seconds is an estimate from the count of operations.
 	seconds float64
@@ -60,7 +64,8 @@ func (r Request) resolve(d *design.Design) (Request, error) {
 	return r, nil
 }
 
-// plan fills in the request's defaults and returns the steps, cheapest first.
+// plan fills in the request's defaults and returns the steps: the sampled ones
+// last, since they take what tolerance is left, and otherwise cheapest first.
 func plan(d *design.Design, request Request) (Request, []step, error) {
 	request, err := request.resolve(d)
 	if err != nil {
@@ -77,14 +82,21 @@ func plan(d *design.Design, request Request) (Request, []step, error) {
 		err = planExact(steps, request)
 	case Auto:
 		planAuto(steps, request)
+	case Asymptotic:
+		planVolumes(steps, request)
 	}
 	for i := range steps {
-		if s := &steps[i]; s.method != Exact {
+		s := &steps[i]
+		if s.method == Sampled {
 			s.seconds = samplingSeconds(s.group, shareOf(request.Tolerance, len(steps)))
-			err = cmp.Or(err, checkSize(s.group, s.method))
+		}
+		if s.method != Exact {
+			err = cmp.Or(err, checkSize(s.group))
 		}
 	}
 	sortByCost(steps)
+	// The names of the methods sort with Sampled last.
+	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.method, b.method) })
 	return request, steps, err
 }
 
@@ -128,7 +140,7 @@ func planAuto(steps []step, request Request) {
 	spent := 0.0
 	for i := range steps {
 		s := &steps[i]
-		wanted := spent+s.seconds <= quickSeconds || checkSize(s.group, Sampled) != nil ||
+		wanted := spent+s.seconds <= quickSeconds || checkSize(s.group) != nil ||
 			s.seconds <= samplingSeconds(s.group, shareOf(request.Tolerance, len(steps)-i))
 		if s.method = Sampled; wanted && spent+s.seconds <= exactShare*request.Timeout.Seconds() {
 			s.method, spent = Exact, spent+s.seconds
@@ -146,10 +158,15 @@ func samplingSeconds(g *design.Group, tolerance float64) float64 {
 	return draws * (5e-6 + 2e-8*float64(g.Cells())*parameters*(10+parameters))
 }
 
-func checkSize(g *design.Group, method Method) error {
+// checkSize refuses a group that only an exact sum could take.
+func checkSize(g *design.Group) error {
 	if g.Parameters() > MaxParameters || g.Cells() > MaxCells {
-		return compute.Limitf("%d distinct rows that depend on each other have %d parameters, and method %s takes at most %d rows and %d parameters; "+
-			"use fewer terms or classes, or round the continuous columns", g.Cells(), g.Parameters(), method, MaxCells, MaxParameters)
+		return compute.Limitf("%d distinct rows that depend on each other have %d parameters, and the limits are %d rows and %d parameters; "+
+			"use fewer terms or classes, or round the continuous columns", g.Cells(), g.Parameters(), MaxCells, MaxParameters)
+	}
+	if g.Spread() > 2*design.MaxSpread {
+		return compute.Limitf("the features mix scales more than %g apart, which only a small exact sum can take; "+
+			"round the smallest values to 0, or take logarithms", design.MaxSpread)
 	}
 	return nil
 }

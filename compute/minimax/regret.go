@@ -58,7 +58,7 @@ func (s *step) regret(ctx context.Context, tolerance float64, maySample bool, op
 	if s.method == Sampled {
 		return sampled.Regret(ctx, s.group, tolerance, options)
 	}
-	if !maySample || checkSize(s.group, Sampled) != nil {
+	if !maySample || checkSize(s.group) != nil {
 		return exact.Sum(ctx, s.group, options)
 	}
 	early, cancel := budget.Share(ctx, exactShare)
@@ -83,23 +83,21 @@ func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally
 	// A hopeless step must not starve the others of time.
 	ceiling := DefaultTimeout.Seconds()
 	var seconds, done float64
-	random := 0
 	for _, s := range steps {
-		if seconds += min(s.seconds, ceiling); s.method != Exact {
-			random++
-		}
+		seconds += min(s.seconds, ceiling)
 	}
 	for i := range steps {
 		s := &steps[i]
 		own := min(s.seconds, ceiling)
 		part := options.Part(done/seconds, (done+own)/seconds)
 		part.Seed = compute.Subseed(options.Seed, uint64(s.index))
-		share := total.share(tolerance, max(random, 1))
+		share := total.share(tolerance, len(steps)-i)
 		timeShare := max(own/(seconds-done), 1/float64(len(steps)-i))
-		if s.method == Exact {
+		switch s.method {
+		case Exact:
 			timeShare = 1 // half a sum is worth nothing
-		} else {
-			random--
+		case byCubature:
+			share = shareOf(share, len(steps)-i) // these errors add outright
 		}
 		limited, cancel := budget.Share(ctx, timeShare)
 		estimate, err := run(limited, s, share, part)

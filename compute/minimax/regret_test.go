@@ -93,6 +93,24 @@ func TestExactRegretsProperties(t *testing.T) {
 	}
 }
 
+// A row far smaller than the others moves only once they are saturated, and how
+// much smaller then ceases to matter.
+func TestExtremeScalesNeedTheExactSum(t *testing.T) {
+	for _, rows := range []func(small float64) [][]float64{
+		func(small float64) [][]float64 { return [][]float64{{1}, {small}, {2}} },
+		func(small float64) [][]float64 { return [][]float64{{1, 0}, {1, small}, {1, 1}} },
+	} {
+		mild, extreme := problem{rows(1e-20), []int64{3, 4, 5}, 2}, problem{rows(1e-300), []int64{3, 4, 5}, 2}
+		if got, want := extreme.regret(t, Request{}), mild.regret(t, Request{}); math.Abs(got.Regret-want.Regret) > 1e-9 {
+			t.Errorf("%v: got %+v, want %+v", extreme, got, want)
+		}
+		var limit *compute.LimitError
+		if err := Check(reduce(t, extreme.rows, extreme.counts, 2), Request{Method: Asymptotic}); !errors.As(err, &limit) {
+			t.Errorf("%v: the volume gave %v", extreme, err)
+		}
+	}
+}
+
 func TestMethodsAgree(t *testing.T) {
 	random := rand.New(rand.NewPCG(9, 10))
 	for range 25 {
