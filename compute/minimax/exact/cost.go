@@ -68,10 +68,14 @@ type planner struct {
 	best  plan
 }
 
+func (p *problem) newPlanner() *planner {
+	order := p.byStretch()
+	return &planner{p, order, p.sizes(order), plan{Work: Work{math.MaxFloat64, math.MaxInt64}}}
+}
+
 // plan returns the quickest method that fits in memory, or else the quickest.
 func (p *problem) plan() plan {
-	pl := planner{problem: p, order: p.byStretch(), best: plan{Work: Work{math.MaxFloat64, math.MaxInt64}}}
-	pl.sizes = p.sizes(pl.order)
+	pl := p.newPlanner()
 	pl.tryOrbits()
 	if p.group.Lattice != nil && len(pl.order) > 0 {
 		if p.model.Classes == 2 {
