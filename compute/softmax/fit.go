@@ -44,7 +44,7 @@ type Source interface {
 type Fitter struct {
 	batch                Batch
 	cholesky             Cholesky
-	parameters, capacity int
+	parameters, slots int
 	// tolerance is the error to reach, and uniform is the log likelihood at zero weights.
 	tolerance, uniform float64
 	// spans holds Σ_j T_j |a_j| and extents max_j |a_j|, for each parameter.
@@ -72,7 +72,8 @@ type search struct {
 // stops at an error of tolerance, or of rounding if that is more.
 func NewFitter(model Model, lanes int, tolerance float64) *Fitter {
 	parameters := model.Parameters()
-	f := &Fitter{batch: Batch{model: model}, parameters: parameters, capacity: lanes, tolerance: tolerance}
+	f := &Fitter{batch: Batch{model: model}, parameters: parameters, slots: lanes, tolerance: tolerance}
+	lanes = wholeVectors(lanes)
 	memory := make([]float64, (5*parameters+5)*lanes+4*parameters)
 	carve := func(n int, parts ...*[]float64) {
 		for _, part := range parts {
@@ -95,18 +96,20 @@ func NewFitter(model Model, lanes int, tolerance float64) *Fitter {
 
 // Run fits statistics until every slot is retired, or ctx ends.
 func (f *Fitter) Run(ctx context.Context, source Source) error {
-	f.searches = f.searches[:f.capacity]
+	f.searches = f.searches[:wholeVectors(f.slots)]
+	clear(f.weights)
 	live := 0
 	for lane := range f.searches {
-		f.searches[lane].slot = lane
-		live += f.start(lane, source)
+		if f.searches[lane] = (search{slot: lane, retired: true}); lane < f.slots {
+			live += f.start(lane, source)
+		}
 	}
 	for live > 0 {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if 4*live <= 3*len(f.searches) {
-			f.compact(live)
+		if lanes := wholeVectors(live); 8*lanes <= 7*len(f.searches) {
+			f.compact(lanes)
 		}
 		f.newton()
 		for lane := range f.searches {
@@ -133,25 +136,29 @@ func (f *Fitter) start(lane int, source Source) int {
 	return 1
 }
 
-// compact drops the retired lanes.
-func (f *Fitter) compact(live int) {
-	to := 0
-	for p := range f.parameters {
-		for lane := range f.searches {
-			if from := p*len(f.searches) + lane; !f.searches[lane].retired {
-				f.statistics[to], f.weights[to] = f.statistics[from], f.weights[from]
-				to++
-			}
+// wholeVectors rounds lanes up, since a part of a vector is slower than a whole one.
+func wholeVectors(lanes int) int { return (lanes + 3) &^ 3 }
+
+// compact moves the live lanes into the first ones, and drops the rest.
+func (f *Fitter) compact(lanes int) {
+	before, free := len(f.searches), 0
+	for lane := lanes; lane < before; lane++ {
+		if f.searches[lane].retired {
+			continue
+		}
+		for !f.searches[free].retired {
+			free++
+		}
+		f.searches[free] = f.searches[lane]
+		for at := 0; at < f.parameters*before; at += before {
+			f.statistics[at+free], f.weights[at+free] = f.statistics[at+lane], f.weights[at+lane]
 		}
 	}
-	to = 0
-	for _, s := range f.searches {
-		if !s.retired {
-			f.searches[to] = s
-			to++
-		}
+	for p := 1; p < f.parameters; p++ {
+		copy(f.statistics[p*lanes:][:lanes], f.statistics[p*before:])
+		copy(f.weights[p*lanes:][:lanes], f.weights[p*before:])
 	}
-	f.searches = f.searches[:live]
+	f.searches = f.searches[:lanes]
 }
 
 // newton finds, in every lane, the value, the Newton step, its decrement
@@ -260,7 +267,7 @@ func (f *Fitter) finish(lane int, value, estimate float64, near bool) {
 // statistic. It starts from weights and leaves the best ones there. The number
 // of lanes, len(values), need not be the Fitter's.
 func (f *Fitter) Fit(ctx context.Context, values, weights, statistics []float64) error {
-	return f.Run(ctx, &laneSource{values: values, weights: weights, statistics: statistics, taken: make([]int, f.capacity)})
+	return f.Run(ctx, &laneSource{values: values, weights: weights, statistics: statistics, taken: make([]int, f.slots)})
 }
 
 type laneSource struct {

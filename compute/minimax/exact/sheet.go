@@ -15,7 +15,7 @@ const (
 	sheetPoints = 1 << 15
 	// segmentPoints cuts long lines, so that a sheet has work for every lane.
 	segmentPoints = 192
-	// turnPoints is the least that a lane takes at once, so that it stays among neighbours.
+	// turnPoints is what a lane takes at once on a full sheet, so that it stays among neighbours.
 	turnPoints = 48
 	fitLanes   = 64
 	// fitTolerance is the error allowed in the log of a term.
@@ -43,7 +43,8 @@ type sheet struct {
 	fitter    *softmax.Fitter
 	walkers   []walker
 	direction []float64
-	taken     int
+	// Lanes have taken this many segments, at least turnSize points at a time.
+	taken, turnSize int
 	tame      bool
 	// trusted is the error up to which a fit in float64 is kept.
 	trusted float64
@@ -110,7 +111,8 @@ func (s *sheet) sum(ctx context.Context, t *terms) (subtotal, error) {
 	s.direction = t.direction
 	s.errors = slices.Grow(s.errors[:0], len(s.logs))[:len(s.logs)]
 	clear(s.errors)
-	s.prepareLanes(min(fitLanes, 1+len(s.logs)/turnPoints))
+	s.prepareLanes(min(fitLanes, len(s.segments)))
+	s.turnSize = min(turnPoints, divideUp(len(s.logs), 2*fitLanes))
 	if err := s.fitter.Run(ctx, s); err != nil {
 		return subtotal{}, err
 	}
@@ -188,7 +190,7 @@ func (s *sheet) turn(w *walker) bool {
 			return false
 		}
 		w.segment, w.finite = s.taken, false
-		for points := 0; points < turnPoints && s.taken < len(s.segments); s.taken++ {
+		for points := 0; points < s.turnSize && s.taken < len(s.segments); s.taken++ {
 			points += s.segments[s.taken].length
 		}
 		w.last = s.taken
