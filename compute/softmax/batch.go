@@ -101,7 +101,8 @@ func (b *Batch) addCells(start, end int, weights []float64, lanes int, steps Ste
 	} else if part.classLogits(b.logSums, weights, lanes); steps == LogPartition {
 		vec.Softplus(b.logSums, b.logSums)
 	} else {
-		vec.Logistic(b.logSums, b.probabilities[n:], b.products, b.logSums)
+		vec.TailOdds(b.products, b.logSums)
+		vec.Logistic(b.logSums, b.probabilities[n:], b.products, b.logSums, b.products)
 	}
 
 	if steps&LogPartition != 0 {

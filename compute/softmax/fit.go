@@ -11,6 +11,8 @@ const (
 	epsilon = 0x1p-52
 	// maxPasses ends a fit that does not converge. Separated ones take about 10 to 40.
 	maxPasses = 300
+	// ridgeFactor makes the decrement of a gradient that is all rounding a quarter of the value's rounding.
+	ridgeFactor = 4 * epsilon
 	// regularPivot is the share of a parameter's largest possible information
 	// above which the ridge and rounding cannot hide a flat direction.
 	regularPivot = 1e-9
@@ -25,6 +27,10 @@ type Result struct {
 	// fit stopped because its steps gained nothing, which is right under
 	// separation unless the rows differ by scales beyond about 1e6.
 	Interior bool
+	// Stall is the slope, for a unit of logit, left along directions whose
+	// curvature was lost to rounding. Beside Error, the supremum may be higher
+	// by Stall times the ratio of the rows' scales.
+	Stall float64
 	// Weights lasts until Finish returns.
 	Weights []float64
 }
@@ -42,8 +48,8 @@ type Source interface {
 // A Fitter maximises the likelihood of many statistics by damped Newton steps.
 // The rows must have full rank. It serves one goroutine.
 type Fitter struct {
-	batch                Batch
-	cholesky             Cholesky
+	batch             Batch
+	cholesky          Cholesky
 	parameters, slots int
 	// tolerance is the error to reach, and uniform is the log likelihood at zero weights.
 	tolerance, uniform float64
@@ -176,7 +182,7 @@ func (f *Fitter) newton() {
 	sumAbs(f.magnitudes[:lanes], f.spans, weights)
 	vec.Reciprocal(f.ridgeScales[:lanes], f.magnitudes, -f.uniform)
 	for p, span := range f.spans {
-		vec.Axpy(b.Fisher[Packed(p, p)*lanes:][:lanes], 4*epsilon*span*span, f.ridgeScales)
+		vec.Axpy(b.Fisher[Packed(p, p)*lanes:][:lanes], ridgeFactor*span*span, f.ridgeScales)
 	}
 	f.cholesky.Factor(b.Fisher, f.parameters)
 	f.cholesky.Forward(steps)
@@ -201,12 +207,12 @@ func sumAbs(dst, factors, x []float64) {
 func (f *Fitter) advance(lane int, s *search) (finished bool) {
 	value, decrement, reach := f.values[lane], f.decrements[lane], f.reaches[lane]
 	noise := epsilon * (f.magnitudes[lane] - f.uniform)
-	remainder, near := decrement, reach < 0.25
+	remainder, allowed, near := decrement, f.tolerance+noise, reach < 0.25
 	if near {
-		remainder *= reach / 2
+		remainder, allowed = decrement*reach/2, f.tolerance+noise/8
 	}
-	if remainder <= f.tolerance+noise {
-		f.finish(lane, value+decrement/2, remainder+noise, near)
+	if remainder <= allowed {
+		f.finish(lane, min(value+decrement/2, 0), remainder+noise/2, near)
 		return true
 	}
 	if s.passes++; s.passes > maxPasses {
@@ -250,17 +256,37 @@ func (f *Fitter) advance(lane int, s *search) (finished bool) {
 
 func (f *Fitter) finish(lane int, value, estimate float64, near bool) {
 	r, lanes, interior := &f.result, len(f.searches), near
-	pivotAt := lane
+	at, pivotAt := lane, lane
 	for p := range r.Weights {
-		r.Weights[p] = f.weights[lane]
+		r.Weights[p] = f.weights[at]
 		if near {
-			r.Weights[p] += f.steps[lane]
+			r.Weights[p] += f.steps[at]
 			pivot := f.cholesky.L[pivotAt]
 			interior = interior && pivot*pivot > regularPivot*f.spans[p]*f.extents[p]
 		}
-		lane, pivotAt = lane+lanes, pivotAt+(p+2)*lanes
+		at, pivotAt = at+lanes, pivotAt+(p+2)*lanes
 	}
-	r.Value, r.Error, r.Interior = value, estimate, interior
+	r.Value, r.Error, r.Interior, r.Stall = value, estimate, interior, 0
+	if !interior {
+		r.Error, r.Stall = 3*estimate, f.stall(lane) // With no proof, leave room.
+	}
+}
+
+// stall adds up the eliminated gradient at the pivots that are mostly ridge or rounding.
+func (f *Fitter) stall(lane int) (slope float64) {
+	lanes := len(f.searches)
+	for p, span := range f.spans {
+		pivot := f.cholesky.L[Packed(p, p)*lanes+lane]
+		if pivot*pivot > 16*(pivotFloor*f.batch.Fisher[Packed(p, p)*lanes+lane]+ridgeFactor*span*span*f.ridgeScales[lane]) {
+			continue
+		}
+		whitened := 0.0
+		for q := p; q < f.parameters; q++ {
+			whitened += f.cholesky.L[Packed(q, p)*lanes+lane] * f.steps[q*lanes+lane]
+		}
+		slope += math.Abs(whitened) * pivot / f.extents[p]
+	}
+	return slope
 }
 
 // Fit sets values to the supremum of the log likelihood of each lane's

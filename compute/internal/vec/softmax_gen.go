@@ -30,40 +30,62 @@ func softplusPortable(dst []float64, z []float64) {
 	}
 }
 
+// TailOdds sets dst = e^−|z|.
+func TailOdds(dst []float64, z []float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = z[len(dst)-1]
+	if useAVX2 {
+		tailOddsAVX2(len(dst), &dst[0], &z[0])
+	} else {
+		tailOddsPortable(dst, z)
+	}
+}
+
+func tailOddsPortable(dst []float64, z []float64) {
+	for i := range dst {
+		v0 := z[i]
+		v1 := math.Abs(v0)
+		v2 := -(v1)
+		v3 := math.Exp(v2)
+		dst[i] = v3
+	}
+}
+
 // Logistic sets logSum = ln(1 + eᶻ), mean = 1/(1 + e⁻ᶻ) and variance = mean · (1 − mean),
-// each to full relative accuracy.
-func Logistic(logSum []float64, mean []float64, variance []float64, z []float64) {
+// each to full relative accuracy, given the TailOdds of z.
+func Logistic(logSum []float64, mean []float64, variance []float64, z []float64, odds []float64) {
 	if len(logSum) == 0 {
 		return
 	}
 	_ = mean[len(logSum)-1]
 	_ = variance[len(logSum)-1]
 	_ = z[len(logSum)-1]
+	_ = odds[len(logSum)-1]
 	if useAVX2 {
-		logisticAVX2(len(logSum), &logSum[0], &mean[0], &variance[0], &z[0])
+		logisticAVX2(len(logSum), &logSum[0], &mean[0], &variance[0], &z[0], &odds[0])
 	} else {
-		logisticPortable(logSum, mean, variance, z)
+		logisticPortable(logSum, mean, variance, z, odds)
 	}
 }
 
-func logisticPortable(logSum []float64, mean []float64, variance []float64, z []float64) {
+func logisticPortable(logSum []float64, mean []float64, variance []float64, z []float64, odds []float64) {
 	for i := range logSum {
 		v1 := z[i]
-		v2 := math.Abs(v1)
-		v3 := -(v2)
-		v4 := math.Exp(v3)
-		v6 := v4 + float64(1)
-		v7 := float64(1) / v6
-		v8 := v4 * v7
-		v9 := v7 * v8
-		v11 := v1 < float64(0)
-		v12 := pick(v11, v8, v7)
-		v14 := max(float64(0), v1)
-		v15 := math.Log1p(v4)
-		v16 := v14 + v15
-		variance[i] = v9
-		mean[i] = v12
-		logSum[i] = v16
+		v2 := max(float64(0), v1)
+		v3 := odds[i]
+		v4 := math.Log1p(v3)
+		v5 := v2 + v4
+		v8 := v3 + float64(1)
+		v9 := float64(1) / v8
+		v10 := v3 * v9
+		v11 := v9 * v10
+		v13 := v1 < float64(0)
+		v14 := pick(v13, v10, v9)
+		logSum[i] = v5
+		variance[i] = v11
+		mean[i] = v14
 	}
 }
 

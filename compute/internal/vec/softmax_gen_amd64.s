@@ -570,257 +570,224 @@ DATA constant31<>+16(SB)/8, $0x0000000000000002
 DATA constant31<>+24(SB)/8, $0x0000000000000003
 GLOBL constant31<>(SB), RODATA|NOPTR, $32
 
-// func logisticAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64)
+// func tailOddsAVX2(length int, dst *float64, z *float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logisticAVX2(SB), NOSPLIT, $0-40
+TEXT ·tailOddsAVX2(SB), NOSPLIT, $0-24
 	MOVQ length+0(FP), CX
-	MOVQ logSum+8(FP), DX
-	MOVQ mean+16(FP), BX
-	MOVQ variance+24(FP), SI
-	MOVQ z+32(FP), DI
+	MOVQ dst+8(FP), DX
+	MOVQ z+16(FP), BX
 	XORQ AX, AX
 
-by2:
-	CMPQ        CX, $0x00000008
-	JL          by2Done
-	VMOVUPD     (DI)(AX*1), Y0
-	VMOVUPD     32(DI)(AX*1), Y1
-	VANDPD      constant5<>+0(SB), Y0, Y2
-	VANDPD      constant5<>+0(SB), Y1, Y3
+by4:
+	CMPQ        CX, $0x00000010
+	JL          by4Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     32(BX)(AX*1), Y1
+	VMOVUPD     64(BX)(AX*1), Y2
+	VMOVUPD     96(BX)(AX*1), Y3
+	VANDPD      constant5<>+0(SB), Y0, Y0
+	VANDPD      constant5<>+0(SB), Y1, Y1
+	VANDPD      constant5<>+0(SB), Y2, Y2
+	VANDPD      constant5<>+0(SB), Y3, Y3
+	VXORPD      constant6<>+0(SB), Y0, Y0
+	VXORPD      constant6<>+0(SB), Y1, Y1
 	VXORPD      constant6<>+0(SB), Y2, Y2
 	VXORPD      constant6<>+0(SB), Y3, Y3
+	VMOVUPD     constant4<>+0(SB), Y4
+	VMAXPD      Y0, Y4, Y0
+	VMOVUPD     constant4<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
 	VMOVUPD     constant4<>+0(SB), Y4
 	VMAXPD      Y2, Y4, Y2
 	VMOVUPD     constant4<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
 	VMOVUPD     constant3<>+0(SB), Y4
+	VMINPD      Y0, Y4, Y0
+	VMOVUPD     constant3<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPD     constant3<>+0(SB), Y4
 	VMINPD      Y2, Y4, Y2
 	VMOVUPD     constant3<>+0(SB), Y4
 	VMINPD      Y3, Y4, Y3
-	VMOVUPD     Y2, Y4
+	VMOVUPD     Y0, Y4
 	VMOVUPD     constant8<>+0(SB), Y5
 	VFMADD132PD constant7<>+0(SB), Y5, Y4
-	VMOVUPD     Y3, Y5
+	VMOVUPD     Y1, Y5
 	VMOVUPD     constant8<>+0(SB), Y6
 	VFMADD132PD constant7<>+0(SB), Y6, Y5
-	VSUBPD      constant8<>+0(SB), Y4, Y6
-	VSUBPD      constant8<>+0(SB), Y5, Y7
-	VMOVUPD     Y6, Y8
-	VFMADD132PD constant10<>+0(SB), Y2, Y8
-	VMOVUPD     Y7, Y2
+	VMOVUPD     Y2, Y6
+	VMOVUPD     constant8<>+0(SB), Y7
+	VFMADD132PD constant7<>+0(SB), Y7, Y6
+	VMOVUPD     Y3, Y7
+	VMOVUPD     constant8<>+0(SB), Y8
+	VFMADD132PD constant7<>+0(SB), Y8, Y7
+	VSUBPD      constant8<>+0(SB), Y4, Y8
+	VSUBPD      constant8<>+0(SB), Y5, Y9
+	VSUBPD      constant8<>+0(SB), Y6, Y10
+	VSUBPD      constant8<>+0(SB), Y7, Y11
+	VMOVUPD     Y8, Y12
+	VFMADD132PD constant10<>+0(SB), Y0, Y12
+	VMOVUPD     Y9, Y0
+	VFMADD132PD constant10<>+0(SB), Y1, Y0
+	VMOVUPD     Y10, Y1
+	VFMADD132PD constant10<>+0(SB), Y2, Y1
+	VMOVUPD     Y11, Y2
 	VFMADD132PD constant10<>+0(SB), Y3, Y2
-	VMOVUPD     Y6, Y3
-	VFMADD132PD constant9<>+0(SB), Y8, Y3
-	VMOVUPD     Y7, Y6
-	VFMADD132PD constant9<>+0(SB), Y2, Y6
+	VMOVUPD     Y8, Y3
+	VFMADD132PD constant9<>+0(SB), Y12, Y3
+	VMOVUPD     Y9, Y8
+	VFMADD132PD constant9<>+0(SB), Y0, Y8
+	VMOVUPD     Y10, Y0
+	VFMADD132PD constant9<>+0(SB), Y1, Y0
+	VMOVUPD     Y11, Y1
+	VFMADD132PD constant9<>+0(SB), Y2, Y1
 	VMOVUPD     constant2<>+0(SB), Y2
 	VFMADD213PD constant11<>+0(SB), Y3, Y2
-	VMOVUPD     constant2<>+0(SB), Y7
-	VFMADD213PD constant11<>+0(SB), Y6, Y7
+	VMOVUPD     constant2<>+0(SB), Y9
+	VFMADD213PD constant11<>+0(SB), Y8, Y9
+	VMOVUPD     constant2<>+0(SB), Y10
+	VFMADD213PD constant11<>+0(SB), Y0, Y10
+	VMOVUPD     constant2<>+0(SB), Y11
+	VFMADD213PD constant11<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant12<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant12<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant12<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant12<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant12<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant13<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant13<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant13<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant13<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant13<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant14<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant14<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant14<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant14<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant14<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant15<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant15<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant15<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant15<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant15<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant16<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant16<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant16<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant16<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant16<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant17<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant17<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant17<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant17<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant17<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant18<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant18<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant18<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant18<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant18<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant19<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant19<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant19<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant19<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant19<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant20<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y7
-	VFMADD213PD constant20<>+0(SB), Y6, Y7
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant20<>+0(SB), Y8, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant20<>+0(SB), Y0, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant20<>+0(SB), Y1, Y11
 	VMOVUPD     Y2, Y2
 	VFMADD213PD constant20<>+0(SB), Y3, Y2
-	VMOVUPD     Y7, Y3
-	VFMADD213PD constant20<>+0(SB), Y6, Y3
-	VPSLLQ      $0x34, Y4, Y4
-	VPSLLQ      $0x34, Y5, Y5
-	VMULPD      Y4, Y2, Y2
-	VMULPD      Y5, Y3, Y3
-	VADDPD      constant20<>+0(SB), Y2, Y4
-	VADDPD      constant20<>+0(SB), Y3, Y5
-	VMOVUPD     constant20<>+0(SB), Y6
-	VDIVPD      Y4, Y6, Y4
-	VMOVUPD     constant20<>+0(SB), Y6
-	VDIVPD      Y5, Y6, Y5
-	VMULPD      Y4, Y2, Y6
-	VMULPD      Y5, Y3, Y7
-	VMULPD      Y6, Y4, Y8
-	VMULPD      Y7, Y5, Y9
-	VCMPPD      $0x11, constant0<>+0(SB), Y0, Y10
-	VCMPPD      $0x11, constant0<>+0(SB), Y1, Y11
-	VBLENDVPD   Y10, Y6, Y4, Y4
-	VBLENDVPD   Y11, Y7, Y5, Y5
-	VMOVUPD     constant0<>+0(SB), Y6
-	VMAXPD      Y0, Y6, Y0
-	VMOVUPD     constant0<>+0(SB), Y6
-	VMAXPD      Y1, Y6, Y1
-	VADDPD      constant21<>+0(SB), Y2, Y6
-	VADDPD      constant21<>+0(SB), Y3, Y7
-	VDIVPD      Y6, Y2, Y2
-	VDIVPD      Y7, Y3, Y3
-	VMULPD      Y2, Y2, Y6
-	VMULPD      Y3, Y3, Y7
-	VMOVUPD     constant1<>+0(SB), Y10
-	VFMADD213PD constant22<>+0(SB), Y6, Y10
-	VMOVUPD     constant1<>+0(SB), Y11
-	VFMADD213PD constant22<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant23<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant23<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant24<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant24<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant25<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant25<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant26<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant26<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant27<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant27<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant28<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant28<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant29<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant29<>+0(SB), Y7, Y11
-	VMOVUPD     Y10, Y10
-	VFMADD213PD constant30<>+0(SB), Y6, Y10
-	VMOVUPD     Y11, Y11
-	VFMADD213PD constant30<>+0(SB), Y7, Y11
-	VMULPD      Y6, Y10, Y6
-	VMULPD      Y7, Y11, Y7
-	VADDPD      Y2, Y2, Y10
-	VADDPD      Y3, Y3, Y11
-	VMOVUPD     Y6, Y6
-	VFMADD213PD Y10, Y2, Y6
-	VMOVUPD     Y7, Y2
-	VFMADD213PD Y11, Y3, Y2
-	VADDPD      Y6, Y0, Y0
-	VADDPD      Y2, Y1, Y1
-	VMOVUPD     Y8, (SI)(AX*1)
-	VMOVUPD     Y4, (BX)(AX*1)
-	VMOVUPD     Y0, (DX)(AX*1)
-	VMOVUPD     Y9, 32(SI)(AX*1)
-	VMOVUPD     Y5, 32(BX)(AX*1)
-	VMOVUPD     Y1, 32(DX)(AX*1)
-	ADDQ        $0x00000040, AX
-	SUBQ        $0x00000008, CX
-	JMP         by2
+	VMOVUPD     Y9, Y3
+	VFMADD213PD constant20<>+0(SB), Y8, Y3
+	VMOVUPD     Y10, Y8
+	VFMADD213PD constant20<>+0(SB), Y0, Y8
+	VMOVUPD     Y11, Y0
+	VFMADD213PD constant20<>+0(SB), Y1, Y0
+	VPSLLQ      $0x34, Y4, Y1
+	VPSLLQ      $0x34, Y5, Y4
+	VPSLLQ      $0x34, Y6, Y5
+	VPSLLQ      $0x34, Y7, Y6
+	VMULPD      Y1, Y2, Y1
+	VMULPD      Y4, Y3, Y2
+	VMULPD      Y5, Y8, Y3
+	VMULPD      Y6, Y0, Y0
+	VMOVUPD     Y1, (DX)(AX*1)
+	VMOVUPD     Y2, 32(DX)(AX*1)
+	VMOVUPD     Y3, 64(DX)(AX*1)
+	VMOVUPD     Y0, 96(DX)(AX*1)
+	ADDQ        $0x00000080, AX
+	SUBQ        $0x00000010, CX
+	JMP         by4
 
-by2Done:
+by4Done:
 by1:
 	CMPQ        CX, $0x00000004
 	JL          by1Done
-	VMOVUPD     (DI)(AX*1), Y0
-	VANDPD      constant5<>+0(SB), Y0, Y1
-	VXORPD      constant6<>+0(SB), Y1, Y1
-	VMOVUPD     constant4<>+0(SB), Y2
-	VMAXPD      Y1, Y2, Y1
-	VMOVUPD     constant3<>+0(SB), Y2
-	VMINPD      Y1, Y2, Y1
-	VMOVUPD     Y1, Y2
-	VMOVUPD     constant8<>+0(SB), Y3
-	VFMADD132PD constant7<>+0(SB), Y3, Y2
-	VSUBPD      constant8<>+0(SB), Y2, Y3
-	VMOVUPD     Y3, Y4
-	VFMADD132PD constant10<>+0(SB), Y1, Y4
-	VMOVUPD     Y3, Y1
-	VFMADD132PD constant9<>+0(SB), Y4, Y1
-	VMOVUPD     constant2<>+0(SB), Y3
-	VFMADD213PD constant11<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant12<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant13<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant14<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant15<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant16<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant17<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant18<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant19<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant20<>+0(SB), Y1, Y3
-	VMOVUPD     Y3, Y3
-	VFMADD213PD constant20<>+0(SB), Y1, Y3
-	VPSLLQ      $0x34, Y2, Y1
-	VMULPD      Y1, Y3, Y1
-	VADDPD      constant20<>+0(SB), Y1, Y2
-	VMOVUPD     constant20<>+0(SB), Y3
-	VDIVPD      Y2, Y3, Y2
-	VMULPD      Y2, Y1, Y3
-	VMULPD      Y3, Y2, Y4
-	VCMPPD      $0x11, constant0<>+0(SB), Y0, Y5
-	VBLENDVPD   Y5, Y3, Y2, Y2
-	VMOVUPD     constant0<>+0(SB), Y3
-	VMAXPD      Y0, Y3, Y0
-	VADDPD      constant21<>+0(SB), Y1, Y3
-	VDIVPD      Y3, Y1, Y1
-	VMULPD      Y1, Y1, Y3
-	VMOVUPD     constant1<>+0(SB), Y5
-	VFMADD213PD constant22<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant23<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant24<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant25<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant26<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant27<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant28<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant29<>+0(SB), Y3, Y5
-	VMOVUPD     Y5, Y5
-	VFMADD213PD constant30<>+0(SB), Y3, Y5
-	VMULPD      Y3, Y5, Y3
-	VADDPD      Y1, Y1, Y5
-	VMOVUPD     Y3, Y3
-	VFMADD213PD Y5, Y1, Y3
-	VADDPD      Y3, Y0, Y0
-	VMOVUPD     Y4, (SI)(AX*1)
-	VMOVUPD     Y2, (BX)(AX*1)
+	VMOVUPD     (BX)(AX*1), Y0
+	VANDPD      constant5<>+0(SB), Y0, Y0
+	VXORPD      constant6<>+0(SB), Y0, Y0
+	VMOVUPD     constant4<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y0
+	VMOVUPD     constant3<>+0(SB), Y1
+	VMINPD      Y0, Y1, Y0
+	VMOVUPD     Y0, Y1
+	VMOVUPD     constant8<>+0(SB), Y2
+	VFMADD132PD constant7<>+0(SB), Y2, Y1
+	VSUBPD      constant8<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y3
+	VFMADD132PD constant10<>+0(SB), Y0, Y3
+	VMOVUPD     Y2, Y0
+	VFMADD132PD constant9<>+0(SB), Y3, Y0
+	VMOVUPD     constant2<>+0(SB), Y2
+	VFMADD213PD constant11<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant12<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant13<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant14<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant15<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant16<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant17<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant18<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant19<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant20<>+0(SB), Y0, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant20<>+0(SB), Y0, Y2
+	VPSLLQ      $0x34, Y1, Y0
+	VMULPD      Y0, Y2, Y0
 	VMOVUPD     Y0, (DX)(AX*1)
 	ADDQ        $0x00000020, AX
 	SUBQ        $0x00000004, CX
@@ -832,83 +799,243 @@ by1Done:
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
 	VPCMPGTQ     constant31<>+0(SB), Y0, Y0
-	VMASKMOVPD   (DI)(AX*1), Y0, Y1
-	VANDPD       constant5<>+0(SB), Y1, Y2
-	VXORPD       constant6<>+0(SB), Y2, Y2
-	VMOVUPD      constant4<>+0(SB), Y3
-	VMAXPD       Y2, Y3, Y2
-	VMOVUPD      constant3<>+0(SB), Y3
-	VMINPD       Y2, Y3, Y2
-	VMOVUPD      Y2, Y3
-	VMOVUPD      constant8<>+0(SB), Y4
-	VFMADD132PD  constant7<>+0(SB), Y4, Y3
-	VSUBPD       constant8<>+0(SB), Y3, Y4
-	VMOVUPD      Y4, Y5
-	VFMADD132PD  constant10<>+0(SB), Y2, Y5
-	VMOVUPD      Y4, Y2
-	VFMADD132PD  constant9<>+0(SB), Y5, Y2
-	VMOVUPD      constant2<>+0(SB), Y4
-	VFMADD213PD  constant11<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant12<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant13<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant14<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant15<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant16<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant17<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant18<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant19<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant20<>+0(SB), Y2, Y4
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant20<>+0(SB), Y2, Y4
-	VPSLLQ       $0x34, Y3, Y2
-	VMULPD       Y2, Y4, Y2
-	VADDPD       constant20<>+0(SB), Y2, Y3
-	VMOVUPD      constant20<>+0(SB), Y4
-	VDIVPD       Y3, Y4, Y3
-	VMULPD       Y3, Y2, Y4
-	VMULPD       Y4, Y3, Y5
-	VCMPPD       $0x11, constant0<>+0(SB), Y1, Y6
-	VBLENDVPD    Y6, Y4, Y3, Y3
-	VMOVUPD      constant0<>+0(SB), Y4
-	VMAXPD       Y1, Y4, Y1
-	VADDPD       constant21<>+0(SB), Y2, Y4
-	VDIVPD       Y4, Y2, Y2
-	VMULPD       Y2, Y2, Y4
-	VMOVUPD      constant1<>+0(SB), Y6
-	VFMADD213PD  constant22<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant23<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant24<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant25<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant26<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant27<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant28<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant29<>+0(SB), Y4, Y6
-	VMOVUPD      Y6, Y6
-	VFMADD213PD  constant30<>+0(SB), Y4, Y6
-	VMULPD       Y4, Y6, Y4
-	VADDPD       Y2, Y2, Y6
-	VMOVUPD      Y4, Y4
-	VFMADD213PD  Y6, Y2, Y4
-	VADDPD       Y4, Y1, Y1
-	VMASKMOVPD   Y5, Y0, (SI)(AX*1)
-	VMASKMOVPD   Y3, Y0, (BX)(AX*1)
+	VMASKMOVPD   (BX)(AX*1), Y0, Y1
+	VANDPD       constant5<>+0(SB), Y1, Y1
+	VXORPD       constant6<>+0(SB), Y1, Y1
+	VMOVUPD      constant4<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMOVUPD      constant3<>+0(SB), Y2
+	VMINPD       Y1, Y2, Y1
+	VMOVUPD      Y1, Y2
+	VMOVUPD      constant8<>+0(SB), Y3
+	VFMADD132PD  constant7<>+0(SB), Y3, Y2
+	VSUBPD       constant8<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y4
+	VFMADD132PD  constant10<>+0(SB), Y1, Y4
+	VMOVUPD      Y3, Y1
+	VFMADD132PD  constant9<>+0(SB), Y4, Y1
+	VMOVUPD      constant2<>+0(SB), Y3
+	VFMADD213PD  constant11<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant12<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant13<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant14<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant15<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant16<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant17<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant18<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant19<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant20<>+0(SB), Y1, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant20<>+0(SB), Y1, Y3
+	VPSLLQ       $0x34, Y2, Y1
+	VMULPD       Y1, Y3, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func logisticAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logisticAVX2(SB), NOSPLIT, $0-48
+	MOVQ length+0(FP), CX
+	MOVQ logSum+8(FP), DX
+	MOVQ mean+16(FP), BX
+	MOVQ variance+24(FP), SI
+	MOVQ z+32(FP), DI
+	MOVQ odds+40(FP), R8
+	XORQ AX, AX
+
+by2:
+	CMPQ        CX, $0x00000008
+	JL          by2Done
+	VMOVUPD     (DI)(AX*1), Y0
+	VMOVUPD     32(DI)(AX*1), Y1
+	VMOVUPD     constant0<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y2
+	VMOVUPD     constant0<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y3
+	VMOVUPD     (R8)(AX*1), Y4
+	VMOVUPD     32(R8)(AX*1), Y5
+	VADDPD      constant21<>+0(SB), Y4, Y6
+	VADDPD      constant21<>+0(SB), Y5, Y7
+	VDIVPD      Y6, Y4, Y6
+	VDIVPD      Y7, Y5, Y7
+	VMULPD      Y6, Y6, Y8
+	VMULPD      Y7, Y7, Y9
+	VMOVUPD     constant1<>+0(SB), Y10
+	VFMADD213PD constant22<>+0(SB), Y8, Y10
+	VMOVUPD     constant1<>+0(SB), Y11
+	VFMADD213PD constant22<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant23<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant23<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant24<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant24<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant25<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant25<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant26<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant26<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant27<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant27<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant28<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant28<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant29<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant29<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant30<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant30<>+0(SB), Y9, Y11
+	VMULPD      Y8, Y10, Y8
+	VMULPD      Y9, Y11, Y9
+	VADDPD      Y6, Y6, Y10
+	VADDPD      Y7, Y7, Y11
+	VMOVUPD     Y8, Y8
+	VFMADD213PD Y10, Y6, Y8
+	VMOVUPD     Y9, Y6
+	VFMADD213PD Y11, Y7, Y6
+	VADDPD      Y8, Y2, Y2
+	VADDPD      Y6, Y3, Y3
+	VADDPD      constant20<>+0(SB), Y4, Y6
+	VADDPD      constant20<>+0(SB), Y5, Y7
+	VMOVUPD     constant20<>+0(SB), Y8
+	VDIVPD      Y6, Y8, Y6
+	VMOVUPD     constant20<>+0(SB), Y8
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y6, Y4, Y4
+	VMULPD      Y7, Y5, Y5
+	VMULPD      Y4, Y6, Y8
+	VMULPD      Y5, Y7, Y9
+	VCMPPD      $0x11, constant0<>+0(SB), Y0, Y0
+	VCMPPD      $0x11, constant0<>+0(SB), Y1, Y1
+	VBLENDVPD   Y0, Y4, Y6, Y0
+	VBLENDVPD   Y1, Y5, Y7, Y1
+	VMOVUPD     Y2, (DX)(AX*1)
+	VMOVUPD     Y8, (SI)(AX*1)
+	VMOVUPD     Y0, (BX)(AX*1)
+	VMOVUPD     Y3, 32(DX)(AX*1)
+	VMOVUPD     Y9, 32(SI)(AX*1)
+	VMOVUPD     Y1, 32(BX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, CX
+	JMP         by2
+
+by2Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (DI)(AX*1), Y0
+	VMOVUPD     constant0<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y1
+	VMOVUPD     (R8)(AX*1), Y2
+	VADDPD      constant21<>+0(SB), Y2, Y3
+	VDIVPD      Y3, Y2, Y3
+	VMULPD      Y3, Y3, Y4
+	VMOVUPD     constant1<>+0(SB), Y5
+	VFMADD213PD constant22<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant23<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant24<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant25<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant26<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant27<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant28<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant29<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant30<>+0(SB), Y4, Y5
+	VMULPD      Y4, Y5, Y4
+	VADDPD      Y3, Y3, Y5
+	VMOVUPD     Y4, Y4
+	VFMADD213PD Y5, Y3, Y4
+	VADDPD      Y4, Y1, Y1
+	VADDPD      constant20<>+0(SB), Y2, Y3
+	VMOVUPD     constant20<>+0(SB), Y4
+	VDIVPD      Y3, Y4, Y3
+	VMULPD      Y3, Y2, Y2
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x11, constant0<>+0(SB), Y0, Y0
+	VBLENDVPD   Y0, Y2, Y3, Y0
+	VMOVUPD     Y1, (DX)(AX*1)
+	VMOVUPD     Y4, (SI)(AX*1)
+	VMOVUPD     Y0, (BX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant31<>+0(SB), Y0, Y0
+	VMASKMOVPD   (DI)(AX*1), Y0, Y1
+	VMOVUPD      constant0<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VMASKMOVPD   (R8)(AX*1), Y0, Y3
+	VADDPD       constant21<>+0(SB), Y3, Y4
+	VDIVPD       Y4, Y3, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      constant1<>+0(SB), Y6
+	VFMADD213PD  constant22<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant23<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant24<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant25<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant26<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant27<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant28<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant29<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant30<>+0(SB), Y5, Y6
+	VMULPD       Y5, Y6, Y5
+	VADDPD       Y4, Y4, Y6
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  Y6, Y4, Y5
+	VADDPD       Y5, Y2, Y2
+	VADDPD       constant20<>+0(SB), Y3, Y4
+	VMOVUPD      constant20<>+0(SB), Y5
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y3, Y3
+	VMULPD       Y3, Y4, Y5
+	VCMPPD       $0x11, constant0<>+0(SB), Y1, Y1
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VMASKMOVPD   Y2, Y0, (DX)(AX*1)
+	VMASKMOVPD   Y5, Y0, (SI)(AX*1)
+	VMASKMOVPD   Y1, Y0, (BX)(AX*1)
 
 done:
 	VZEROUPPER

@@ -47,7 +47,7 @@ func (c *cellPlayer) learn(_, class int) {
 	c.seen[class]++
 }
 
-func (c *cellPlayer) work() Work {
+func (c *cellPlayer) work(int) Work {
 	classes, left, rounds := float64(len(c.seen)), float64(c.left), float64(c.left)
 	for _, seen := range c.seen {
 		rounds += float64(seen)
@@ -55,11 +55,35 @@ func (c *cellPlayer) work() Work {
 	// The counts to come are about negative binomial, with this total width.
 	whole := min(left+1, 18*math.Sqrt(left*rounds/(rounds-left+classes/2)))
 	each := min(left+1, whole/math.Sqrt(classes)+20)
-	nanos := 200*classes + 4*classes*each + 3*(classes-2)*whole*(each+tileOutputs)*nanosTap
-	return Work{2e-9 * nanos, int64(16*rounds + 32*classes*(whole+10))} // Twice, since it runs on one core.
+	nanos := 1000 + 350*classes + 7*classes*each + 2.5*(classes-2)*whole*(each+tileOutputs)*nanosTap
+	return Work{1e-9 * nanos, int64(16*rounds + 32*classes*(whole+10))}
 }
 
-// factor sets a class's weights, tilted by tilt^n so that every class peaks near its share of the rounds left.
+// tilt returns the t at which the weights times (t/e)^n have means that add up
+// to about the rounds left, so that the counts that matter are near their peaks.
+// With t = τ · e^(1−τ), an unseen class has the mean τ/(1−τ)², and any other
+// nearly that of a negative binomial, (seen + ½) · t/(1−t).
+func (c *cellPlayer) tilt() (tilt float64) {
+	var unseen, shapes float64
+	for _, seen := range c.seen {
+		if seen == 0 {
+			unseen++
+		} else {
+			shapes += float64(seen) + 0.5
+		}
+	}
+	for low, high := 0.0, 1.0; high-low > 1e-6*min(high, 1-low); {
+		tau := (low + high) / 2
+		if tilt = tau * math.Exp(1-tau); unseen*tau/((1-tau)*(1-tau))+shapes*tilt/(1-tilt) < float64(c.left) {
+			low = tau
+		} else {
+			high = tau
+		}
+	}
+	return tilt
+}
+
+// factor sets a class's tilted weights.
 func (c *cellPlayer) factor(w *window, seen int, tilt float64) {
 	peak := min(max(int((float64(seen)-0.5)*tilt/(1-tilt)), 0), c.left)
 	weights, perRound := w.weights[:0], tilt/math.E
@@ -120,9 +144,8 @@ func (c *cellPlayer) forecast(ctx context.Context, dst []float64, _ int, _ compu
 			c.growth[i], c.inverses[i] = (n+1)*math.Exp(n*math.Log1p(1/max(n, 1))), 1/(n+1)
 		}
 	}
-	tilt := float64(c.left) / (float64(len(c.growth)) + float64(classes)/2)
-	unit := window{weights: []float64{1}}
-	c.prefixes[0] = unit
+	tilt := c.tilt()
+	c.prefixes[0] = window{weights: append(c.prefixes[0].weights[:0], 1)}
 	for class, seen := range c.seen {
 		if err := ctx.Err(); err != nil {
 			return err

@@ -33,18 +33,18 @@ func Cost(g *design.Group) Work {
 
 // The nanoseconds of each operation on the reference core.
 const (
-	nanosSetUp        = 8000
-	nanosTap          = 0.075
+	nanosSetUp        = 30000
+	nanosTap          = 0.08
 	nanosPlainOutput  = 3
 	nanosTiltedOutput = 12
-	nanosCrossing     = 9
+	nanosCrossing     = 13
 	nanosLine         = 150
-	nanosChamberAdd   = 0.55
+	nanosChamberAdd   = 0.7
 	nanosChamberLine  = 25
 	nanosChamberEdge  = 14
 	nanosOrbitAdd     = 45
 	nanosSharing      = 25
-	nanosBigOperation = 160
+	nanosBigOperation = 220
 )
 
 // scratchBytes covers the sheets of several workers.
@@ -87,30 +87,44 @@ func (p *problem) plan() plan {
 	return pl.best
 }
 
+// byStretch orders the cells by the length of rounds × row, in coordinates that
+// make the statistics about round. That keeps the early stages small and their
+// lines dense. With no lattice, the rounds alone decide.
 func (p *problem) byStretch() (order []int) {
 	m := &p.model
-	widths, stretches := make([]float64, m.Dimension), make([]float64, len(p.left))
-	for cell, count := range m.Counts {
-		vec.AxpyAbs(widths, count, m.Row(cell))
-	}
-	for cell, count := range p.left {
-		for k, x := range m.Row(cell) {
-			stretches[cell] += float64(count) * math.Abs(x) / widths[k]
+	leverages := make([]float64, len(m.Counts))
+	if p.group.Lattice == nil {
+		copy(leverages, m.Counts)
+	} else {
+		var axes [][]float64
+		for k := range m.Dimension {
+			axis := make([]float64, len(m.Counts))
+			for cell, count := range m.Counts {
+				axis[cell] = count * m.Row(cell)[k]
+			}
+			for _, other := range axes {
+				vec.Axpy(axis, -vec.Dot(axis, other), other)
+			}
+			vec.Scale(axis, 1/math.Sqrt(vec.Dot(axis, axis)), axis)
+			vec.MulAdd(leverages, axis, axis)
+			axes = append(axes, axis)
 		}
-		if count > 0 {
+	}
+	for cell, left := range p.left {
+		if leverages[cell] = math.Sqrt(leverages[cell]) * float64(left) / m.Counts[cell]; left > 0 {
 			order = append(order, cell)
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(stretches[a], stretches[b]) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(leverages[a], leverages[b]) })
 	return order
 }
 
 // offer considers a method that counts for some nanoseconds, and then fits points on lines.
 func (pl *planner) offer(counting, points, lines, bytes float64, count func(context.Context, compute.Options) (terms, error)) {
 	boundary := pl.sizes[len(pl.order)].boundary
-	passes := 1 + 3.5/(1+points/lines/12) + 7*boundary
+	passes := 1 + 3.3/(1+points/lines/14) + 8*boundary
 	seconds := (nanosSetUp+counting)*1e-9 + points*passes*pl.passSeconds()
-	if seconds < MaxSeconds && !pl.tame() {
+	if seconds < MaxSeconds && pl.needsPrecision() {
 		seconds += points * boundary * pl.preciseSeconds()
 	}
 	offered := plan{Work{seconds, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}, counting * 1e-9 / seconds, count}
@@ -126,11 +140,20 @@ func (w Work) feasible() bool { return w.Bytes <= compute.MaxMemory && w.Seconds
 func (p *problem) passSeconds() float64 {
 	cells, dimension, classes := float64(len(p.left)), float64(p.model.Dimension), float64(p.model.Classes)
 	parameters, pairs := dimension*(classes-1), classes*(classes-1)/2
-	cell := 2 + 0.06*dimension*(2*classes-2+pairs*(dimension+1)/2)
+	cell := 2.3 + 0.07*dimension*(2*classes-2+pairs*(dimension+1)/2)
 	if classes > 2 {
 		cell += 1.2*classes + 0.2*pairs
 	}
-	return 1e-9 * (cells*cell + 16 + parameters*(7+parameters*(0.8+0.035*parameters)))
+	return 1e-9 * (cells*cell + 24 + parameters*(9+parameters*(1+0.05*parameters)))
+}
+
+// needsPrecision reports whether most fits on the boundary will be repeated in
+// multiple precision. With two classes and one round a cell, most of them are
+// complete separations, which are not.
+func (p *problem) needsPrecision() bool {
+	rounds := float64(p.group.Rounds())
+	separations := p.model.Classes == 2 && rounds == float64(len(p.left))
+	return !separations && p.scale() > min(maxScale, Tolerance/(epsilon*rounds))
 }
 
 // preciseSeconds is the time of one fit in multiple precision.
@@ -149,22 +172,24 @@ func (pl *planner) tryLines() {
 	if widest := float64(slices.Max(radices)); math.Pow(3*widest, float64(len(radices))) > 0x1p62 {
 		return
 	}
-	var counting, bytes, lines, earlierLines, inputs, earlierInputs, outputs float64
+	var counting, bytes, lines, earlierLines, outputs float64
+	var peaks [2]int
 	rounds := int64(0)
 	for i, cell := range pl.order {
 		count := float64(pl.left[cell])
 		rounds += pl.left[cell]
-		earlierInputs, inputs, outputs = inputs, pl.sizes[i].orbits, pl.sizes[i+1].orbits
+		inputs := pl.sizes[i].orbits
+		outputs, peaks[i%2] = pl.sizes[i+1].orbits, int(min(1.04*inputs, 0x1p56))
 		earlierLines, lines = lines, min(max((outputs-inputs)/count, inputs/float64(rounds), 1), inputs)
 		taps, output := min(count+1, inputs/lines+tileOutputs), float64(nanosPlainOutput)
 		if rounds > plainRounds {
 			taps, output = min(taps, 7*math.Sqrt(count)+tileOutputs), nanosTiltedOutput
 		}
 		counting += inputs*nanosCrossing + lines*nanosLine + outputs*(output+taps*nanosTap) + 25*count
-		bytes = max(bytes, 9*(inputs+earlierInputs)+lineBytes*(lines+earlierLines)+100*count)
+		bytes = max(bytes, 8*float64(peaks[0]+peaks[1])+lineBytes*(lines+earlierLines)+100*count)
 	}
 	pl.offer(counting, outputs, lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
-		return pl.countByLines(ctx, pl.order, int(inputs), options)
+		return pl.countByLines(ctx, pl.order, peaks, options)
 	})
 }
 
@@ -236,7 +261,7 @@ func (pl *planner) tryOrbits() {
 			return
 		}
 		lines := ways[split] / (1 + longest[split]/(m-1))
-		bytes := orbits*(20*(m+1)+8*m) + lines*8*(2*m+parameters+5) + 8*compositions(longest[split], min(m, 3))
+		bytes := orbits*(20*(m+1)+16*m) + lines*8*(2*m+parameters+5) + 8*compositions(longest[split], min(m, 3))
 		pl.offer(counting+lines*m*nanosSharing, orbits*ways[split], orbits*lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
 			inner := slices.Clone(pl.order[split:])
 			slices.SortStableFunc(inner, func(a, b int) int { return cmp.Compare(pl.left[a], pl.left[b]) })

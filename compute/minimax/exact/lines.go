@@ -184,8 +184,9 @@ func (s *stage) convolve(c *convolver, out []float64, l *latticeLine, from int) 
 }
 
 // countByLines counts two-class statistics, adding the cells in the given
-// order. The last stage's outputs are never stored. About peakInputs are.
-func (p *problem) countByLines(ctx context.Context, order []int, peakInputs int, options compute.Options) (terms, error) {
+// order. The last stage's outputs are never stored. The inputs of even and odd
+// stages take turns in two buffers, whose sizes peaks estimates.
+func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, options compute.Options) (terms, error) {
 	type scratch struct {
 		convolver
 		logs []float64
@@ -211,8 +212,8 @@ func (p *problem) countByLines(ctx context.Context, order []int, peakInputs int,
 			if err != nil {
 				return terms{}, err
 			}
-			if cap(spare) < inputs { // Two buffers take turns, with room for the stages to come.
-				spare = make([]float64, max(inputs, min(inputs*(len(order)-i+1)/2, peakInputs)))
+			if cap(spare) < inputs {
+				spare = make([]float64, max(inputs, peaks[i%2]))
 			}
 			next.logs, spare = spare[:inputs], current.logs
 			fill(next.logs, math.Inf(-1))

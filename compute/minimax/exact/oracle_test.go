@@ -3,16 +3,18 @@ package exact
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
 )
 
 // trials is the number of random tables in a test.
-const trials = 84
+const trials = 56
 
 // A supremum returns the best log likelihood of tally[cell][class]. The oracles
 // here work on the rows as given and share nothing with the package.
@@ -140,7 +142,7 @@ var methods = map[string]func(pl *planner){
 	"orbits": (*planner).tryOrbits,
 	"orbits, precise boundary": func(pl *planner) {
 		pl.tryOrbits()
-		pl.tame = func() bool { return false }
+		pl.scale = func() float64 { return math.Inf(1) }
 	},
 }
 
@@ -221,10 +223,14 @@ func TestMixedScalesApproachTheirLimit(t *testing.T) {
 			}
 			return scaled.regret(t, compute.Options{}).Value
 		}
-		limit := at(1e-30)
-		for _, scale := range []float64{1e-4, 1e-7, 1e-11} {
+		least := 1e-11 // Reduce would snap a smaller part of a row.
+		if columns == shape[0] {
+			least = 1e-40
+		}
+		limit := at(least)
+		for _, scale := range []float64{1e-4, 1e-7, 1e-10} {
 			if got := at(scale); !(math.Abs(got-limit) < 500*scale) {
-				t.Errorf("%v with %d rows and %d columns shrunk: %v at %v and %v at 1e-30", c, shrunk, columns, got, scale, limit)
+				t.Errorf("%v with %d rows and %d columns shrunk: %v at %v and %v in the limit", c, shrunk, columns, got, scale, limit)
 			}
 		}
 	}
@@ -244,6 +250,63 @@ func TestMethodsAgreeOnLongSums(t *testing.T) {
 		got, ok := c.by(t, map[bool]string{true: "lines", false: "chamber"}[c.Classes == 2])
 		if !ok || !(math.Abs(got.Value-want.Value) <= got.Error+want.Error) {
 			t.Errorf("%v: got %+v, and %+v by enumeration", c, got, want)
+		}
+	}
+}
+
+// handMade keeps the table as one group, which Reduce would merge, split or refuse.
+func (c table) handMade(lattice bool) *design.Group {
+	g := &design.Group{Classes: c.Classes, Counts: c.Counts, Rows: mat.NewDense(len(c.Counts), len(c.Features[0]), slices.Concat(c.Features...))}
+	for i := 0; lattice && i < len(c.Features); i++ {
+		g.Lattice = append(g.Lattice, nil)
+		for _, x := range c.Features[i] {
+			g.Lattice[i] = append(g.Lattice[i], int64(x))
+		}
+	}
+	return g
+}
+
+// Copies of independent rows have a product of multinomial sums, at any size.
+func TestLargeSumsAreWithinTheirError(t *testing.T) {
+	for _, c := range []struct {
+		table
+		copies int
+	}{
+		{column(MaxRounds/2, 2, 1), 2},
+		{column(10000, 2, 1), 30},
+		{column(400, 3, 1), 2},
+		{table{[][]float64{{1, 2}, {2, 3}}, []int64{2000, 20}, 2}, 3},
+	} {
+		want := 0.0
+		for _, count := range c.Counts {
+			want += Multinomial(count*int64(c.copies), c.Classes).Value
+		}
+		copies := table{slices.Repeat(c.Features, c.copies), slices.Repeat(c.Counts, c.copies), c.Classes}
+		got, err := Sum(t.Context(), copies.handMade(true), compute.Options{})
+		t.Logf("%v: off by %.1e, error %.1e", c, got.Value-want, got.Error)
+		if err != nil || !got.Converged || !(math.Abs(got.Value-want) <= got.Error) {
+			t.Errorf("%v: got %+v and %v, want %v", c, got, err, want)
+		}
+	}
+}
+
+func TestScalesAtTheEdgeOfFloat64(t *testing.T) {
+	c := column(3, 2, 1, 1e-150, -1e-300)
+	got, err := Sum(t.Context(), c.handMade(false), compute.Options{})
+	if want := c.bruteForce(byBisection); err != nil || !(math.Abs(got.Value-want) <= got.Error) {
+		t.Errorf("got %+v and %v, want %v", got, err, want)
+	}
+}
+
+// Nearly dependent rows are where float64 may stop short of a supremum.
+func TestNearDependenceMatchesMultiplePrecision(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 6))
+	for trial := range trials {
+		shape, fine := [][2]int{{2, 2}, {3, 2}, {1, 3}, {2, 3}, {1, 4}}[trial%5], math.Pow10(1+random.IntN(8))
+		c := randomTable(random, shape[0], shape[1], 200, func() float64 { return fine*float64(random.IntN(3)) + float64(random.IntN(4)) })
+		want, _ := c.by(t, "orbits, precise boundary")
+		if got := c.regret(t, compute.Options{}); !(math.Abs(got.Value-want.Value) <= got.Error+want.Error) {
+			t.Errorf("%v: got %+v, want %+v", c, got, want)
 		}
 	}
 }

@@ -24,8 +24,8 @@ type player interface {
 	// forecast sets dst to the probabilities of a cell's next label.
 	forecast(ctx context.Context, dst []float64, cell int, options compute.Options) error
 	learn(cell, class int)
-	// work estimates the cost of a forecast now.
-	work() Work
+	// work estimates the cost of a forecast now, on some cores.
+	work(cores int) Work
 }
 
 // Play returns the forecasts, classes for each row in turn, of the normalised
@@ -60,11 +60,11 @@ func Play(ctx context.Context, rows [][]float64, labels []int, classes int, opti
 	}
 	var total Work
 	for i := range games {
-		if err := games[i].estimate(ctx, &d.Groups[i]); err != nil {
+		if err := games[i].estimate(ctx, &d.Groups[i], options.Exec().Width()); err != nil {
 			return nil, err
 		}
 		total = Work{total.Seconds + games[i].Seconds, max(total.Bytes, games[i].Bytes)}
-		if err := checkTime(ctx, total.Seconds, options.Exec().Width()); err != nil {
+		if err := checkTime(ctx, total.Seconds); err != nil {
 			return nil, err
 		}
 	}
@@ -84,12 +84,12 @@ func Play(ctx context.Context, rows [][]float64, labels []int, classes int, opti
 	return forecasts, nil
 }
 
-func checkTime(ctx context.Context, seconds float64, cores int) error {
+func checkTime(ctx context.Context, seconds float64) error {
 	allowed := float64(MaxSeconds)
 	if deadline, ok := ctx.Deadline(); ok {
 		allowed = min(allowed, time.Until(deadline).Seconds())
 	}
-	if seconds /= float64(cores); seconds > allowed && ctx.Err() == nil {
+	if seconds > allowed && ctx.Err() == nil {
 		return compute.Limitf("minimax forecasts for these rows would take %.2g s or more and the limit is %.2g s; use the bayes or adaptive strategy", seconds, allowed)
 	}
 	return ctx.Err()
@@ -125,7 +125,7 @@ func newPlayer(group *design.Group) player {
 
 // estimate goes through the game without forecasting. It asks for the work at
 // ever longer intervals, and takes it to hold until the next.
-func (g *game) estimate(ctx context.Context, group *design.Group) error {
+func (g *game) estimate(ctx context.Context, group *design.Group, cores int) error {
 	if group.Cells() > 1 {
 		if err := checkSize(group); err != nil {
 			return err
@@ -135,12 +135,15 @@ func (g *game) estimate(ctx context.Context, group *design.Group) error {
 	known := make([]bool, group.Cells())
 	var each Work
 	for _, t := range g.turns {
-		if !known[t.cell] && g.Seconds <= MaxSeconds {
+		if g.Seconds > MaxSeconds {
+			break
+		}
+		if !known[t.cell] {
 			if forecasts++; forecasts > next {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				each, next = p.work(), forecasts+forecasts/6
+				each, next = p.work(cores), forecasts+forecasts/6
 			}
 			g.Work = Work{g.Seconds + each.Seconds, max(g.Bytes, each.Bytes)}
 		}
@@ -179,9 +182,10 @@ func (g *game) play(ctx context.Context, forecasts []float64, group *design.Grou
 // A groupPlayer weighs each class by the sum over the rounds that would be left.
 type groupPlayer struct{ *problem }
 
-func (p groupPlayer) work() Work {
-	each := p.plan().Work
-	return Work{float64(p.model.Classes) * each.Seconds, each.Bytes}
+func (p groupPlayer) work(cores int) Work {
+	sum := p.plan()
+	fitting := float64(p.model.Classes) * (1 - sum.countingShare) / float64(cores)
+	return Work{sum.Seconds * (sum.countingShare + fitting), sum.Bytes}
 }
 
 func (p groupPlayer) learn(cell, class int) {

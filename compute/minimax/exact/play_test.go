@@ -74,7 +74,7 @@ func TestPlayHasTheMinimaxRegretOnAnyLabels(t *testing.T) {
 	check(doses(2, 2, 3000, 2), byEntropy)
 	check(doses(2, 2, 600, 3), byEntropy)
 	check(column(200, 7, 1), byEntropy)
-	check(column(20, 300, 1), byEntropy)
+	check(column(12, 1000, 1), byEntropy)
 }
 
 func TestPlayAveragesOverUnlabelledRows(t *testing.T) {

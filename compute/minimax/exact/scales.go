@@ -13,32 +13,39 @@ const (
 	// maxScale is the ratio of two minors up to which float64 sees the smaller.
 	// A direction of relative scale δ shows a Newton decrement of about δ², which
 	// must stand clear of the fitter's ridge.
-	maxScale = 1e7
+	maxScale = 1e6
+	// maxChainedScale limits that ratio's power, for with more classes the
+	// scales of different pairs of them can multiply. A stalled fit still shows
+	// a decrement of about its inverse, which must be far above fitTolerance.
+	maxChainedScale = 1e9
+	// smallScale is a bound on that ratio that is not worth improving.
+	smallScale = 1e3
+	// maxRoundedMinor is the size up to which a whole minor comes out within a half.
+	maxRoundedMinor = 1e13
 	// maxMinorWork limits the operations spent on looking at every minor.
-	maxMinorWork = 2e7
+	maxMinorWork = 5e7
 )
 
-// hasOneScale reports whether all the non-zero minors of the rows are of
-// comparable size. Only then does a small Newton decrement mean that the
+// findScale returns the ratio of the largest minor of the rows to the least
+// that is not 0, or +Inf if it may be too large. Only otherwise does a small Newton decrement mean that the
 // supremum is near: with the rows 1 and 1e-20, the fit stalls once the first
 // is saturated, while the second has yet to move.
-func (p *problem) hasOneScale() bool {
+func (p *problem) findScale() float64 {
 	m := &p.model
 	cells, dimension := len(m.Counts), m.Dimension
-	// With more classes the scales of different pairs of them multiply.
-	limit := math.Pow(maxScale, 1/float64(min(m.Classes-1, dimension)))
-	if p.group.Lattice != nil {
-		lengths := make([]float64, cells)
-		for cell := range lengths {
-			lengths[cell] = floats.Norm(m.Row(cell), 2)
+	limit := min(maxScale, math.Pow(maxChainedScale, 1/float64(min(m.Classes-1, dimension))))
+	bound := p.latticeMinorBound()
+	if bound <= min(limit, smallScale) {
+		return bound
+	}
+	checked := func(scale float64) float64 {
+		if scale > limit {
+			return math.Inf(1)
 		}
-		slices.Sort(lengths)
-		if floats.Prod(lengths[cells-dimension:]) <= limit { // Hadamard's inequality
-			return true
-		}
+		return scale
 	}
 	if combin.GeneralizedBinomial(float64(cells), float64(dimension))*math.Pow(float64(dimension), 3) > maxMinorWork {
-		return false
+		return checked(bound)
 	}
 
 	least, most := math.Inf(1), 0.0
@@ -48,13 +55,34 @@ func (p *problem) hasOneScale() bool {
 			copy(square[i*dimension:], m.Row(cell))
 		}
 		minor, cancelled := absoluteMinor(square, dimension, 4*float64(dimension)*p.group.Noise)
+		if bound < maxRoundedMinor {
+			minor, cancelled = math.Round(minor), false
+		}
 		if minor > 0 {
 			least, most = min(least, minor), max(most, minor)
 		} else if cancelled && !p.dependent(chosen) {
-			return false
+			return math.Inf(1)
 		}
 	}
-	return most <= limit*least
+	return checked(most / least)
+}
+
+// latticeMinorBound applies Hadamard's inequality to the lattice's rows and to
+// its columns. It is +Inf with no lattice.
+func (p *problem) latticeMinorBound() float64 {
+	if p.group.Lattice == nil {
+		return math.Inf(1)
+	}
+	m := &p.model
+	rows, columns := make([]float64, len(m.Counts)), make([]float64, m.Dimension)
+	for cell := range rows {
+		rows[cell] = floats.Norm(m.Row(cell), 2)
+		for k, x := range m.Row(cell) {
+			columns[k] = max(columns[k], math.Abs(x)*math.Sqrt(float64(m.Dimension)))
+		}
+	}
+	slices.Sort(rows)
+	return min(floats.Prod(rows[len(rows)-m.Dimension:]), floats.Prod(columns))
 }
 
 // absoluteMinor returns |det square|, which it overwrites. A difference that

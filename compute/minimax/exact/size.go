@@ -10,7 +10,9 @@ const (
 	// maxZonotopes limits the prefixes whose statistics are estimated afresh.
 	maxZonotopes = 20
 	// zonotopeSamples is the number of bases tried for each, and zonotopeWork limits their operations.
-	zonotopeSamples, zonotopeWork = 12, 2e5
+	zonotopeSamples, zonotopeWork = 12, 200_000
+	// maxEnumerated is past the cells that can be enumerated.
+	maxEnumerated = 64
 	// hopeless is a number of statistics that nothing can visit.
 	hopeless = 1e200
 )
@@ -53,11 +55,12 @@ func (p *problem) sizes(order []int) []size {
 		return min(sum, counts[classes])
 	}
 
-	sizes, stride := append(make([]size, 0, len(order)+1), size{1, 1, 0}), divideUp(len(order), maxZonotopes)
+	estimates := min(max(maxZonotopes*zonotopeWork/(len(p.model.Rows)*p.model.Dimension), 1), maxZonotopes)
+	sizes, stride := append(make([]size, 0, len(order)+1), size{1, 1, 0}), divideUp(len(order), estimates)
 	var z zonotope
 	for i, cell := range order {
 		// The next estimate bounds the prefixes before it.
-		if end := min(i+stride, len(order)); i%stride == 0 && (p.group.Lattice != nil || end == len(order)) {
+		if end := min(i+stride, len(order)); i%stride == 0 && (p.group.Lattice != nil || end == len(order) && len(order) < maxEnumerated) {
 			z = p.zonotope(order[:end])
 		}
 		ways, simplex := 1.0, 1.0

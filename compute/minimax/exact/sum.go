@@ -16,7 +16,7 @@ const (
 	Tolerance = 1e-9
 	// MaxRounds limits the rounds of a group of several cells. Past it rounding
 	// alone would pass Tolerance.
-	MaxRounds = 600_000
+	MaxRounds = 500_000
 	// MaxParameters limits the parameters of a group of several cells.
 	MaxParameters = 64
 	// MaxSeconds limits the estimated work, on one core, of a sum that is started.
@@ -68,8 +68,8 @@ type problem struct {
 	// seen counts the known labels, at class × cells + cell. It is nil if there
 	// are none, and then permuting the classes leaves every term unchanged.
 	seen []int64
-	// tame is true if a fit that stops gaining has reached its supremum.
-	tame func() bool
+	// scale returns the result of findScale.
+	scale func() float64
 	// whole returns the rows without rounding.
 	whole func() ([][]*big.Int, error)
 	// sheets holds each worker's scratch space.
@@ -85,7 +85,7 @@ func newProblem(g *design.Group) *problem {
 	}
 	// Groups that get this far are small, so this needs no cancelling.
 	p.whole = sync.OnceValues(func() ([][]*big.Int, error) { return g.Whole(context.Background()) })
-	p.tame = sync.OnceValue(p.hasOneScale)
+	p.scale = sync.OnceValue(p.findScale)
 	return p
 }
 

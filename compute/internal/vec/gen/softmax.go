@@ -10,14 +10,15 @@ func init() {
 			dst, z := k.slice("dst"), k.slice("z")
 			k.set(dst, softplus(z, tail(z)))
 		})
-		f.kernel("Logistic", "sets logSum = ln(1 + eᶻ), mean = 1/(1 + e⁻ᶻ) and variance = mean · (1 − mean),\neach to full relative accuracy.", func(k *kernel) {
-			logSum, mean, variance, z := k.slice("logSum"), k.slice("mean"), k.slice("variance"), k.slice("z")
-			odds := tail(z)
+		// Two short kernels keep more vectors in flight than one long one.
+		f.kernel("TailOdds", "sets dst = e^−|z|.", func(k *kernel) { k.set(k.slice("dst"), tail(k.slice("z"))) })
+		f.kernel("Logistic", "sets logSum = ln(1 + eᶻ), mean = 1/(1 + e⁻ᶻ) and variance = mean · (1 − mean),\neach to full relative accuracy, given the TailOdds of z.", func(k *kernel) {
+			logSum, mean, variance, z, odds := k.slice("logSum"), k.slice("mean"), k.slice("variance"), k.slice("z"), k.slice("odds")
 			likely := div(constant(1), add(odds, constant(1)))
 			unlikely := mul(odds, likely)
+			k.set(logSum, softplus(z, odds))
 			k.set(variance, mul(likely, unlikely))
 			k.set(mean, choose(less(z, constant(0)), unlikely, likely))
-			k.set(logSum, softplus(z, odds))
 		})
 		f.kernel("ExpShifted", "sets x = e^(x − shift) and adds it to sum.", func(k *kernel) {
 			x, shift, sum := k.slice("x"), k.slice("shift"), k.slice("sum")
