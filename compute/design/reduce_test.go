@@ -22,9 +22,9 @@ func ExampleReduce() {
 	// Output: 3 2 [1 1 2] [[2 1] [1 0] [0 -1]]
 }
 
-func mustReduce(t testing.TB, rows [][]float64, counts []int64, classes int) *Design {
+func mustReduce(t testing.TB, rows [][]float64, classes int) *Design {
 	t.Helper()
-	d, err := Reduce(context.Background(), rows, counts, classes)
+	d, err := Reduce(context.Background(), rows, nil, classes)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -58,7 +58,7 @@ func TestShapes(t *testing.T) {
 		{"hidden groups", [][]float64{{1, 1}, {2, 2}, {1, -1}, {3, -3}}, 2, 4, 2, 2, false, true},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			d := mustReduce(t, c.rows, nil, c.classes)
+			d := mustReduce(t, c.rows, c.classes)
 			lattice := !slices.ContainsFunc(d.Groups, func(g Group) bool { return g.Lattice == nil })
 			if d.Cells != c.cells || d.Rank != c.rank || len(d.Groups) != c.groups || (d.Snapped != nil) != c.snapped || lattice != c.lattice {
 				t.Errorf("got %+v", d)
@@ -118,9 +118,9 @@ func TestLatticeKeepsMinorsAndIgnoresOrder(t *testing.T) {
 				rows[i] = append(rows[i], float64(random.IntN(19)-9))
 			}
 		}
-		d := mustReduce(t, rows, nil, 3)
+		d := mustReduce(t, rows, 3)
 		random.Shuffle(len(rows), reflect.Swapper(rows))
-		if again := mustReduce(t, rows, nil, 3); !reflect.DeepEqual(d, again) {
+		if again := mustReduce(t, rows, 3); !reflect.DeepEqual(d, again) {
 			t.Fatalf("%v depends on its order", rows)
 		}
 		if len(d.Groups) != 1 || d.Cells != len(rows) || d.Rank != dimension {
@@ -159,7 +159,7 @@ func TestLocate(t *testing.T) {
 
 func TestWholeKeepsWhatRowsRound(t *testing.T) {
 	rows := [][]float64{{1, 0, 7}, {1, 4e15, 7}, {1, 4e15 + 1, 7}, {1, 9e15, 7}}
-	whole, err := mustReduce(t, rows, nil, 2).Groups[0].Whole(context.Background())
+	whole, err := mustReduce(t, rows, 2).Groups[0].Whole(context.Background())
 	want := "[[9000000000000000 0] [5000000000000000 4000000000000000] [4999999999999999 4000000000000001] [0 9000000000000000]]"
 	if fmt.Sprint(whole) != want {
 		t.Errorf("got %v, %v", whole, err)
@@ -201,7 +201,7 @@ func BenchmarkReduce(b *testing.B) {
 	} {
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				mustReduce(b, rows, nil, 2)
+				mustReduce(b, rows, 2)
 			}
 		})
 	}

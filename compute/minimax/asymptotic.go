@@ -65,7 +65,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 		Bounds: Rough(d).Bounds, LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
 	}
 	if corrected {
-		result.Corrected = new(estimate.Value + correction)
+		result.Corrected = new(result.Bounds.around(estimate.Value + correction).Value)
 	}
 	return result, nil
 }
@@ -107,7 +107,8 @@ func cellFacets(rounds int64, classes int) float64 {
 // many for the timeout.
 func planVolumes(steps []step, request Request) {
 	parts := float64(len(steps))
-	sampling := quickSeconds * parts * math.Pow(quickSampling/request.Tolerance, 2)
+	tighter := quickSampling / request.Tolerance
+	sampling := quickSeconds * parts * tighter * tighter
 	for i := range steps {
 		s := &steps[i]
 		s.method, s.seconds = byCubature, cubature.Seconds(s.group, request.Tolerance/parts)

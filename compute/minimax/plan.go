@@ -95,8 +95,8 @@ func plan(d *design.Design, request Request) (Request, []step, error) {
 		}
 	}
 	sortByCost(steps)
-	// The names of the methods sort with Sampled last.
-	slices.SortStableFunc(steps, func(a, b step) int { return cmp.Compare(a.method, b.method) })
+	order := []Method{Exact, byCubature, Sampled}
+	slices.SortStableFunc(steps, func(a, b step) int { return slices.Index(order, a.method) - slices.Index(order, b.method) })
 	return request, steps, err
 }
 

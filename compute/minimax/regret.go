@@ -48,7 +48,7 @@ func Regret(ctx context.Context, d *design.Design, request Request, options comp
 		return Result{}, err
 	}
 	estimate := total.estimate(request.Tolerance)
-	result.Regret = min(max(estimate.Value, result.Bounds.Lower), result.Bounds.Upper)
+	result.Regret = result.Bounds.around(estimate.Value).Value
 	result.Error, result.Converged = estimate.Error, estimate.Converged
 	return result, nil
 }

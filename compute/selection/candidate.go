@@ -72,7 +72,12 @@ func (c *contest) fit(ctx context.Context, terms []string) (*candidate, error) {
 		Terms: terms, Parameters: d.Parameters(), Loss: best.Loss, Separated: best.Separated,
 		AIC: 2*best.Loss + 2*parameters, BIC: 2*best.Loss + parameters*math.Log(rounds),
 	}}
-	fitted.setRegret(rough, 0)
+	if d.Cells == d.Rank { // saturated, so the true regret costs no more
+		if rough, err = minimax.Regret(ctx, d, minimax.Request{}, compute.Options{}); err != nil {
+			return nil, err
+		}
+	}
+	fitted.setRegret(rough, c.request.Tolerance)
 	if c.held+len(values.Data) <= maxHeld {
 		fitted.design, c.held = d, c.held+len(values.Data)
 	}
