@@ -37,8 +37,8 @@ func (s *rowStore) reset() {
 // open starts a row of just the intercept at the end of the store.
 func (s *rowStore) open(r *row, dense int) {
 	s.dense = append(s.dense, make([]float64, dense)...)
-	r.dense, r.support, r.slots, r.values = s.dense[len(s.dense)-dense:], append(s.support, 0), s.slots, s.values
-	r.dense[0] = 1
+	r.dense, r.support, r.slots, r.values = s.dense[len(s.dense)-dense:], s.support, s.slots, s.values
+	r.dense[0], r.support = 1, append(r.support, 0)
 }
 
 // close keeps what was put in the open row, and cuts the row down to that.
