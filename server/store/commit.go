@@ -6,8 +6,12 @@ import (
 	"errors"
 )
 
-// maxGroup bounds the changes in one transaction, and so the first one's wait.
-const maxGroup = 256
+const (
+	// maxGroup bounds the changes in one transaction, and so the first one's wait.
+	maxGroup = 256
+	// checkpointPages is the length of SQLite's log at which it is copied into the database.
+	checkpointPages = 1000
+)
 
 // A committer gives SQLite group commit: the changes that arrive during one
 // flush of the disk share the next. PostgreSQL does the same by itself.
@@ -53,9 +57,22 @@ func (c *committer) run() {
 		select {
 		case first := <-c.waiting:
 			c.commitGroup(c.gather(first))
+			c.checkpoint()
 		case <-c.quit:
 			return
 		}
+	}
+}
+
+// checkpoint runs after the replies, while their callers compute. SQLite's own
+// would run inside the commit, so it is set to come later, as a backstop.
+// A failure loses nothing: the log grows, and the next commit tries again.
+func (c *committer) checkpoint() {
+	var busy, logged, copied int
+	ctx := context.Background()
+	err := c.db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(NOOP)`).Scan(&busy, &logged, &copied)
+	if err == nil && logged >= checkpointPages {
+		_, _ = c.db.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
 	}
 }
 

@@ -14,13 +14,13 @@ func Example() {
 	ctx := context.Background()
 	dir, err := os.MkdirTemp("", "regretd")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer os.RemoveAll(dir)
 
 	db, err := store.Open(ctx, store.Config{Dir: dir}, slog.Default())
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer db.Close()
 	fmt.Println("ready:", db.Ready(ctx) == nil, "shared:", db.Shared())

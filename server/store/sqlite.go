@@ -68,7 +68,9 @@ func (s *sqlite) connect(path string) error {
 		}
 		return db, err
 	}
-	if s.writer, err = open(1, "journal_mode(wal)", "synchronous(full)", "fullfsync(on)", "journal_size_limit(16777216)"); err != nil {
+	s.writer, err = open(1, "journal_mode(wal)", "synchronous(full)", "fullfsync(on)",
+		"wal_autocheckpoint(4000)", "journal_size_limit(16777216)")
+	if err != nil {
 		return err
 	}
 	if s.reader, err = open(sqliteReaders, "query_only(on)"); err != nil {

@@ -104,6 +104,19 @@ func TestSQLiteFlushesEveryCommit(t *testing.T) {
 	}
 }
 
+func TestSQLiteLogStaysShort(t *testing.T) {
+	config := storetest.SQLite(t)
+	s := storetest.Open(t, config)
+	for i := range 20 {
+		must(t, s.Write(t.Context(), put(fmt.Sprint(i), 1<<20)))
+	}
+	log, err := os.Stat(filepath.Join(config.Dir, "regretd.db-wal"))
+	must(t, err)
+	if log.Size() > 8<<20 {
+		t.Errorf("the log has %d bytes", log.Size())
+	}
+}
+
 func TestErrorsHoldNoPassword(t *testing.T) {
 	refuses := func(url string) {
 		_, err := store.Open(t.Context(), store.Config{URL: url}, storetest.Quiet)

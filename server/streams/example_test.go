@@ -14,7 +14,7 @@ import (
 
 func must[T any](value T, err error) T {
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	return value
 }
@@ -29,7 +29,7 @@ func Example() {
 
 	manager := streams.New(db, streams.Config{}, slog.Default())
 	if _, _, err := manager.Create(ctx, "clicks", streams.Settings{}); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	stream := must(manager.Open(ctx, streams.Inline, "clicks"))
 	reader := must(table.NewLineReader(stream.Options()))
