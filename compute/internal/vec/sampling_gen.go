@@ -187,6 +187,149 @@ func addSquaredGapPortable(dst []float64, a []float64, b []float64) {
 	}
 }
 
+// Sift takes spent² from mass, down to 0, and then mass from left. It adds 1 to
+// passed if left is still positive.
+func Sift(mass []float64, left []float64, passed []float64, spent []float64) {
+	if len(mass) == 0 {
+		return
+	}
+	_ = left[len(mass)-1]
+	_ = passed[len(mass)-1]
+	_ = spent[len(mass)-1]
+	if useAVX2 {
+		siftAVX2(len(mass), &mass[0], &left[0], &passed[0], &spent[0])
+	} else {
+		siftPortable(mass, left, passed, spent)
+	}
+}
+
+func siftPortable(mass []float64, left []float64, passed []float64, spent []float64) {
+	for i := range mass {
+		v1 := spent[i]
+		v2 := -(v1)
+		v3 := mass[i]
+		v4 := v2*v1 + v3
+		v5 := max(float64(0), v4)
+		v6 := left[i]
+		v7 := v6 - v5
+		v9 := float64(0) < v7
+		v12 := pick(v9, float64(1), float64(0))
+		v13 := passed[i]
+		v14 := v12 + v13
+		mass[i] = v5
+		left[i] = v7
+		passed[i] = v14
+	}
+}
+
+// SechCauchy sets dst = core / (2 cosh(rate · z)) + tail / (width² + z²).
+func SechCauchy(dst []float64, z []float64, core float64, rate float64, tail float64, width float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = z[len(dst)-1]
+	if useAVX2 {
+		sechCauchyAVX2(len(dst), &dst[0], &z[0], core, rate, tail, width)
+	} else {
+		sechCauchyPortable(dst, z, core, rate, tail, width)
+	}
+}
+
+func sechCauchyPortable(dst []float64, z []float64, core float64, rate float64, tail float64, width float64) {
+	for i := range dst {
+		v0 := z[i]
+		v1 := rate
+		v2 := v0 * v1
+		v3 := math.Abs(v2)
+		v4 := -(v3)
+		v5 := math.Exp(v4)
+		v6 := core
+		v7 := v5 * v6
+		v8 := width
+		v9 := v8 * v8
+		v10 := v0*v0 + v9
+		v12 := v5*v5 + float64(1)
+		v13 := tail
+		v14 := v12 * v13
+		v15 := v7*v10 + v14
+		v16 := v12 * v10
+		v17 := v15 / v16
+		dst[i] = v17
+	}
+}
+
+// LogOrHalfGap sets dst = width · (x − 1/x)/2 where coin < share, else scale · ln x, for positive normal x.
+func LogOrHalfGap(dst []float64, x []float64, coin []float64, share float64, width float64, scale float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = x[len(dst)-1]
+	_ = coin[len(dst)-1]
+	if useAVX2 {
+		logOrHalfGapAVX2(len(dst), &dst[0], &x[0], &coin[0], share, width, scale)
+	} else {
+		logOrHalfGapPortable(dst, x, coin, share, width, scale)
+	}
+}
+
+func logOrHalfGapPortable(dst []float64, x []float64, coin []float64, share float64, width float64, scale float64) {
+	for i := range dst {
+		v0 := coin[i]
+		v1 := share
+		v2 := v0 < v1
+		v3 := x[i]
+		v5 := float64(1) / v3
+		v6 := v3 - v5
+		v8 := v6 * float64(0.5)
+		v9 := width
+		v10 := v8 * v9
+		v11 := math.Log(v3)
+		v12 := scale
+		v13 := v11 * v12
+		v14 := pick(v2, v10, v13)
+		dst[i] = v14
+	}
+}
+
+// SoftplusRise sets dst to how much ln(1 + e^(sign · z)) rises from before to after, or 0 if it falls.
+func SoftplusRise(dst []float64, after []float64, before []float64, sign float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = after[len(dst)-1]
+	_ = before[len(dst)-1]
+	if useAVX2 {
+		softplusRiseAVX2(len(dst), &dst[0], &after[0], &before[0], sign)
+	} else {
+		softplusRisePortable(dst, after, before, sign)
+	}
+}
+
+func softplusRisePortable(dst []float64, after []float64, before []float64, sign float64) {
+	for i := range dst {
+		v2 := after[i]
+		v3 := sign
+		v4 := v2 * v3
+		v5 := max(float64(0), v4)
+		v6 := math.Abs(v4)
+		v7 := -(v6)
+		v8 := math.Exp(v7)
+		v9 := math.Log1p(v8)
+		v10 := v5 + v9
+		v12 := before[i]
+		v13 := v12 * v3
+		v14 := max(float64(0), v13)
+		v15 := math.Abs(v13)
+		v16 := -(v15)
+		v17 := math.Exp(v16)
+		v18 := math.Log1p(v17)
+		v19 := v14 + v18
+		v20 := v10 - v19
+		v21 := max(float64(0), v20)
+		dst[i] = v21
+	}
+}
+
 // Affine sets dst = factor · x + offset.
 func Affine(dst []float64, factor float64, x []float64, offset float64) {
 	if len(dst) == 0 {

@@ -23,4 +23,16 @@ func majorResidualAVX2(length int, dst *float64, rest *float64, p *float64)
 func addSquaredGapAVX2(length int, dst *float64, a *float64, b *float64)
 
 //go:noescape
+func siftAVX2(length int, mass *float64, left *float64, passed *float64, spent *float64)
+
+//go:noescape
+func sechCauchyAVX2(length int, dst *float64, z *float64, core float64, rate float64, tail float64, width float64)
+
+//go:noescape
+func logOrHalfGapAVX2(length int, dst *float64, x *float64, coin *float64, share float64, width float64, scale float64)
+
+//go:noescape
+func softplusRiseAVX2(length int, dst *float64, after *float64, before *float64, sign float64)
+
+//go:noescape
 func affineAVX2(length int, dst *float64, factor float64, x *float64, offset float64)

@@ -949,6 +949,1403 @@ done:
 	VZEROUPPER
 	RET
 
+// func siftAVX2(length int, mass *float64, left *float64, passed *float64, spent *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·siftAVX2(SB), NOSPLIT, $0-40
+	MOVQ length+0(FP), CX
+	MOVQ mass+8(FP), DX
+	MOVQ left+16(FP), BX
+	MOVQ passed+24(FP), SI
+	MOVQ spent+32(FP), DI
+	XORQ AX, AX
+
+by3:
+	CMPQ        CX, $0x0000000c
+	JL          by3Done
+	VMOVUPD     (DI)(AX*1), Y0
+	VMOVUPD     32(DI)(AX*1), Y1
+	VMOVUPD     64(DI)(AX*1), Y2
+	VXORPD      constant16<>+0(SB), Y0, Y3
+	VXORPD      constant16<>+0(SB), Y1, Y4
+	VXORPD      constant16<>+0(SB), Y2, Y5
+	VMOVUPD     (DX)(AX*1), Y6
+	VMOVUPD     32(DX)(AX*1), Y7
+	VMOVUPD     64(DX)(AX*1), Y8
+	VMOVUPD     Y3, Y3
+	VFMADD213PD Y6, Y0, Y3
+	VMOVUPD     Y4, Y0
+	VFMADD213PD Y7, Y1, Y0
+	VMOVUPD     Y5, Y1
+	VFMADD213PD Y8, Y2, Y1
+	VMOVUPD     constant5<>+0(SB), Y2
+	VMAXPD      Y3, Y2, Y2
+	VMOVUPD     constant5<>+0(SB), Y3
+	VMAXPD      Y0, Y3, Y0
+	VMOVUPD     constant5<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y1
+	VMOVUPD     (BX)(AX*1), Y3
+	VMOVUPD     32(BX)(AX*1), Y4
+	VMOVUPD     64(BX)(AX*1), Y5
+	VSUBPD      Y2, Y3, Y3
+	VSUBPD      Y0, Y4, Y4
+	VSUBPD      Y1, Y5, Y5
+	VMOVUPD     constant5<>+0(SB), Y6
+	VCMPPD      $0x11, Y3, Y6, Y6
+	VMOVUPD     constant5<>+0(SB), Y7
+	VCMPPD      $0x11, Y4, Y7, Y7
+	VMOVUPD     constant5<>+0(SB), Y8
+	VCMPPD      $0x11, Y5, Y8, Y8
+	VMOVUPD     constant5<>+0(SB), Y9
+	VBLENDVPD   Y6, constant7<>+0(SB), Y9, Y6
+	VMOVUPD     constant5<>+0(SB), Y9
+	VBLENDVPD   Y7, constant7<>+0(SB), Y9, Y7
+	VMOVUPD     constant5<>+0(SB), Y9
+	VBLENDVPD   Y8, constant7<>+0(SB), Y9, Y8
+	VMOVUPD     (SI)(AX*1), Y9
+	VMOVUPD     32(SI)(AX*1), Y10
+	VMOVUPD     64(SI)(AX*1), Y11
+	VADDPD      Y9, Y6, Y6
+	VADDPD      Y10, Y7, Y7
+	VADDPD      Y11, Y8, Y8
+	VMOVUPD     Y2, (DX)(AX*1)
+	VMOVUPD     Y3, (BX)(AX*1)
+	VMOVUPD     Y6, (SI)(AX*1)
+	VMOVUPD     Y0, 32(DX)(AX*1)
+	VMOVUPD     Y4, 32(BX)(AX*1)
+	VMOVUPD     Y7, 32(SI)(AX*1)
+	VMOVUPD     Y1, 64(DX)(AX*1)
+	VMOVUPD     Y5, 64(BX)(AX*1)
+	VMOVUPD     Y8, 64(SI)(AX*1)
+	ADDQ        $0x00000060, AX
+	SUBQ        $0x0000000c, CX
+	JMP         by3
+
+by3Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (DI)(AX*1), Y0
+	VXORPD      constant16<>+0(SB), Y0, Y1
+	VMOVUPD     (DX)(AX*1), Y2
+	VMOVUPD     Y1, Y1
+	VFMADD213PD Y2, Y0, Y1
+	VMOVUPD     constant5<>+0(SB), Y0
+	VMAXPD      Y1, Y0, Y0
+	VMOVUPD     (BX)(AX*1), Y1
+	VSUBPD      Y0, Y1, Y1
+	VMOVUPD     constant5<>+0(SB), Y2
+	VCMPPD      $0x11, Y1, Y2, Y2
+	VMOVUPD     constant5<>+0(SB), Y3
+	VBLENDVPD   Y2, constant7<>+0(SB), Y3, Y2
+	VMOVUPD     (SI)(AX*1), Y3
+	VADDPD      Y3, Y2, Y2
+	VMOVUPD     Y0, (DX)(AX*1)
+	VMOVUPD     Y1, (BX)(AX*1)
+	VMOVUPD     Y2, (SI)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VMASKMOVPD   (DI)(AX*1), Y0, Y1
+	VXORPD       constant16<>+0(SB), Y1, Y2
+	VMASKMOVPD   (DX)(AX*1), Y0, Y3
+	VMOVUPD      Y2, Y2
+	VFMADD213PD  Y3, Y1, Y2
+	VMOVUPD      constant5<>+0(SB), Y1
+	VMAXPD       Y2, Y1, Y1
+	VMASKMOVPD   (BX)(AX*1), Y0, Y2
+	VSUBPD       Y1, Y2, Y2
+	VMOVUPD      constant5<>+0(SB), Y3
+	VCMPPD       $0x11, Y2, Y3, Y3
+	VMOVUPD      constant5<>+0(SB), Y4
+	VBLENDVPD    Y3, constant7<>+0(SB), Y4, Y3
+	VMASKMOVPD   (SI)(AX*1), Y0, Y4
+	VADDPD       Y4, Y3, Y3
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+	VMASKMOVPD   Y2, Y0, (BX)(AX*1)
+	VMASKMOVPD   Y3, Y0, (SI)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func sechCauchyAVX2(length int, dst *float64, z *float64, core float64, rate float64, tail float64, width float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·sechCauchyAVX2(SB), NOSPLIT, $128-56
+	MOVQ         length+0(FP), CX
+	MOVQ         dst+8(FP), DX
+	MOVQ         z+16(FP), BX
+	VBROADCASTSD core+24(FP), Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD rate+32(FP), Y0
+	VMOVUPD      Y0, 32(SP)
+	VBROADCASTSD tail+40(FP), Y0
+	VMOVUPD      Y0, 64(SP)
+	VBROADCASTSD width+48(FP), Y0
+	VMOVUPD      Y0, 96(SP)
+	XORQ         AX, AX
+
+by3:
+	CMPQ        CX, $0x0000000c
+	JL          by3Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     32(BX)(AX*1), Y1
+	VMOVUPD     64(BX)(AX*1), Y2
+	VMULPD      32(SP), Y0, Y3
+	VMULPD      32(SP), Y1, Y4
+	VMULPD      32(SP), Y2, Y5
+	VANDPD      constant3<>+0(SB), Y3, Y3
+	VANDPD      constant3<>+0(SB), Y4, Y4
+	VANDPD      constant3<>+0(SB), Y5, Y5
+	VXORPD      constant16<>+0(SB), Y3, Y3
+	VXORPD      constant16<>+0(SB), Y4, Y4
+	VXORPD      constant16<>+0(SB), Y5, Y5
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y3, Y6, Y3
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y4, Y6, Y4
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y5, Y6, Y5
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y3, Y6, Y3
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y4, Y6, Y4
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y5, Y6, Y5
+	VMOVUPD     Y3, Y6
+	VMOVUPD     constant38<>+0(SB), Y7
+	VFMADD132PD constant37<>+0(SB), Y7, Y6
+	VMOVUPD     Y4, Y7
+	VMOVUPD     constant38<>+0(SB), Y8
+	VFMADD132PD constant37<>+0(SB), Y8, Y7
+	VMOVUPD     Y5, Y8
+	VMOVUPD     constant38<>+0(SB), Y9
+	VFMADD132PD constant37<>+0(SB), Y9, Y8
+	VSUBPD      constant38<>+0(SB), Y6, Y9
+	VSUBPD      constant38<>+0(SB), Y7, Y10
+	VSUBPD      constant38<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y12
+	VFMADD132PD constant40<>+0(SB), Y3, Y12
+	VMOVUPD     Y10, Y3
+	VFMADD132PD constant40<>+0(SB), Y4, Y3
+	VMOVUPD     Y11, Y4
+	VFMADD132PD constant40<>+0(SB), Y5, Y4
+	VMOVUPD     Y9, Y5
+	VFMADD132PD constant39<>+0(SB), Y12, Y5
+	VMOVUPD     Y10, Y9
+	VFMADD132PD constant39<>+0(SB), Y3, Y9
+	VMOVUPD     Y11, Y3
+	VFMADD132PD constant39<>+0(SB), Y4, Y3
+	VMOVUPD     constant34<>+0(SB), Y4
+	VFMADD213PD constant41<>+0(SB), Y5, Y4
+	VMOVUPD     constant34<>+0(SB), Y10
+	VFMADD213PD constant41<>+0(SB), Y9, Y10
+	VMOVUPD     constant34<>+0(SB), Y11
+	VFMADD213PD constant41<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant42<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant42<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant42<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant43<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant43<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant43<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant44<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant44<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant44<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant45<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant45<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant45<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant46<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant46<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant46<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant47<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant47<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant47<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant48<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant48<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant48<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant49<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant49<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant49<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant7<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant7<>+0(SB), Y9, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant7<>+0(SB), Y3, Y11
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant7<>+0(SB), Y5, Y4
+	VMOVUPD     Y10, Y5
+	VFMADD213PD constant7<>+0(SB), Y9, Y5
+	VMOVUPD     Y11, Y9
+	VFMADD213PD constant7<>+0(SB), Y3, Y9
+	VPSLLQ      $0x34, Y6, Y3
+	VPSLLQ      $0x34, Y7, Y6
+	VPSLLQ      $0x34, Y8, Y7
+	VMULPD      Y3, Y4, Y3
+	VMULPD      Y6, Y5, Y4
+	VMULPD      Y7, Y9, Y5
+	VMULPD      (SP), Y3, Y6
+	VMULPD      (SP), Y4, Y7
+	VMULPD      (SP), Y5, Y8
+	VMOVUPD     96(SP), Y9
+	VMULPD      96(SP), Y9, Y9
+	VMOVUPD     96(SP), Y10
+	VMULPD      96(SP), Y10, Y10
+	VMOVUPD     96(SP), Y11
+	VMULPD      96(SP), Y11, Y11
+	VMOVUPD     Y0, Y12
+	VFMADD213PD Y9, Y0, Y12
+	VMOVUPD     Y1, Y0
+	VFMADD213PD Y10, Y1, Y0
+	VMOVUPD     Y2, Y1
+	VFMADD213PD Y11, Y2, Y1
+	VMOVUPD     Y3, Y2
+	VFMADD213PD constant7<>+0(SB), Y3, Y2
+	VMOVUPD     Y4, Y3
+	VFMADD213PD constant7<>+0(SB), Y4, Y3
+	VMOVUPD     Y5, Y4
+	VFMADD213PD constant7<>+0(SB), Y5, Y4
+	VMULPD      64(SP), Y2, Y5
+	VMULPD      64(SP), Y3, Y9
+	VMULPD      64(SP), Y4, Y10
+	VMOVUPD     Y6, Y6
+	VFMADD213PD Y5, Y12, Y6
+	VMOVUPD     Y7, Y5
+	VFMADD213PD Y9, Y0, Y5
+	VMOVUPD     Y8, Y7
+	VFMADD213PD Y10, Y1, Y7
+	VMULPD      Y12, Y2, Y2
+	VMULPD      Y0, Y3, Y0
+	VMULPD      Y1, Y4, Y1
+	VDIVPD      Y2, Y6, Y2
+	VDIVPD      Y0, Y5, Y0
+	VDIVPD      Y1, Y7, Y1
+	VMOVUPD     Y2, (DX)(AX*1)
+	VMOVUPD     Y0, 32(DX)(AX*1)
+	VMOVUPD     Y1, 64(DX)(AX*1)
+	ADDQ        $0x00000060, AX
+	SUBQ        $0x0000000c, CX
+	JMP         by3
+
+by3Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMULPD      32(SP), Y0, Y1
+	VANDPD      constant3<>+0(SB), Y1, Y1
+	VXORPD      constant16<>+0(SB), Y1, Y1
+	VMOVUPD     constant36<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     constant35<>+0(SB), Y2
+	VMINPD      Y1, Y2, Y1
+	VMOVUPD     Y1, Y2
+	VMOVUPD     constant38<>+0(SB), Y3
+	VFMADD132PD constant37<>+0(SB), Y3, Y2
+	VSUBPD      constant38<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y4
+	VFMADD132PD constant40<>+0(SB), Y1, Y4
+	VMOVUPD     Y3, Y1
+	VFMADD132PD constant39<>+0(SB), Y4, Y1
+	VMOVUPD     constant34<>+0(SB), Y3
+	VFMADD213PD constant41<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant42<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant43<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant44<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant45<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant46<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant47<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant48<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant49<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant7<>+0(SB), Y1, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant7<>+0(SB), Y1, Y3
+	VPSLLQ      $0x34, Y2, Y1
+	VMULPD      Y1, Y3, Y1
+	VMULPD      (SP), Y1, Y2
+	VMOVUPD     96(SP), Y3
+	VMULPD      96(SP), Y3, Y3
+	VMOVUPD     Y0, Y4
+	VFMADD213PD Y3, Y0, Y4
+	VMOVUPD     Y1, Y0
+	VFMADD213PD constant7<>+0(SB), Y1, Y0
+	VMULPD      64(SP), Y0, Y1
+	VMOVUPD     Y2, Y2
+	VFMADD213PD Y1, Y4, Y2
+	VMULPD      Y4, Y0, Y0
+	VDIVPD      Y0, Y2, Y0
+	VMOVUPD     Y0, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VMASKMOVPD   (BX)(AX*1), Y0, Y1
+	VMULPD       32(SP), Y1, Y2
+	VANDPD       constant3<>+0(SB), Y2, Y2
+	VXORPD       constant16<>+0(SB), Y2, Y2
+	VMOVUPD      constant36<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y2
+	VMOVUPD      constant35<>+0(SB), Y3
+	VMINPD       Y2, Y3, Y2
+	VMOVUPD      Y2, Y3
+	VMOVUPD      constant38<>+0(SB), Y4
+	VFMADD132PD  constant37<>+0(SB), Y4, Y3
+	VSUBPD       constant38<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y5
+	VFMADD132PD  constant40<>+0(SB), Y2, Y5
+	VMOVUPD      Y4, Y2
+	VFMADD132PD  constant39<>+0(SB), Y5, Y2
+	VMOVUPD      constant34<>+0(SB), Y4
+	VFMADD213PD  constant41<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant42<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant43<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant44<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant45<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant46<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant47<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant48<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant49<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant7<>+0(SB), Y2, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant7<>+0(SB), Y2, Y4
+	VPSLLQ       $0x34, Y3, Y2
+	VMULPD       Y2, Y4, Y2
+	VMULPD       (SP), Y2, Y3
+	VMOVUPD      96(SP), Y4
+	VMULPD       96(SP), Y4, Y4
+	VMOVUPD      Y1, Y5
+	VFMADD213PD  Y4, Y1, Y5
+	VMOVUPD      Y2, Y1
+	VFMADD213PD  constant7<>+0(SB), Y2, Y1
+	VMULPD       64(SP), Y1, Y2
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  Y2, Y5, Y3
+	VMULPD       Y5, Y1, Y1
+	VDIVPD       Y1, Y3, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant34<>+0(SB)/8, $0x3e5af631dc77317c
+DATA constant34<>+8(SB)/8, $0x3e5af631dc77317c
+DATA constant34<>+16(SB)/8, $0x3e5af631dc77317c
+DATA constant34<>+24(SB)/8, $0x3e5af631dc77317c
+GLOBL constant34<>(SB), RODATA|NOPTR, $32
+
+DATA constant35<>+0(SB)/8, $0x40862e6666666666
+DATA constant35<>+8(SB)/8, $0x40862e6666666666
+DATA constant35<>+16(SB)/8, $0x40862e6666666666
+DATA constant35<>+24(SB)/8, $0x40862e6666666666
+GLOBL constant35<>(SB), RODATA|NOPTR, $32
+
+DATA constant36<>+0(SB)/8, $0xc08629999999999a
+DATA constant36<>+8(SB)/8, $0xc08629999999999a
+DATA constant36<>+16(SB)/8, $0xc08629999999999a
+DATA constant36<>+24(SB)/8, $0xc08629999999999a
+GLOBL constant36<>(SB), RODATA|NOPTR, $32
+
+DATA constant37<>+0(SB)/8, $0x3ff71547652b82fe
+DATA constant37<>+8(SB)/8, $0x3ff71547652b82fe
+DATA constant37<>+16(SB)/8, $0x3ff71547652b82fe
+DATA constant37<>+24(SB)/8, $0x3ff71547652b82fe
+GLOBL constant37<>(SB), RODATA|NOPTR, $32
+
+DATA constant38<>+0(SB)/8, $0x43380000000003ff
+DATA constant38<>+8(SB)/8, $0x43380000000003ff
+DATA constant38<>+16(SB)/8, $0x43380000000003ff
+DATA constant38<>+24(SB)/8, $0x43380000000003ff
+GLOBL constant38<>(SB), RODATA|NOPTR, $32
+
+DATA constant39<>+0(SB)/8, $0xbdea39ef35793c76
+DATA constant39<>+8(SB)/8, $0xbdea39ef35793c76
+DATA constant39<>+16(SB)/8, $0xbdea39ef35793c76
+DATA constant39<>+24(SB)/8, $0xbdea39ef35793c76
+GLOBL constant39<>(SB), RODATA|NOPTR, $32
+
+DATA constant40<>+0(SB)/8, $0xbfe62e42fee00000
+DATA constant40<>+8(SB)/8, $0xbfe62e42fee00000
+DATA constant40<>+16(SB)/8, $0xbfe62e42fee00000
+DATA constant40<>+24(SB)/8, $0xbfe62e42fee00000
+GLOBL constant40<>(SB), RODATA|NOPTR, $32
+
+DATA constant41<>+0(SB)/8, $0x3e928a2c161cda98
+DATA constant41<>+8(SB)/8, $0x3e928a2c161cda98
+DATA constant41<>+16(SB)/8, $0x3e928a2c161cda98
+DATA constant41<>+24(SB)/8, $0x3e928a2c161cda98
+GLOBL constant41<>(SB), RODATA|NOPTR, $32
+
+DATA constant42<>+0(SB)/8, $0x3ec71ddf57425804
+DATA constant42<>+8(SB)/8, $0x3ec71ddf57425804
+DATA constant42<>+16(SB)/8, $0x3ec71ddf57425804
+DATA constant42<>+24(SB)/8, $0x3ec71ddf57425804
+GLOBL constant42<>(SB), RODATA|NOPTR, $32
+
+DATA constant43<>+0(SB)/8, $0x3efa019a669ac112
+DATA constant43<>+8(SB)/8, $0x3efa019a669ac112
+DATA constant43<>+16(SB)/8, $0x3efa019a669ac112
+DATA constant43<>+24(SB)/8, $0x3efa019a669ac112
+GLOBL constant43<>(SB), RODATA|NOPTR, $32
+
+DATA constant44<>+0(SB)/8, $0x3f2a01a01b143ab4
+DATA constant44<>+8(SB)/8, $0x3f2a01a01b143ab4
+DATA constant44<>+16(SB)/8, $0x3f2a01a01b143ab4
+DATA constant44<>+24(SB)/8, $0x3f2a01a01b143ab4
+GLOBL constant44<>(SB), RODATA|NOPTR, $32
+
+DATA constant45<>+0(SB)/8, $0x3f56c16c17f43ee3
+DATA constant45<>+8(SB)/8, $0x3f56c16c17f43ee3
+DATA constant45<>+16(SB)/8, $0x3f56c16c17f43ee3
+DATA constant45<>+24(SB)/8, $0x3f56c16c17f43ee3
+GLOBL constant45<>(SB), RODATA|NOPTR, $32
+
+DATA constant46<>+0(SB)/8, $0x3f8111111110f224
+DATA constant46<>+8(SB)/8, $0x3f8111111110f224
+DATA constant46<>+16(SB)/8, $0x3f8111111110f224
+DATA constant46<>+24(SB)/8, $0x3f8111111110f224
+GLOBL constant46<>(SB), RODATA|NOPTR, $32
+
+DATA constant47<>+0(SB)/8, $0x3fa55555555520ae
+DATA constant47<>+8(SB)/8, $0x3fa55555555520ae
+DATA constant47<>+16(SB)/8, $0x3fa55555555520ae
+DATA constant47<>+24(SB)/8, $0x3fa55555555520ae
+GLOBL constant47<>(SB), RODATA|NOPTR, $32
+
+DATA constant48<>+0(SB)/8, $0x3fc555555555555a
+DATA constant48<>+8(SB)/8, $0x3fc555555555555a
+DATA constant48<>+16(SB)/8, $0x3fc555555555555a
+DATA constant48<>+24(SB)/8, $0x3fc555555555555a
+GLOBL constant48<>(SB), RODATA|NOPTR, $32
+
+DATA constant49<>+0(SB)/8, $0x3fe0000000000005
+DATA constant49<>+8(SB)/8, $0x3fe0000000000005
+DATA constant49<>+16(SB)/8, $0x3fe0000000000005
+DATA constant49<>+24(SB)/8, $0x3fe0000000000005
+GLOBL constant49<>(SB), RODATA|NOPTR, $32
+
+// func logOrHalfGapAVX2(length int, dst *float64, x *float64, coin *float64, share float64, width float64, scale float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·logOrHalfGapAVX2(SB), NOSPLIT, $96-56
+	MOVQ         length+0(FP), CX
+	MOVQ         dst+8(FP), DX
+	MOVQ         x+16(FP), BX
+	MOVQ         coin+24(FP), SI
+	VBROADCASTSD share+32(FP), Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD width+40(FP), Y0
+	VMOVUPD      Y0, 32(SP)
+	VBROADCASTSD scale+48(FP), Y0
+	VMOVUPD      Y0, 64(SP)
+	XORQ         AX, AX
+
+by2:
+	CMPQ        CX, $0x00000008
+	JL          by2Done
+	VMOVUPD     (SI)(AX*1), Y0
+	VMOVUPD     32(SI)(AX*1), Y1
+	VCMPPD      $0x11, (SP), Y0, Y0
+	VCMPPD      $0x11, (SP), Y1, Y1
+	VMOVUPD     (BX)(AX*1), Y2
+	VMOVUPD     32(BX)(AX*1), Y3
+	VMOVUPD     constant7<>+0(SB), Y4
+	VDIVPD      Y2, Y4, Y4
+	VMOVUPD     constant7<>+0(SB), Y5
+	VDIVPD      Y3, Y5, Y5
+	VSUBPD      Y4, Y2, Y4
+	VSUBPD      Y5, Y3, Y5
+	VMULPD      constant17<>+0(SB), Y4, Y4
+	VMULPD      constant17<>+0(SB), Y5, Y5
+	VMULPD      32(SP), Y4, Y4
+	VMULPD      32(SP), Y5, Y5
+	VPADDQ      constant19<>+0(SB), Y2, Y2
+	VPADDQ      constant19<>+0(SB), Y3, Y3
+	VPSRLQ      $0x34, Y2, Y6
+	VPSRLQ      $0x34, Y3, Y7
+	VORPD       constant20<>+0(SB), Y6, Y6
+	VORPD       constant20<>+0(SB), Y7, Y7
+	VSUBPD      constant21<>+0(SB), Y6, Y6
+	VSUBPD      constant21<>+0(SB), Y7, Y7
+	VANDPD      constant25<>+0(SB), Y2, Y2
+	VANDPD      constant25<>+0(SB), Y3, Y3
+	VPADDQ      constant26<>+0(SB), Y2, Y2
+	VPADDQ      constant26<>+0(SB), Y3, Y3
+	VSUBPD      constant7<>+0(SB), Y2, Y8
+	VSUBPD      constant7<>+0(SB), Y3, Y9
+	VADDPD      constant7<>+0(SB), Y2, Y2
+	VADDPD      constant7<>+0(SB), Y3, Y3
+	VDIVPD      Y2, Y8, Y2
+	VDIVPD      Y3, Y9, Y3
+	VMULPD      Y2, Y2, Y8
+	VMULPD      Y3, Y3, Y9
+	VMOVUPD     constant24<>+0(SB), Y10
+	VFMADD213PD constant27<>+0(SB), Y8, Y10
+	VMOVUPD     constant24<>+0(SB), Y11
+	VFMADD213PD constant27<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant28<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant28<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant29<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant29<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant30<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant30<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant31<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant31<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant32<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant32<>+0(SB), Y9, Y11
+	VMULPD      Y8, Y10, Y8
+	VMULPD      Y9, Y11, Y9
+	VADDPD      Y2, Y2, Y10
+	VADDPD      Y3, Y3, Y11
+	VMOVUPD     Y8, Y8
+	VFMADD213PD Y10, Y2, Y8
+	VMOVUPD     Y9, Y2
+	VFMADD213PD Y11, Y3, Y2
+	VMOVUPD     Y6, Y3
+	VFMADD132PD constant23<>+0(SB), Y8, Y3
+	VMOVUPD     Y7, Y8
+	VFMADD132PD constant23<>+0(SB), Y2, Y8
+	VMOVUPD     Y6, Y2
+	VFMADD132PD constant22<>+0(SB), Y3, Y2
+	VMOVUPD     Y7, Y3
+	VFMADD132PD constant22<>+0(SB), Y8, Y3
+	VMULPD      64(SP), Y2, Y2
+	VMULPD      64(SP), Y3, Y3
+	VBLENDVPD   Y0, Y4, Y2, Y0
+	VBLENDVPD   Y1, Y5, Y3, Y1
+	VMOVUPD     Y0, (DX)(AX*1)
+	VMOVUPD     Y1, 32(DX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, CX
+	JMP         by2
+
+by2Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (SI)(AX*1), Y0
+	VCMPPD      $0x11, (SP), Y0, Y0
+	VMOVUPD     (BX)(AX*1), Y1
+	VMOVUPD     constant7<>+0(SB), Y2
+	VDIVPD      Y1, Y2, Y2
+	VSUBPD      Y2, Y1, Y2
+	VMULPD      constant17<>+0(SB), Y2, Y2
+	VMULPD      32(SP), Y2, Y2
+	VPADDQ      constant19<>+0(SB), Y1, Y1
+	VPSRLQ      $0x34, Y1, Y3
+	VORPD       constant20<>+0(SB), Y3, Y3
+	VSUBPD      constant21<>+0(SB), Y3, Y3
+	VANDPD      constant25<>+0(SB), Y1, Y1
+	VPADDQ      constant26<>+0(SB), Y1, Y1
+	VSUBPD      constant7<>+0(SB), Y1, Y4
+	VADDPD      constant7<>+0(SB), Y1, Y1
+	VDIVPD      Y1, Y4, Y1
+	VMULPD      Y1, Y1, Y4
+	VMOVUPD     constant24<>+0(SB), Y5
+	VFMADD213PD constant27<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant28<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant29<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant30<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant31<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant32<>+0(SB), Y4, Y5
+	VMULPD      Y4, Y5, Y4
+	VADDPD      Y1, Y1, Y5
+	VMOVUPD     Y4, Y4
+	VFMADD213PD Y5, Y1, Y4
+	VMOVUPD     Y3, Y1
+	VFMADD132PD constant23<>+0(SB), Y4, Y1
+	VMOVUPD     Y3, Y3
+	VFMADD132PD constant22<>+0(SB), Y1, Y3
+	VMULPD      64(SP), Y3, Y1
+	VBLENDVPD   Y0, Y2, Y1, Y0
+	VMOVUPD     Y0, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VMASKMOVPD   (SI)(AX*1), Y0, Y1
+	VCMPPD       $0x11, (SP), Y1, Y1
+	VMASKMOVPD   (BX)(AX*1), Y0, Y2
+	VMOVUPD      constant7<>+0(SB), Y3
+	VDIVPD       Y2, Y3, Y3
+	VSUBPD       Y3, Y2, Y3
+	VMULPD       constant17<>+0(SB), Y3, Y3
+	VMULPD       32(SP), Y3, Y3
+	VPADDQ       constant19<>+0(SB), Y2, Y2
+	VPSRLQ       $0x34, Y2, Y4
+	VORPD        constant20<>+0(SB), Y4, Y4
+	VSUBPD       constant21<>+0(SB), Y4, Y4
+	VANDPD       constant25<>+0(SB), Y2, Y2
+	VPADDQ       constant26<>+0(SB), Y2, Y2
+	VSUBPD       constant7<>+0(SB), Y2, Y5
+	VADDPD       constant7<>+0(SB), Y2, Y2
+	VDIVPD       Y2, Y5, Y2
+	VMULPD       Y2, Y2, Y5
+	VMOVUPD      constant24<>+0(SB), Y6
+	VFMADD213PD  constant27<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant28<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant29<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant30<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant31<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant32<>+0(SB), Y5, Y6
+	VMULPD       Y5, Y6, Y5
+	VADDPD       Y2, Y2, Y6
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  Y6, Y2, Y5
+	VMOVUPD      Y4, Y2
+	VFMADD132PD  constant23<>+0(SB), Y5, Y2
+	VMOVUPD      Y4, Y4
+	VFMADD132PD  constant22<>+0(SB), Y2, Y4
+	VMULPD       64(SP), Y4, Y2
+	VBLENDVPD    Y1, Y3, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func softplusRiseAVX2(length int, dst *float64, after *float64, before *float64, sign float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplusRiseAVX2(SB), NOSPLIT, $32-40
+	MOVQ         length+0(FP), CX
+	MOVQ         dst+8(FP), DX
+	MOVQ         after+16(FP), BX
+	MOVQ         before+24(FP), SI
+	VBROADCASTSD sign+32(FP), Y0
+	VMOVUPD      Y0, (SP)
+	XORQ         AX, AX
+
+by2:
+	CMPQ        CX, $0x00000008
+	JL          by2Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     32(BX)(AX*1), Y1
+	VMULPD      (SP), Y0, Y0
+	VMULPD      (SP), Y1, Y1
+	VMOVUPD     constant5<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y2
+	VMOVUPD     constant5<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y3
+	VANDPD      constant3<>+0(SB), Y0, Y0
+	VANDPD      constant3<>+0(SB), Y1, Y1
+	VXORPD      constant16<>+0(SB), Y0, Y0
+	VXORPD      constant16<>+0(SB), Y1, Y1
+	VMOVUPD     constant36<>+0(SB), Y4
+	VMAXPD      Y0, Y4, Y0
+	VMOVUPD     constant36<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPD     constant35<>+0(SB), Y4
+	VMINPD      Y0, Y4, Y0
+	VMOVUPD     constant35<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPD     Y0, Y4
+	VMOVUPD     constant38<>+0(SB), Y5
+	VFMADD132PD constant37<>+0(SB), Y5, Y4
+	VMOVUPD     Y1, Y5
+	VMOVUPD     constant38<>+0(SB), Y6
+	VFMADD132PD constant37<>+0(SB), Y6, Y5
+	VSUBPD      constant38<>+0(SB), Y4, Y6
+	VSUBPD      constant38<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y8
+	VFMADD132PD constant40<>+0(SB), Y0, Y8
+	VMOVUPD     Y7, Y0
+	VFMADD132PD constant40<>+0(SB), Y1, Y0
+	VMOVUPD     Y6, Y1
+	VFMADD132PD constant39<>+0(SB), Y8, Y1
+	VMOVUPD     Y7, Y6
+	VFMADD132PD constant39<>+0(SB), Y0, Y6
+	VMOVUPD     constant34<>+0(SB), Y0
+	VFMADD213PD constant41<>+0(SB), Y1, Y0
+	VMOVUPD     constant34<>+0(SB), Y7
+	VFMADD213PD constant41<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant42<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant42<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant43<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant43<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant44<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant44<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant45<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant45<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant46<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant46<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant47<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant47<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant48<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant48<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant49<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant49<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant7<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant7<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant7<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y1
+	VFMADD213PD constant7<>+0(SB), Y6, Y1
+	VPSLLQ      $0x34, Y4, Y4
+	VPSLLQ      $0x34, Y5, Y5
+	VMULPD      Y4, Y0, Y0
+	VMULPD      Y5, Y1, Y1
+	VADDPD      constant51<>+0(SB), Y0, Y4
+	VADDPD      constant51<>+0(SB), Y1, Y5
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMOVUPD     constant50<>+0(SB), Y6
+	VFMADD213PD constant52<>+0(SB), Y4, Y6
+	VMOVUPD     constant50<>+0(SB), Y7
+	VFMADD213PD constant52<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant53<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant53<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant54<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant54<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant55<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant55<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant56<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant56<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant57<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant57<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant58<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant58<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant59<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant59<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant60<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant60<>+0(SB), Y5, Y7
+	VMULPD      Y4, Y6, Y4
+	VMULPD      Y5, Y7, Y5
+	VADDPD      Y0, Y0, Y6
+	VADDPD      Y1, Y1, Y7
+	VMOVUPD     Y4, Y4
+	VFMADD213PD Y6, Y0, Y4
+	VMOVUPD     Y5, Y0
+	VFMADD213PD Y7, Y1, Y0
+	VADDPD      Y4, Y2, Y1
+	VADDPD      Y0, Y3, Y0
+	VMOVUPD     (SI)(AX*1), Y2
+	VMOVUPD     32(SI)(AX*1), Y3
+	VMULPD      (SP), Y2, Y2
+	VMULPD      (SP), Y3, Y3
+	VMOVUPD     constant5<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y4
+	VMOVUPD     constant5<>+0(SB), Y5
+	VMAXPD      Y3, Y5, Y5
+	VANDPD      constant3<>+0(SB), Y2, Y2
+	VANDPD      constant3<>+0(SB), Y3, Y3
+	VXORPD      constant16<>+0(SB), Y2, Y2
+	VXORPD      constant16<>+0(SB), Y3, Y3
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y2, Y6, Y2
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y3, Y6, Y3
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y2, Y6, Y2
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y3, Y6, Y3
+	VMOVUPD     Y2, Y6
+	VMOVUPD     constant38<>+0(SB), Y7
+	VFMADD132PD constant37<>+0(SB), Y7, Y6
+	VMOVUPD     Y3, Y7
+	VMOVUPD     constant38<>+0(SB), Y8
+	VFMADD132PD constant37<>+0(SB), Y8, Y7
+	VSUBPD      constant38<>+0(SB), Y6, Y8
+	VSUBPD      constant38<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y10
+	VFMADD132PD constant40<>+0(SB), Y2, Y10
+	VMOVUPD     Y9, Y2
+	VFMADD132PD constant40<>+0(SB), Y3, Y2
+	VMOVUPD     Y8, Y3
+	VFMADD132PD constant39<>+0(SB), Y10, Y3
+	VMOVUPD     Y9, Y8
+	VFMADD132PD constant39<>+0(SB), Y2, Y8
+	VMOVUPD     constant34<>+0(SB), Y2
+	VFMADD213PD constant41<>+0(SB), Y3, Y2
+	VMOVUPD     constant34<>+0(SB), Y9
+	VFMADD213PD constant41<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant42<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant42<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant43<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant43<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant44<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant44<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant45<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant45<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant46<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant46<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant47<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant47<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant48<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant48<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant49<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant49<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant7<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant7<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant7<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y3
+	VFMADD213PD constant7<>+0(SB), Y8, Y3
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VMULPD      Y6, Y2, Y2
+	VMULPD      Y7, Y3, Y3
+	VADDPD      constant51<>+0(SB), Y2, Y6
+	VADDPD      constant51<>+0(SB), Y3, Y7
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     constant50<>+0(SB), Y8
+	VFMADD213PD constant52<>+0(SB), Y6, Y8
+	VMOVUPD     constant50<>+0(SB), Y9
+	VFMADD213PD constant52<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant53<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant53<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant54<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant54<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant55<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant55<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant56<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant56<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant57<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant57<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant58<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant58<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant59<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant59<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant60<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant60<>+0(SB), Y7, Y9
+	VMULPD      Y6, Y8, Y6
+	VMULPD      Y7, Y9, Y7
+	VADDPD      Y2, Y2, Y8
+	VADDPD      Y3, Y3, Y9
+	VMOVUPD     Y6, Y6
+	VFMADD213PD Y8, Y2, Y6
+	VMOVUPD     Y7, Y2
+	VFMADD213PD Y9, Y3, Y2
+	VADDPD      Y6, Y4, Y3
+	VADDPD      Y2, Y5, Y2
+	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y2, Y0, Y0
+	VMOVUPD     constant5<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     constant5<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y0
+	VMOVUPD     Y1, (DX)(AX*1)
+	VMOVUPD     Y0, 32(DX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, CX
+	JMP         by2
+
+by2Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMULPD      (SP), Y0, Y0
+	VMOVUPD     constant5<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y1
+	VANDPD      constant3<>+0(SB), Y0, Y0
+	VXORPD      constant16<>+0(SB), Y0, Y0
+	VMOVUPD     constant36<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y0
+	VMOVUPD     constant35<>+0(SB), Y2
+	VMINPD      Y0, Y2, Y0
+	VMOVUPD     Y0, Y2
+	VMOVUPD     constant38<>+0(SB), Y3
+	VFMADD132PD constant37<>+0(SB), Y3, Y2
+	VSUBPD      constant38<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y4
+	VFMADD132PD constant40<>+0(SB), Y0, Y4
+	VMOVUPD     Y3, Y0
+	VFMADD132PD constant39<>+0(SB), Y4, Y0
+	VMOVUPD     constant34<>+0(SB), Y3
+	VFMADD213PD constant41<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant42<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant43<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant44<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant45<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant46<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant47<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant48<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant49<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant7<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant7<>+0(SB), Y0, Y3
+	VPSLLQ      $0x34, Y2, Y0
+	VMULPD      Y0, Y3, Y0
+	VADDPD      constant51<>+0(SB), Y0, Y2
+	VDIVPD      Y2, Y0, Y0
+	VMULPD      Y0, Y0, Y2
+	VMOVUPD     constant50<>+0(SB), Y3
+	VFMADD213PD constant52<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant53<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant54<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant55<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant56<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant57<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant58<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant59<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant60<>+0(SB), Y2, Y3
+	VMULPD      Y2, Y3, Y2
+	VADDPD      Y0, Y0, Y3
+	VMOVUPD     Y2, Y2
+	VFMADD213PD Y3, Y0, Y2
+	VADDPD      Y2, Y1, Y0
+	VMOVUPD     (SI)(AX*1), Y1
+	VMULPD      (SP), Y1, Y1
+	VMOVUPD     constant5<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y2
+	VANDPD      constant3<>+0(SB), Y1, Y1
+	VXORPD      constant16<>+0(SB), Y1, Y1
+	VMOVUPD     constant36<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y1
+	VMOVUPD     constant35<>+0(SB), Y3
+	VMINPD      Y1, Y3, Y1
+	VMOVUPD     Y1, Y3
+	VMOVUPD     constant38<>+0(SB), Y4
+	VFMADD132PD constant37<>+0(SB), Y4, Y3
+	VSUBPD      constant38<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y5
+	VFMADD132PD constant40<>+0(SB), Y1, Y5
+	VMOVUPD     Y4, Y1
+	VFMADD132PD constant39<>+0(SB), Y5, Y1
+	VMOVUPD     constant34<>+0(SB), Y4
+	VFMADD213PD constant41<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant42<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant43<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant44<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant45<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant46<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant47<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant48<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant49<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant7<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant7<>+0(SB), Y1, Y4
+	VPSLLQ      $0x34, Y3, Y1
+	VMULPD      Y1, Y4, Y1
+	VADDPD      constant51<>+0(SB), Y1, Y3
+	VDIVPD      Y3, Y1, Y1
+	VMULPD      Y1, Y1, Y3
+	VMOVUPD     constant50<>+0(SB), Y4
+	VFMADD213PD constant52<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant53<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant54<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant55<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant56<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant57<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant58<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant59<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant60<>+0(SB), Y3, Y4
+	VMULPD      Y3, Y4, Y3
+	VADDPD      Y1, Y1, Y4
+	VMOVUPD     Y3, Y3
+	VFMADD213PD Y4, Y1, Y3
+	VADDPD      Y3, Y2, Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     constant5<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y0
+	VMOVUPD     Y0, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VMASKMOVPD   (BX)(AX*1), Y0, Y1
+	VMULPD       (SP), Y1, Y1
+	VMOVUPD      constant5<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VANDPD       constant3<>+0(SB), Y1, Y1
+	VXORPD       constant16<>+0(SB), Y1, Y1
+	VMOVUPD      constant36<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPD      constant35<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPD      Y1, Y3
+	VMOVUPD      constant38<>+0(SB), Y4
+	VFMADD132PD  constant37<>+0(SB), Y4, Y3
+	VSUBPD       constant38<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y5
+	VFMADD132PD  constant40<>+0(SB), Y1, Y5
+	VMOVUPD      Y4, Y1
+	VFMADD132PD  constant39<>+0(SB), Y5, Y1
+	VMOVUPD      constant34<>+0(SB), Y4
+	VFMADD213PD  constant41<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant42<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant43<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant44<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant45<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant46<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant47<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant48<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant49<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant7<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant7<>+0(SB), Y1, Y4
+	VPSLLQ       $0x34, Y3, Y1
+	VMULPD       Y1, Y4, Y1
+	VADDPD       constant51<>+0(SB), Y1, Y3
+	VDIVPD       Y3, Y1, Y1
+	VMULPD       Y1, Y1, Y3
+	VMOVUPD      constant50<>+0(SB), Y4
+	VFMADD213PD  constant52<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant53<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant54<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant55<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant56<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant57<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant58<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant59<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant60<>+0(SB), Y3, Y4
+	VMULPD       Y3, Y4, Y3
+	VADDPD       Y1, Y1, Y4
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  Y4, Y1, Y3
+	VADDPD       Y3, Y2, Y1
+	VMASKMOVPD   (SI)(AX*1), Y0, Y2
+	VMULPD       (SP), Y2, Y2
+	VMOVUPD      constant5<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y3
+	VANDPD       constant3<>+0(SB), Y2, Y2
+	VXORPD       constant16<>+0(SB), Y2, Y2
+	VMOVUPD      constant36<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VMOVUPD      constant35<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPD      Y2, Y4
+	VMOVUPD      constant38<>+0(SB), Y5
+	VFMADD132PD  constant37<>+0(SB), Y5, Y4
+	VSUBPD       constant38<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y6
+	VFMADD132PD  constant40<>+0(SB), Y2, Y6
+	VMOVUPD      Y5, Y2
+	VFMADD132PD  constant39<>+0(SB), Y6, Y2
+	VMOVUPD      constant34<>+0(SB), Y5
+	VFMADD213PD  constant41<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant42<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant43<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant44<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant45<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant46<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant47<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant48<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant49<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant7<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant7<>+0(SB), Y2, Y5
+	VPSLLQ       $0x34, Y4, Y2
+	VMULPD       Y2, Y5, Y2
+	VADDPD       constant51<>+0(SB), Y2, Y4
+	VDIVPD       Y4, Y2, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPD      constant50<>+0(SB), Y5
+	VFMADD213PD  constant52<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant53<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant54<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant55<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant56<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant57<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant58<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant59<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant60<>+0(SB), Y4, Y5
+	VMULPD       Y4, Y5, Y4
+	VADDPD       Y2, Y2, Y5
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  Y5, Y2, Y4
+	VADDPD       Y4, Y3, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMOVUPD      constant5<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant50<>+0(SB)/8, $0x3fc4b47d064692de
+DATA constant50<>+8(SB)/8, $0x3fc4b47d064692de
+DATA constant50<>+16(SB)/8, $0x3fc4b47d064692de
+DATA constant50<>+24(SB)/8, $0x3fc4b47d064692de
+GLOBL constant50<>(SB), RODATA|NOPTR, $32
+
+DATA constant51<>+0(SB)/8, $0x4000000000000000
+DATA constant51<>+8(SB)/8, $0x4000000000000000
+DATA constant51<>+16(SB)/8, $0x4000000000000000
+DATA constant51<>+24(SB)/8, $0x4000000000000000
+GLOBL constant51<>(SB), RODATA|NOPTR, $32
+
+DATA constant52<>+0(SB)/8, $0x3fb683cdcbe7ce04
+DATA constant52<>+8(SB)/8, $0x3fb683cdcbe7ce04
+DATA constant52<>+16(SB)/8, $0x3fb683cdcbe7ce04
+DATA constant52<>+24(SB)/8, $0x3fb683cdcbe7ce04
+GLOBL constant52<>(SB), RODATA|NOPTR, $32
+
+DATA constant53<>+0(SB)/8, $0x3fbeb9d2c98edad1
+DATA constant53<>+8(SB)/8, $0x3fbeb9d2c98edad1
+DATA constant53<>+16(SB)/8, $0x3fbeb9d2c98edad1
+DATA constant53<>+24(SB)/8, $0x3fbeb9d2c98edad1
+GLOBL constant53<>(SB), RODATA|NOPTR, $32
+
+DATA constant54<>+0(SB)/8, $0x3fc10abbe14de6fa
+DATA constant54<>+8(SB)/8, $0x3fc10abbe14de6fa
+DATA constant54<>+16(SB)/8, $0x3fc10abbe14de6fa
+DATA constant54<>+24(SB)/8, $0x3fc10abbe14de6fa
+GLOBL constant54<>(SB), RODATA|NOPTR, $32
+
+DATA constant55<>+0(SB)/8, $0x3fc3b18be96500cb
+DATA constant55<>+8(SB)/8, $0x3fc3b18be96500cb
+DATA constant55<>+16(SB)/8, $0x3fc3b18be96500cb
+DATA constant55<>+24(SB)/8, $0x3fc3b18be96500cb
+GLOBL constant55<>(SB), RODATA|NOPTR, $32
+
+DATA constant56<>+0(SB)/8, $0x3fc745cf03af88d4
+DATA constant56<>+8(SB)/8, $0x3fc745cf03af88d4
+DATA constant56<>+16(SB)/8, $0x3fc745cf03af88d4
+DATA constant56<>+24(SB)/8, $0x3fc745cf03af88d4
+GLOBL constant56<>(SB), RODATA|NOPTR, $32
+
+DATA constant57<>+0(SB)/8, $0x3fcc71c7273cd4d3
+DATA constant57<>+8(SB)/8, $0x3fcc71c7273cd4d3
+DATA constant57<>+16(SB)/8, $0x3fcc71c7273cd4d3
+DATA constant57<>+24(SB)/8, $0x3fcc71c7273cd4d3
+GLOBL constant57<>(SB), RODATA|NOPTR, $32
+
+DATA constant58<>+0(SB)/8, $0x3fd24924923d0cb1
+DATA constant58<>+8(SB)/8, $0x3fd24924923d0cb1
+DATA constant58<>+16(SB)/8, $0x3fd24924923d0cb1
+DATA constant58<>+24(SB)/8, $0x3fd24924923d0cb1
+GLOBL constant58<>(SB), RODATA|NOPTR, $32
+
+DATA constant59<>+0(SB)/8, $0x3fd999999999a419
+DATA constant59<>+8(SB)/8, $0x3fd999999999a419
+DATA constant59<>+16(SB)/8, $0x3fd999999999a419
+DATA constant59<>+24(SB)/8, $0x3fd999999999a419
+GLOBL constant59<>(SB), RODATA|NOPTR, $32
+
+DATA constant60<>+0(SB)/8, $0x3fe5555555555554
+DATA constant60<>+8(SB)/8, $0x3fe5555555555554
+DATA constant60<>+16(SB)/8, $0x3fe5555555555554
+DATA constant60<>+24(SB)/8, $0x3fe5555555555554
+GLOBL constant60<>(SB), RODATA|NOPTR, $32
+
 // func affineAVX2(length int, dst *float64, factor float64, x *float64, offset float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·affineAVX2(SB), NOSPLIT, $64-40

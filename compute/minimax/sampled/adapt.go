@@ -6,9 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -16,8 +13,8 @@ import (
 const (
 	// rungRatio is the ratio of neighbouring scales on the ladder.
 	rungRatio = 1.7
-	// defensiveShare of the mixture is spread evenly, whatever the samples say.
-	defensiveShare = 0.08
+	// These are about the least shares of the ladder, the spanning component and the guards.
+	ladderFloor, spanningFloor, guardFloor = 0.04, 0.15, 0.15
 	// newBases are tried at each refit, and maxLearned are kept.
 	newBases, maxLearned = 32, 48
 	// logitVariance is that of the log of a Gamma(½) variate.
@@ -28,20 +25,27 @@ const (
 // firstShape is the covariance under which each cell's logits vary as they
 // would alone, if the design is saturated. Other cells count by their leverage.
 func (p *problem) firstShape() shape {
-	cells := len(p.Counts)
-	binary := p.Model
-	binary.Classes = 2
-	root := fisherRoot(binary)
-	standard := mat.DenseCopyOf(mat.NewDense(cells, p.Dimension, p.Rows).T()).RawMatrix().Data
-	leverages := make([]float64, cells)
-	whitened := vec.Dense(make([]float64, len(standard)), p.Dimension, cells)
-	vec.MatTMul(whitened, root.colour, vec.Dense(standard, p.Dimension, cells))
-	softmax.Dot(leverages, whitened.Data, whitened.Data)
-	vec.Mul(leverages, leverages, p.Counts)
-	vec.Scale(leverages, float64(p.Classes)/4/logitVariance, leverages)
 	weighted := p.Model
-	weighted.Counts = leverages
+	_, _, weighted.Counts = orthonormalised(p.Model)
+	vec.Scale(weighted.Counts, float64(p.Classes)/logitVariance, weighted.Counts)
 	return fisherRoot(weighted)
+}
+
+// orthonormalised returns a model's rows times √count in coordinates where the
+// columns are orthonormal, those coordinates, and each row's squared length.
+func orthonormalised(model softmax.Model) (frame vec.Matrix, s shape, leverages []float64) {
+	cells, counts := len(model.Counts), model.Counts
+	// A round of two even classes has a quarter of the information of its row.
+	model.Classes, model.Counts = 2, make([]float64, cells)
+	vec.Scale(model.Counts, 4, counts)
+	s, frame = fisherRoot(model), vec.Dense(make([]float64, len(model.Rows)), cells, model.Dimension)
+	vec.MatMul(frame, vec.Dense(model.Rows, cells, model.Dimension), s.colour)
+	for cell, count := range counts {
+		row := frame.Row(cell)
+		vec.Scale(row, math.Sqrt(count), row)
+		leverages = append(leverages, vec.Dot(row, row))
+	}
+	return frame, s, leverages
 }
 
 // fisherRoot returns the shape whose precision is a model's Fisher matrix at zero weights.
@@ -115,136 +119,55 @@ func holds(bases []*basis, b *basis) bool {
 	return slices.ContainsFunc(bases, func(held *basis) bool { return held.key == b.key })
 }
 
-// A training set is weighted draws from J, a block of lanes at a time.
-type training struct {
-	blocks []vec.Matrix
-	// shares sum to 1.
-	shares []float64
-	// effective is the effective number of samples.
-	effective float64
+// firstProfile expects about one long edge in a basis, if cells are many. On a
+// ray, the next cell ceases to be informative when that edge's logit is about the fineness.
+func (p *problem) firstProfile() profile {
+	share := 1.2 / float64(p.parameters+1)
+	switch {
+	case p.rays:
+		return profile{1, share, max(p.fineness, p.crowding())}
+	case p.crowding() > rayCrowding:
+		return profile{1.1, 1.8 * share, max(p.fineness, min(2*p.crowding(), 30))}
+	case p.reach >= farReach:
+		return profile{1, share / 2, p.fineness}
+	default:
+		return profile{1.15, 0, 1}
+	}
 }
 
-// newTraining flattens the weights until enough of the samples count.
-func newTraining(batches []*batch) *training {
-	t := &training{}
-	var logWeights []float64
-	for _, b := range batches {
-		if b.weights != nil {
-			t.blocks, logWeights = append(t.blocks, b.weights...), append(logWeights, b.logWeights...)
-		}
+// refitProfile returns the profile near h under which the samples are likeliest.
+func (s *sampler) refitProfile(ctx context.Context, t *training, h profile) (profile, error) {
+	const dilationStep, shareStep, widthStep = 1.1, 1.7, 2.2
+	trials := []profile{
+		h, {h.dilation * dilationStep, h.tailShare, h.tailWidth}, {max(h.dilation/dilationStep, 1), h.tailShare, h.tailWidth},
+		{h.dilation, min(h.tailShare*shareStep, 0.6), h.tailWidth}, {h.dilation, h.tailShare / shareStep, h.tailWidth},
+		{h.dilation, h.tailShare, h.tailWidth * widthStep}, {h.dilation, h.tailShare, h.tailWidth / widthStep},
 	}
-	power := 1.0
-	for t.effective = effectiveSize(logWeights, 1); t.effective < 2*math.Sqrt(float64(len(logWeights))) && power > 0.01; t.effective = effectiveSize(logWeights, power) {
-		power *= 0.8
-	}
-	t.shares = relativeWeights(logWeights, power)
-	vec.Scale(t.shares, 1/vec.Sum(t.shares), t.shares)
-	return t
-}
-
-// refit moves the mixture towards the samples: it reshapes the ladder, adds
-// bases where the samples lie, and refits the shares.
-func (s *sampler) refit(ctx context.Context, t *training) error {
-	cumulative := floats.CumSum(make([]float64, len(t.shares)), t.shares)
-	found, _, err := s.makeBases(ctx, newBases, func(i int, random *rand.Rand) *basis {
-		sample, _ := slices.BinarySearch(cumulative, (float64(i)+0.5)/newBases)
-		weights := make([]float64, s.parameters)
-		copyColumn(vec.Dense(weights, s.parameters, 1), 0, t.blocks[sample/s.lanes], sample%s.lanes)
-		return s.basisAt(weights, random, s.randomDilation(random))
-	})
-	if err != nil {
-		return err
-	}
-	old := s.mixture
-	bases := slices.Concat(old.bases, slices.DeleteFunc(found, func(b *basis) bool { return holds(old.bases, b) }))
-	wide := newMixture(s.problem, t.reshape(old.shape), old.scales, bases, evenShares(len(old.scales)+len(bases)))
-
-	densities := vec.Dense(make([]float64, len(wide.shares)*len(t.shares)), len(wide.shares), len(t.shares))
-	err = s.crew.run(ctx, len(t.blocks), func(w *worker, block int) {
-		w.proposer.use(s.problem, wide)
-		w.proposer.logDensity(w.candidate, t.blocks[block])
-		for component := range densities.Rows {
-			copy(densities.Row(component)[block*s.lanes:], w.proposer.terms.Row(component))
-		}
-		w.spend(wide.cost() * float64(s.lanes))
-	})
-	if err == nil {
-		s.mixture = s.pruned(wide, t.bestShares(densities))
-	}
-	return err
-}
-
-func evenShares(n int) []float64 { return slices.Repeat([]float64{1 / float64(n)}, n) }
-
-// bestShares fits the shares by expectation-maximisation, given each component's density at each sample.
-func (t *training) bestShares(densities vec.Matrix) []float64 {
-	shares, ratios := evenShares(densities.Rows), make([]float64, densities.Cols)
-	for range refitPasses {
-		vec.MatMul(vec.Dense(ratios, 1, len(ratios)), vec.Dense(shares, 1, len(shares)), densities)
-		vec.Div(ratios, t.shares, ratios)
-		for component := range shares {
-			shares[component] = shares[component]*vec.Dot(densities.Row(component), ratios) + 1e-12
-		}
-	}
-	return shares
-}
-
-// pruned gives m new shares, without the least useful bases that are not guards.
-func (s *sampler) pruned(m *mixture, shares []float64) *mixture {
-	rungs := len(m.scales)
-	ranked := slices.Sorted(slices.Values(shares[rungs:]))
-	least := 0.1 / maxLearned
-	if len(ranked) > maxLearned {
-		least = max(least, ranked[len(ranked)-maxLearned])
-	}
-	var bases []*basis
-	kept := slices.Clone(shares[:rungs])
-	for i, b := range m.bases {
-		if b.guard || shares[rungs+i] >= least {
-			bases, kept = append(bases, b), append(kept, shares[rungs+i])
-		}
-	}
-	vec.Affine(kept, (1-defensiveShare)/vec.Sum(kept), kept, defensiveShare/float64(len(kept)))
-	return newMixture(s.problem, m.shape, m.scales, bases, kept)
-}
-
-// reshape moves a shape towards the scatter of the samples' directions, as far
-// as that stands out from its own noise.
-func (t *training) reshape(old shape) shape {
-	size, lanes := old.colour.Rows, t.blocks[0].Cols
-	scatter, standard, factors := mat.NewSymDense(size, nil), vec.Dense(make([]float64, size*lanes), size, lanes), make([]float64, lanes)
-	for i, block := range t.blocks {
-		vec.MatMul(standard, old.whiten, block)
-		softmax.Dot(factors, standard.Data, standard.Data)
-		vec.Div(factors, t.shares[i*lanes:], factors)
-		vec.Sqrt(factors, factors)
-		for row := range size {
-			vec.Mul(standard.Row(row), standard.Row(row), factors)
-			for column := range row + 1 {
-				scatter.SetSym(row, column, scatter.At(row, column)+float64(size)*vec.Dot(standard.Row(row), standard.Row(column)))
+	blocks := min(len(t.blocks), 4096/s.lanes)
+	scores := vec.Dense(make([]float64, len(trials)*blocks), len(trials), blocks)
+	err := s.crew.run(ctx, blocks, func(w *worker, block int) {
+		w.proposer.use(s.problem, s.mixture)
+		for i, trial := range trials {
+			w.proposer.spanner.logDensity(w.candidate, t.blocks[block], trial, 1)
+			for lane, logDensity := range w.candidate {
+				if logDensity > logZero {
+					scores.Row(i)[block] += t.shares[block*s.lanes+lane] * logDensity
+				}
 			}
+			w.spend(s.mixture.spanning.cost * float64(s.lanes))
+		}
+	})
+	// A step up is safe. A step down thins the tails, which the samples say least about.
+	const thinningPenalty = 0.03
+	better := func(up, down int) profile {
+		switch here := vec.Sum(scores.Row(0)); {
+		case vec.Sum(scores.Row(up)) > here:
+			return trials[up]
+		case vec.Sum(scores.Row(down)) > here+thinningPenalty:
+			return trials[down]
+		default:
+			return h
 		}
 	}
-	signal := math.Pow(mat.Norm(scatter, 2), 2) - float64(size)
-	trust := min(1-1.5*float64(size*size)/t.effective/signal, 0.9)
-	if !(signal > 0 && trust > 0) {
-		return old
-	}
-	packed := make([]float64, softmax.Triangle(size))
-	for row := range size {
-		for column := range row + 1 {
-			packed[softmax.Packed(row, column)] = trust * scatter.At(row, column)
-		}
-		packed[softmax.Packed(row, row)] += 1 - trust
-	}
-	// The shape with this precision is the transposed inverse of the one with this covariance.
-	inverse := shapeOfPrecision(packed, size)
-	next := shape{square(size), square(size), old.logDet - inverse.logDet}
-	vec.MatTMul(next.whiten, inverse.colour, old.whiten)
-	for row := range size {
-		for column := range size {
-			next.colour.Row(row)[column] = vec.Dot(old.colour.Row(row), inverse.whiten.Row(column))
-		}
-	}
-	return next
+	return profile{better(1, 2).dilation, better(3, 4).tailShare, better(5, 6).tailWidth}, err
 }

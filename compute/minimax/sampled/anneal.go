@@ -58,7 +58,7 @@ func newAnnealer(p *problem) *annealer {
 	return &annealer{newState(p), newState(p), make([]float64, p.lanes)}
 }
 
-// run carries a.now.weights across the bridge in that many moves, and sets the
+// run carries a.now.weights across the bridge in that many moves, and adds to the
 // log importance weights. With no moves it is plain importance sampling.
 // Backwards, it begins at the end and gives the weight that the same path has forwards.
 func (a *annealer) run(logWeights []float64, b *bridge, moves int, backwards bool, random *rand.Rand) bool {
@@ -69,7 +69,6 @@ func (a *annealer) run(logWeights []float64, b *bridge, moves int, backwards boo
 	if moves > 0 {
 		b.squaredRadii(a.now.radii, a.now.weights)
 	}
-	clear(logWeights)
 	stride, dilation := 0.5, 0.3
 	if backwards {
 		stride = 0.2

@@ -19,6 +19,8 @@ const (
 	// maxAmplification is the most by which a usable basis magnifies the
 	// rounding of the weights in its own logits.
 	maxAmplification = 1e12
+	// maxNoise bounds the share of its terms within which a sum is taken to be 0.
+	maxNoise = 1e-5
 )
 
 // An edge is the difference of two logits of one cell.
@@ -146,17 +148,18 @@ func (p *problem) greedyBasis(edges []edge, dilation float64) *basis {
 			continue
 		}
 		duals[next], duals[pivot], products[next], products[pivot] = duals[pivot], duals[next], products[pivot], products[next]
+		// A pivot that came from cancellation magnifies the rounding in all that follows.
+		noise = min(noise+p.noise*pivotTerms/math.Abs(products[next]), maxNoise)
 		vec.Scale(duals[next], 1/products[next], duals[next])
 		for i := range duals {
 			if i < next {
 				products[i], _ = snappedDot(vector, duals[i], p.noise)
 			}
 			if i != next && products[i] != 0 {
-				subtractSnapped(duals[i], products[i], duals[next], p.noise)
+				subtractSnapped(duals[i], products[i], duals[next], noise)
 			}
 		}
 		b.logScale += math.Log(math.Abs(products[next]))
-		noise = max(noise, min(p.noise*pivotTerms/math.Abs(products[next]), 1e-4))
 		if taken = append(taken, e); len(taken) == size {
 			p.arrange(b, taken, duals, dilation)
 			return b

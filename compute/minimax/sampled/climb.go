@@ -11,8 +11,14 @@ import (
 const (
 	// maxPasses ends a climb to the supremum. Separated ones take 10 to 40.
 	maxPasses = 120
-	// firthPasses and firthDecrement end a climb to Firth's fit, which need only be near.
-	firthPasses, firthDecrement = 6, 0.2
+	// firthPower is the power of J in the penalised fit. At 1 that would be Firth's,
+	// the mode of the posterior. Less puts it near the mean when labels are separated.
+	firthPower = 0.35
+	// firthPasses and firthDecrement end a climb to that fit, which need only be near.
+	firthPasses, firthDecrement = 6, 0.1
+	// nearGap is the shortfall from the supremum, for each parameter, at which that climb starts.
+	nearGap = 0.25
+
 	// supremumDecrement ends a climb to the supremum when the rows have one
 	// scale. A finer scale makes a plateau about as flat as itself.
 	supremumDecrement = 1e-6
@@ -24,10 +30,12 @@ const (
 // on the labels alone, which the estimator of the evidence relies on.
 type climber struct {
 	*worker
-	climbs []climb
+	// smoothed gives the curvature of the penalised fit.
+	smoothed *jeffreys
+	climbs   []climb
 	// These hold the lanes still climbing, in the order of live.
 	live                               []int
-	labels, weights, steps             []float64
+	liveLabels, weights, steps         []float64
 	values, decrements, logDeterminant []float64
 }
 
@@ -45,14 +53,30 @@ func newClimber(w *worker) *climber {
 	p := w.problem
 	memory := p.lanesOf(3)
 	c := &climber{
-		worker: w, climbs: make([]climb, p.lanes), live: make([]int, p.lanes),
-		labels: p.lanesOf(len(p.Counts) * p.Classes).Data, weights: p.lanesOf(p.parameters).Data, steps: p.lanesOf(p.parameters).Data,
+		worker: w, smoothed: w.jeffreys.smoothed(), climbs: make([]climb, p.lanes), live: make([]int, p.lanes),
+		liveLabels: p.lanesOf(len(p.Counts) * p.Classes).Data, weights: p.lanesOf(p.parameters).Data, steps: p.lanesOf(p.parameters).Data,
 		values: memory.Row(0), decrements: memory.Row(1), logDeterminant: memory.Row(2),
 	}
 	for lane := range c.climbs {
 		c.climbs[lane].step = make([]float64, p.parameters)
 	}
 	return c
+}
+
+// smoothed returns the evaluator of a model with the penalty's imagined rounds
+// added, or j itself if they are few beside the real ones.
+func (j *jeffreys) smoothed() *jeffreys {
+	const noticeable = 0.2
+	p := *j.problem
+	_, _, p.Counts = orthonormalised(p.Model)
+	vec.Scale(p.Counts, firthPower*float64(p.Classes-1)/2, p.Counts)
+	for cell, imagined := range p.Counts {
+		if imagined > noticeable*j.Counts[cell] {
+			vec.Add(p.Counts, p.Counts, j.Counts)
+			return newJeffreys(&p)
+		}
+	}
+	return j
 }
 
 // fit sets least to the infimum of the deviance, and centre to about Firth's
@@ -70,7 +94,7 @@ func (c *climber) fit(least []float64, centre, labels vec.Matrix) bool {
 	for lane := range c.climbs {
 		s := &c.climbs[lane]
 		top, near := s.values[len(s.values)-1], 0
-		for s.values[near] < top-0.5-float64(size)/4 {
+		for s.values[near] < top-nearGap*(1+float64(size)) {
 			near++
 		}
 		least[lane] = -top
@@ -79,11 +103,16 @@ func (c *climber) fit(least []float64, centre, labels vec.Matrix) bool {
 	if !c.ascend(centre, labels, true) {
 		return false
 	}
+	c.summits(centre)
+	return true
+}
+
+// summits sets dst to where each lane's last climb ended.
+func (c *climber) summits(dst vec.Matrix) {
 	for lane := range c.climbs {
 		trail := c.climbs[lane].trail
-		copyColumn(centre, lane, vec.Dense(trail[len(trail)-size:], size, 1), 0)
+		copyColumn(dst, lane, vec.Dense(trail[len(trail)-dst.Rows:], dst.Rows, 1), 0)
 	}
-	return true
 }
 
 // ascend climbs the likelihood from start, or with firth the likelihood times J.
@@ -131,10 +160,10 @@ func (c *climber) compact(labels vec.Matrix, left int) vec.Matrix {
 			}
 		}
 	}
-	keep(c.labels, labels)
+	keep(c.liveLabels, labels)
 	keep(c.weights, vec.Dense(c.weights, c.parameters, len(c.live)))
 	c.live = slices.DeleteFunc(c.live, func(lane int) bool { return lane < 0 })
-	return vec.Dense(c.labels, labels.Rows, left)
+	return vec.Dense(c.liveLabels, labels.Rows, left)
 }
 
 // newton finds each lane's objective, step and decrement (twice the predicted gain).
@@ -143,7 +172,12 @@ func (c *climber) newton(steps, labels, weights vec.Matrix, firth bool) bool {
 	c.jeffreys.logDensity(c.logDeterminant, weights)
 	if firth {
 		c.likelihood.slope(values, steps, labels, weights, root)
-		vec.Sub(values, c.logDeterminant, values)
+		vec.Scale(values, -1, values)
+		vec.Axpy(values, firthPower, c.logDeterminant)
+		if c.smoothed != c.jeffreys {
+			c.smoothed.logDensity(c.logDeterminant, weights)
+			root = &c.smoothed.root
+		}
 	} else {
 		c.likelihood.slope(values, steps, labels, weights, nil)
 		vec.Scale(values, -1, values)

@@ -9,6 +9,7 @@
 // An Estimate's Error is the half-width of a 95% interval, widened when the
 // weights are heavy-tailed. Work goes on until it is within the tolerance, and
 // the digits then depend only on the seed. At the context's deadline the result
-// is not converged, and its Error is +Inf if nothing is known. It is +Inf at
-// once if the rows are too nearly dependent for floating point.
+// is not converged. Its Error is +Inf if the samples cannot show that they have
+// found all the mass, or at once if the rows are too nearly dependent for
+// floating point. Value is then a lower bound at 95%, and may be −Inf.
 package sampled

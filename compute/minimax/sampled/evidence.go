@@ -18,9 +18,7 @@ import (
 // mean of J P / q over all of them is an unbiased estimate of 1/Q(y).
 type evidence struct {
 	*worker
-	climber *climber
-	bridge  bridge
-	labels  vec.Matrix
+	bridge bridge
 	// q is a Student-t distribution about centre. root is that of its precision, and logRoot that root's log determinant.
 	centre, offsets vec.Matrix
 	root            softmax.Cholesky
@@ -35,7 +33,7 @@ func newEvidence(w *worker) *evidence {
 	p := w.problem
 	memory := p.lanesOf(4)
 	e := &evidence{
-		worker: w, climber: newClimber(w), labels: p.lanesOf(len(p.Counts) * p.Classes),
+		worker: w,
 		centre: p.lanesOf(p.parameters), offsets: p.lanesOf(p.parameters), draws: p.lanesOf(maxDraws),
 		logRoot: memory.Row(0), least: memory.Row(1), radii: memory.Row(2), scratch: memory.Row(3),
 	}
@@ -50,14 +48,15 @@ func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, effort eff
 	if !e.climber.fit(e.least, e.centre, e.labels) {
 		return 0, false
 	}
-	e.jeffreys.logDensity(e.logRoot, e.centre)
-	e.root, e.jeffreys.root = e.jeffreys.root, e.root
-	vec.Scale(e.root.L, 1/1, e.root.L)
+	smoothed := e.climber.smoothed
+	smoothed.logDensity(e.logRoot, e.centre)
+	e.root, smoothed.root = smoothed.root, e.root
 	e.root.LogDet(e.logRoot)
 	vec.Scale(e.logRoot, 0.5, e.logRoot)
 
 	draws, start := rowsOf(e.draws, 0, effort.draws), e.annealer.now.weights
 	copy(start.Data, weights.Data)
+	clear(draws.Data)
 	for i := range draws.Rows {
 		if i > 0 {
 			e.draw(start, random)

@@ -5,6 +5,10 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 const (
@@ -14,6 +18,12 @@ const (
 	probes = 128
 	// farReach is the reach from which a basis can lie beyond the ladder.
 	farReach = 20
+	// spannedReach is the reach up to which the spanning component covers a basis.
+	spannedReach = 5
+	// rayCrowding is the cells for each dimension from which far bases are too many to list.
+	rayCrowding = 2.5
+	// rayFineness is the fineness from which the columns act as continuous ones.
+	rayFineness = 25
 	// maxBases bounds the mixture when probes keep adding to it.
 	maxBases = 400
 )
@@ -23,19 +33,60 @@ func (s *sampler) randomBases(ctx context.Context, n int) ([]*basis, error) {
 		return s.randomBasis(random, s.randomDilation(random))
 	})
 	for _, b := range bases {
-		b.guard = true
+		b.guard = !s.spannable() || b.reach > spannedReach
 	}
 	s.blind = s.blind || !usable
 	return bases, err
 }
 
-// start makes the first mixture.
-func (s *sampler) start(ctx context.Context) error {
-	bases, err := s.randomBases(ctx, firstGuards)
+// survey learns from some random bases how far out the mass can lie.
+func (s *sampler) survey(ctx context.Context) (err error) {
+	s.surveyed, err = s.randomBases(ctx, firstGuards)
 	s.covered = s.reach < farReach
-	scales := s.ladder()
-	s.mixture = withBases(s.problem, &mixture{shape: s.firstShape(), scales: scales, shares: evenShares(len(scales))}, bases, 0.65)
+	finenesses := []float64{1}
+	for _, b := range s.surveyed {
+		finenesses = append(finenesses, s.finenessOf(b))
+	}
+	slices.Sort(finenesses)
+	s.fineness = finenesses[len(finenesses)/2]
+	s.rays = s.fineness > rayFineness && s.crowding() > rayCrowding
 	return err
+}
+
+// finenessOf follows the longest ray of a basis, and returns how much slower
+// than the typical logit the slowest moves, leaving out those that stay still.
+// It is a few on a table and about the number of cells on continuous columns.
+func (p *problem) finenessOf(b *basis) float64 {
+	at := floats.MaxIdx(b.inverse.Data) / p.Dimension * p.Dimension
+	if low := floats.MinIdx(b.inverse.Data); -b.inverse.Data[low] > floats.Max(b.inverse.Data) {
+		at = low / p.Dimension * p.Dimension
+	}
+	slowest, squares := math.Inf(1), 0.0
+	for cell := range p.Counts {
+		if slope, _ := snappedDot(p.Row(cell), b.inverse.Data[at:][:p.Dimension], 1e3*p.noise); slope != 0 {
+			slowest, squares = min(slowest, math.Abs(slope)), squares+slope*slope
+		}
+	}
+	// A few rows of a far finer scale are left to their own bases.
+	return min(math.Sqrt(squares/float64(len(p.Counts)))/slowest, 4*float64(len(p.Counts)))
+}
+
+// start makes the first mixture.
+func (s *sampler) start() {
+	m := &mixture{shape: s.firstShape(), scales: s.ladder(), spanning: newSpanning(s.problem, s.streams(1)(0)), profile: s.firstProfile()}
+	m.shares = evenShares(len(m.scales))
+	bases, share := s.surveyed, 0.65
+	if m.spanning != nil {
+		vec.Scale(m.shares, 0.2, m.shares)
+		m.shares, share = append(m.shares, 0.8), 0.3
+	}
+	if s.Classes == 2 {
+		bases = slices.DeleteFunc(bases, func(b *basis) bool { return !b.guard })
+	}
+	if s.rays && m.spanning != nil {
+		share = 0.1
+	}
+	s.mixture = withBases(s.problem, m, bases, share)
 }
 
 // withBases returns m with more bases, which take the given share between them.
@@ -47,7 +98,7 @@ func withBases(p *problem, m *mixture, bases []*basis, share float64) *mixture {
 	for i := range m.shares {
 		shares[i] *= 1 - share
 	}
-	return newMixture(p, m.shape, m.scales, slices.Concat(m.bases, bases), shares)
+	return m.with(p, slices.Concat(m.bases, bases), shares)
 }
 
 // probe looks for mass that no sample would reveal. Mixed scales and near ties
@@ -86,5 +137,5 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 	if len(s.mixture.bases) < maxBases {
 		s.mixture = withBases(s.problem, s.mixture, found, math.Min(0.5, float64(len(found))/float64(1+len(s.mixture.bases))))
 	}
-	return len(found) == 0 && err == nil, err
+	return len(found) <= int(0) && err == nil, err
 }

@@ -35,14 +35,14 @@ func (j *jeffreys) logDensity(dst []float64, weights vec.Matrix) {
 	j.batch.Evaluate(weights.Data[:weights.Rows*weights.Cols], softmax.Fisher)
 	j.root.Factor(j.batch.Fisher, j.parameters)
 	lost := j.lost[:weights.Cols]
-	j.findLost(lost, lostPivot)
+	findLost(lost, &j.root, j.batch.Fisher, lostPivot)
 	if j.amplification > nearlyDependent {
 		for lane := range lost {
 			if lost[lane] {
 				j.rotate(weights, lane)
 			}
 		}
-		j.findLost(lost, lostPivot*lostPivot*0x1p-10)
+		findLost(lost, &j.root, j.batch.Fisher, lostPivot*lostPivot*0x1p-10)
 	}
 	j.root.LogDet(dst)
 	for lane := range lost {
@@ -52,11 +52,12 @@ func (j *jeffreys) logDensity(dst []float64, weights vec.Matrix) {
 	}
 }
 
-func (j *jeffreys) findLost(lost []bool, share float64) {
+// findLost marks the lanes in which a squared pivot of root is below a share of the matrix's diagonal.
+func findLost(lost []bool, root *softmax.Cholesky, matrix []float64, share float64) {
 	clear(lost)
-	for i := range j.parameters {
-		diagonal := j.batch.Fisher[softmax.Packed(i, i)*len(lost):][:len(lost)]
-		for lane, pivot := range j.root.At(i, i) {
+	for i := 0; softmax.Triangle(i)*len(lost) < len(matrix); i++ {
+		diagonal := matrix[softmax.Packed(i, i)*len(lost):][:len(lost)]
+		for lane, pivot := range root.At(i, i) {
 			if !(pivot*pivot > share*diagonal[lane]+1e-299) {
 				lost[lane] = true
 			}

@@ -163,7 +163,7 @@ func (l *likelihood) addLeverages(b *cellBlock, size int) {
 	for class := 1; class < l.Classes; class++ {
 		vec.LessProduct(b.of(leverages, class), b.of(leverages, class), totals, b.of(l.probabilities, class))
 		for cell, rounds := range b.Counts {
-			vec.Axpy(b.at(l.residuals, cell, class), rounds/2, b.at(leverages, cell, class))
+			vec.Axpy(b.at(l.residuals, cell, class), rounds*firthPower/2, b.at(leverages, cell, class))
 		}
 	}
 }

@@ -16,8 +16,11 @@ const ladderDegrees = 6
 type mixture struct {
 	shape
 	scales []float64
-	bases  []*basis
-	// shares holds the probability of each component.
+	// spanning, if not nil, is a component that stands for every basis.
+	spanning *spanning
+	profile  profile
+	bases    []*basis
+	// shares holds the probability of each component: the ladder, spanning, then the bases.
 	shares []float64
 
 	// stars lists the bases' distinct stars with their edges over their
@@ -33,8 +36,17 @@ type shape struct {
 	logDet float64
 }
 
-func newMixture(p *problem, s shape, scales []float64, bases []*basis, shares []float64) *mixture {
-	m := &mixture{shape: s, scales: scales, bases: bases, shares: shares, members: make([][]int, len(bases))}
+// firstBasis returns the place of the first basis among the components.
+func (m *mixture) firstBasis() int {
+	if m.spanning != nil {
+		return len(m.scales) + 1
+	}
+	return len(m.scales)
+}
+
+// with returns a copy of the mixture that has other bases and shares.
+func (m mixture) with(p *problem, bases []*basis, shares []float64) *mixture {
+	m.bases, m.shares, m.stars, m.members = bases, shares, nil, make([][]int, len(bases))
 	places := map[string]int{}
 	for i, b := range bases {
 		for _, star := range b.stars {
@@ -50,13 +62,16 @@ func newMixture(p *problem, s shape, scales []float64, bases []*basis, shares []
 			m.members[i] = append(m.members[i], places[key])
 		}
 	}
-	return m
+	return &m
 }
 
 // cost returns that of one density.
 func (m *mixture) cost() float64 {
 	size := float64(m.colour.Rows)
 	cost := size*size/10 + 8*size + 4*float64(len(m.scales))
+	if m.spanning != nil {
+		cost += 3 * m.spanning.cost
+	}
 	for _, edges := range m.stars {
 		cost += float64(edges.Rows) * (size/10 + 2.5)
 	}
@@ -78,7 +93,10 @@ func studentLogDensity(dst, radii []float64, size int, degrees, scale float64) {
 // A proposer draws from a mixture and evaluates it, for one worker.
 type proposer struct {
 	*mixture
-	points *points
+	points  *points
+	spanner *spanner
+	// spanned is the range of lanes last drawn from the spanning component.
+	spanned [2]int
 	// terms holds each component's share of the density last evaluated.
 	terms, starTerms          vec.Matrix
 	standard, logits          vec.Matrix
@@ -94,14 +112,20 @@ func newProposer(p *problem) *proposer {
 }
 
 func (q *proposer) use(p *problem, m *mixture) {
+	if m.spanning != nil && q.spanner == nil {
+		q.spanner = newSpanner(m.spanning)
+	}
 	if q.mixture != m {
 		q.mixture, q.terms, q.starTerms = m, p.lanesOf(len(m.shares)), p.lanesOf(len(m.stars))
 	}
 }
 
 // draw fills the lanes of weights from the points that begin at first. Each
-// component gets a run of the sequence in proportion to its share.
-func (q *proposer) draw(weights vec.Matrix, first int) {
+// component gets a run of the sequence in proportion to its share. The draws
+// follow the mixture's density once they are given the weights in logWeights.
+func (q *proposer) draw(logWeights []float64, weights vec.Matrix, first int) {
+	clear(logWeights)
+	q.spanned = [2]int{}
 	start, last, total := first, first+weights.Cols, 0.0
 	for component, share := range q.shares {
 		total += share
@@ -113,10 +137,14 @@ func (q *proposer) draw(weights vec.Matrix, first int) {
 			continue
 		}
 		q.points.run(start, end)
-		if dst := columnsOf(weights, start-first, end-first); component < len(q.scales) {
+		switch dst := columnsOf(weights, start-first, end-first); {
+		case component < len(q.scales):
 			q.drawStudent(dst, q.scales[component])
-		} else {
-			q.drawBasis(dst, q.bases[component-len(q.scales)])
+		case component < q.firstBasis():
+			q.spanned = [2]int{start - first, end - first}
+			q.spanner.draw(logWeights[start-first:end-first], dst, q.profile, q.points)
+		default:
+			q.drawBasis(dst, q.bases[component-q.firstBasis()])
 		}
 		start = end
 	}
@@ -159,12 +187,15 @@ func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
 		studentLogDensity(term, q.squares, weights.Rows, ladderDegrees, scale)
 		vec.Affine(term, 1, term, math.Log(q.shares[rung])-q.logDet)
 	}
+	if q.spanning != nil {
+		q.spanner.logDensity(q.terms.Row(len(q.scales)), weights, q.profile, q.shares[len(q.scales)])
+	}
 	for i, edges := range q.stars {
 		vec.MatMul(rowsOf(q.logits, 1, edges.Rows), edges, weights)
 		starLogDensity(q.starTerms.Row(i), rowsOf(q.logits, 0, edges.Rows+1), q.logSums, q.scratch)
 	}
 	for i, members := range q.members {
-		component := len(q.scales) + i
+		component := q.firstBasis() + i
 		term := q.terms.Row(component)
 		vec.Affine(term, 1, q.starTerms.Row(members[0]), math.Log(q.shares[component])+q.bases[i].logScale)
 		for _, star := range members[1:] {

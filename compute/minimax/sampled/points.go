@@ -27,7 +27,7 @@ func newPoints(p *problem) *points {
 	s.indices, s.radii, s.angles, s.spare = memory.Row(0), memory.Row(1), memory.Row(2), memory.Row(3)
 	// Square roots of primes are independent over the rationals.
 	var primes []int
-	for n := 2; len(primes) < 2*p.parameters+ladderDegrees; n++ {
+	for n := 2; len(primes) < 3*p.parameters+ladderDegrees; n++ {
 		isPrime := true
 		for _, prime := range primes {
 			isPrime = isPrime && n%prime != 0
@@ -101,4 +101,14 @@ func (s *points) chiSquares(dst []float64, degrees int) {
 	}
 	vec.Log(dst, dst)
 	vec.Scale(dst, -2, dst)
+}
+
+// tangents fills dst with the tangents of angles uniform on a quarter turn.
+func (s *points) tangents(dst []float64) {
+	angles, cosines, ones := s.angles[:len(dst)], s.spare[:len(dst)], s.radii[:len(dst)]
+	s.uniforms(angles)
+	vec.Affine(ones, 0, angles, 1)
+	vec.Scale(angles, 0.5, angles)
+	vec.Polar(cosines, dst, ones, angles)
+	vec.Div(dst, dst, cosines)
 }

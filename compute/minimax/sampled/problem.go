@@ -30,18 +30,26 @@ type problem struct {
 	cost float64
 	// reach and amplification are the largest among the bases met so far.
 	reach, amplification float64
+	// fineness is the median among the first bases.
+	fineness float64
+	// rays is set if much of J may lie on long, thin rays, which only the spanning component finds.
+	rays bool
 }
 
 func newProblem(g *design.Group) *problem {
 	p := &problem{Model: softmax.NewModel(g.Rows, g.Counts, g.Classes), parameters: g.Parameters(), noise: cancelled + g.Noise}
 	p.rebase()
-	pairs, entries := float64(softmax.Triangle(p.Classes-1)), float64(softmax.Triangle(p.Dimension))
-	size := float64(p.parameters)
-	p.cost = float64(len(p.Counts))*(pairs*(entries/18+0.3)+size/18+1.2*float64(p.Classes)) + size*size*(size/25+0.5) + 20
+	p.cost = determinantCost(len(p.Counts), p.Dimension, p.Classes)
 	for p.lanes = maxLanes; p.lanes > minLanes && float64(p.lanes)*p.cost > sliceCost/2; {
 		p.lanes /= 2
 	}
 	return p
+}
+
+func determinantCost(cells, dimension, classes int) float64 {
+	pairs, entries := float64(softmax.Triangle(classes-1)), float64(softmax.Triangle(dimension))
+	size := float64(dimension * (classes - 1))
+	return float64(cells)*(pairs*(entries/18+0.3)+size/18+1.2*float64(classes)) + size*size*(size/25+0.5) + 20
 }
 
 // rebase writes the rows in a basis of the most informative ones, so that a

@@ -19,6 +19,14 @@ const (
 	maxTraining = 1 << 13
 	// minEffective is the fewest effective samples from which an estimate can converge.
 	minEffective = 100
+	// minHits is the fewest effective samples that show that the rays have been found.
+	minHits = 8
+	// maxOwnShare is the most that the weights behind the labels may add to the
+	// estimates of their evidence. Beyond it the other draws are missing the posterior.
+	maxOwnShare = 0.93
+	// overshoot is how far above the truth the log of an unbiased estimate can be.
+	// By Markov's inequality the chance is e^−overshoot, which allows for ten rounds.
+	overshoot = 6
 )
 
 // A sampler holds the state of one computation.
@@ -28,6 +36,8 @@ type sampler struct {
 	tolerance float64
 	crew      crew
 	mixture   *mixture
+	// surveyed holds the first random bases.
+	surveyed []*basis
 	// used counts the random streams given out.
 	used uint64
 	// blind is set if some mass lies beyond floating point, and covered if the last probe found none missed.
@@ -35,6 +45,8 @@ type sampler struct {
 	// best is the estimate that has had the most work, and work how much.
 	best           compute.Estimate
 	work, progress float64
+	// lower is a bound that holds however uneven the weights are.
+	lower float64
 }
 
 // solve runs refine until it converges or the deadline comes.
@@ -42,7 +54,7 @@ func solve(ctx context.Context, g *design.Group, tolerance float64, options comp
 	if err := check(g, tolerance); err != nil {
 		return compute.Estimate{}, err
 	}
-	s := &sampler{problem: newProblem(g), options: options, tolerance: tolerance, best: compute.Estimate{Error: math.Inf(1)}}
+	s := &sampler{problem: newProblem(g), options: options, tolerance: tolerance, lower: math.Inf(-1), best: compute.Estimate{Error: math.Inf(1)}}
 	s.crew.executor = options.Exec()
 	workers := max(1, min(int64(s.crew.executor.Width()), maxCrewMemory/s.workerMemory()))
 	release, err := s.crew.executor.Reserve(ctx, s.sharedMemory()+workers*s.workerMemory())
@@ -51,18 +63,15 @@ func solve(ctx context.Context, g *design.Group, tolerance float64, options comp
 		for range workers {
 			s.crew.workers = append(s.crew.workers, newWorker(s.problem))
 		}
-		if err = s.start(ctx); err == nil && !s.blind {
+		if err = s.survey(ctx); err == nil && !s.blind {
 			err = refine(s, ctx)
 		}
 	}
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return compute.Estimate{}, err
 	}
-	if s.blind {
-		s.best.Error, s.best.Converged = math.Inf(1), false
-	}
 	options.Report(1)
-	return s.best, nil
+	return s.result(), nil
 }
 
 // maxCrewMemory bounds the workers' memory, by using fewer of them.
@@ -89,6 +98,9 @@ func (s *sampler) streams(n int) func(i int) *rand.Rand {
 type round struct {
 	*tally
 	effort effort
+	// spanned, priorSquares and ownShare sum those of the batches.
+	spanned                *tally
+	priorSquares, ownShare float64
 	// blocks is the size of its batches, and cost that of a sample.
 	blocks int
 	cost   float64
@@ -98,7 +110,11 @@ type round struct {
 
 // newRound prepares for about that many samples.
 func (s *sampler) newRound(effort effort, samples float64) *round {
-	r := &round{tally: newTally(), effort: effort, blocks: 1}
+	r := &round{tally: newTally(), spanned: newTally(), effort: effort, blocks: 1}
+	if effort.regions != nil {
+		r.cost = 50 * s.cost
+		return r
+	}
 	r.cost = (s.cost + s.mixture.cost()) * float64(1+effort.moves)
 	if effort.draws > 0 {
 		r.cost = r.cost*float64(effort.candidates) + s.cost*float64(50+2*effort.draws*(1+effort.posteriorMoves))
@@ -115,15 +131,16 @@ func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
 	const fewestBatches = 4
 	n := int(math.Ceil(min(samples, maxWave, max(waveCost/r.cost, float64(fewestBatches*size))) / float64(size)))
 	batches, stream := make([]*batch, n), s.streams(n)
-	keeps := func(i int) bool {
-		return r.effort.draws == 0 && (i == 0 && r.count == 0 || r.count+(i+1)*size <= maxTraining)
-	}
+	keeps := func(i int) bool { return r.effort.draws == 0 && r.count+i*size < maxTraining }
 	err := s.crew.run(ctx, n, func(w *worker, i int) {
 		batches[i] = w.sample(s.mixture, r.effort, r.blocks, keeps(i), stream(i))
 	})
 	for _, b := range batches {
 		if b != nil {
-			if r.add(b); b.weights != nil {
+			r.add(b.logWeights)
+			r.spanned.add(b.spanned)
+			r.priorSquares, r.ownShare = r.priorSquares+b.priorSquares, r.ownShare+b.ownShare
+			if len(r.first)*size < maxTraining {
 				r.first = append(r.first, b)
 			}
 		}
@@ -146,16 +163,42 @@ func (s *sampler) fill(ctx context.Context, r *round, samples float64) (compute.
 
 // record keeps a round's estimate, unless an earlier one has had much more work.
 func (s *sampler) record(r *round, estimate compute.Estimate) {
-	estimate.Converged = s.covered && estimate.Error <= s.tolerance && r.effective() >= minEffective
-	if !s.covered {
+	if r.count < minSamples {
+		return
+	}
+	trusted := s.trusts(r)
+	estimate.Converged = trusted && estimate.Error <= s.tolerance && r.effective() >= minEffective
+	if !trusted {
 		estimate.Error = math.Inf(1)
 	}
-	work := r.cost * float64(r.count)
-	if estimate.Converged || r.count >= minSamples && (work >= s.work/2 || math.IsInf(s.best.Error, 1)) {
+	known, work := !math.IsInf(estimate.Error, 1), r.cost*float64(r.count)
+	s.lower = max(s.lower, estimate.Value-overshoot)
+	if estimate.Converged || work >= s.work/2 || known && math.IsInf(s.best.Error, 1) {
 		s.best, s.work = estimate, work
 	}
 	s.progress = max(s.progress, math.Pow(s.tolerance/estimate.Error, 2))
 	s.options.Report(s.progress)
+}
+
+// trusts reports whether a round can have seen all the kinds of place that hold mass.
+func (s *sampler) trusts(r *round) bool {
+	if r.effort.regions != nil {
+		return r.effective() >= minHits
+	}
+	return s.covered && (!s.rays || r.spanned.effective() >= minHits) && r.ownShare <= maxOwnShare*float64(r.count)
+}
+
+// result returns the best estimate. Whatever the weights, an unbiased estimate
+// is seldom far too high, so a wide interval is cut short below.
+func (s *sampler) result() compute.Estimate {
+	upper := s.best.Value + s.best.Error
+	switch {
+	case s.blind || math.IsInf(s.best.Error, 1) || upper < s.lower:
+		return compute.Estimate{Value: s.lower, Error: math.Inf(1)}
+	case s.best.Value-s.best.Error < s.lower && !s.best.Converged:
+		return compute.Estimate{Value: (s.lower + upper) / 2, Error: (upper - s.lower) / 2}
+	}
+	return s.best
 }
 
 // needed predicts the samples at which a round converges.

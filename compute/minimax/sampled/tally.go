@@ -21,7 +21,7 @@ const (
 	minSamples = 32
 	// margin widens the interval, because stopping when it first looks narrow
 	// enough favours the runs that missed their large weights.
-	margin = 1.1
+	margin = 1.05
 )
 
 // A tally sums importance weights, in batches of one size.
@@ -32,18 +32,16 @@ type tally struct {
 	// logSums holds the log of each batch's sum.
 	logSums []float64
 	// tail holds at least the tailLength largest log weights, and none left out is above floor.
-	tail  []float64
-	floor float64
-	// priorSquares and ownShare sum those of the batches.
-	priorSquares, ownShare float64
-	scratch                []float64
+	tail    []float64
+	floor   float64
+	scratch []float64
 }
 
 func newTally() *tally { return &tally{shift: logZero, floor: math.Inf(-1)} }
 
-func (t *tally) add(b *batch) {
+func (t *tally) add(logWeights []float64) {
 	top := t.shift
-	for _, logWeight := range b.logWeights {
+	for _, logWeight := range logWeights {
 		if logWeight > t.floor {
 			t.tail, top = append(t.tail, logWeight), max(top, logWeight)
 		}
@@ -54,13 +52,12 @@ func (t *tally) add(b *batch) {
 		t.floor = t.tail[0]
 	}
 	rescale := math.Exp(t.shift - top)
-	weights := append(t.scratch[:0], b.logWeights...)
+	weights := append(t.scratch[:0], logWeights...)
 	vec.Affine(weights, 1, weights, -top)
 	vec.Exp(weights, weights)
 	sum := vec.Sum(weights)
 	t.shift, t.sum, t.squares = top, t.sum*rescale+sum, t.squares*rescale*rescale+vec.Dot(weights, weights)
 	t.count, t.logSums, t.scratch = t.count+len(weights), append(t.logSums, top+math.Log(sum)), weights
-	t.priorSquares, t.ownShare = t.priorSquares+b.priorSquares, t.ownShare+b.ownShare
 }
 
 // effective returns the effective number of samples.

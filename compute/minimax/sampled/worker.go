@@ -20,13 +20,21 @@ type effort struct {
 	// draws is the number of terms in the estimate of the labels' evidence, or 0
 	// for the volume alone, and posteriorMoves anneal each of them.
 	draws, posteriorMoves int
+	// regions, if not nil, replaces all of the above.
+	regions *regions
 }
+
+func (e effort) hasLabels() bool { return e.draws > 0 || e.regions != nil }
 
 // A batch is the samples from one quasi-random sequence. Batches are independent.
 type batch struct {
 	logWeights []float64
 	// weights holds the points behind logWeights, a block of lanes at a time, if they were asked for.
 	weights []vec.Matrix
+	// sizes holds the number of walls behind each sample of regions.
+	sizes []int
+	// spanned holds the log weights that the spanning component's draws would have without the others.
+	spanned []float64
 	// priorSquares sums the squared shares of each block's weights before any labels,
 	// and ownShare the share of each evidence that came from the weights behind the labels.
 	priorSquares, ownShare float64
@@ -39,9 +47,12 @@ type worker struct {
 	proposer *proposer
 	annealer *annealer
 	bridge   bridge
-	// likelihood and evidence are nil until labels are drawn.
+	// These are empty until they are needed.
+	labels     vec.Matrix
 	likelihood *likelihood
+	climber    *climber
 	evidence   *evidence
+	counter    *counter
 
 	chosen    vec.Matrix
 	candidate []float64
@@ -78,38 +89,63 @@ func (w *worker) evaluate(logStart, logRatio []float64, weights vec.Matrix) bool
 
 // sample returns a batch of that many blocks of lanes, or nil if it was stopped.
 func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
-	w.proposer.use(w.problem, m)
+	w.prepare(m, effort)
 	b, now := &batch{logWeights: make([]float64, blocks*w.lanes)}, w.annealer.now.weights
 	w.proposer.points.restart(random, len(b.logWeights))
 	for first := 0; first < len(b.logWeights); first += w.lanes {
-		logWeights := b.logWeights[first:][:w.lanes]
-		if effort.draws > 0 {
-			if !w.sampleLabels(b, logWeights, effort, random) {
-				return nil
+		var ok bool
+		switch logWeights := b.logWeights[first:][:w.lanes]; {
+		case effort.regions != nil:
+			ok = w.counter.sample(b, logWeights, effort.regions, random)
+		case effort.draws > 0:
+			ok = w.sampleLabels(b, logWeights, effort, random)
+		default:
+			if ok = w.sampleWeights(b, logWeights, first, effort.moves, random); keep {
+				b.weights = append(b.weights, vec.Dense(slices.Clone(now.Data), now.Rows, now.Cols))
 			}
-			continue
 		}
-		if w.proposer.draw(now, first); !w.annealer.run(logWeights, &w.bridge, effort.moves, false, random) {
+		if !ok {
 			return nil
-		}
-		if keep {
-			b.weights = append(b.weights, vec.Dense(slices.Clone(now.Data), now.Rows, now.Cols))
 		}
 	}
 	return b
 }
 
+// prepare takes the memory that an effort needs.
+func (w *worker) prepare(m *mixture, effort effort) {
+	if effort.hasLabels() && w.climber == nil {
+		w.labels, w.likelihood, w.climber = w.lanesOf(len(w.Counts)*w.Classes), newLikelihood(w.problem), newClimber(w)
+	}
+	if effort.draws > 0 && w.evidence == nil {
+		w.evidence = newEvidence(w)
+	}
+	if effort.regions == nil {
+		w.proposer.use(w.problem, m)
+	} else if w.counter == nil {
+		w.counter = newCounter(w, effort.regions)
+	}
+}
+
+// sampleWeights leaves a block of weighted draws from J in the annealer.
+func (w *worker) sampleWeights(b *batch, logWeights []float64, first, moves int, random *rand.Rand) bool {
+	q := w.proposer
+	q.draw(logWeights, w.annealer.now.weights, first)
+	if !w.annealer.run(logWeights, &w.bridge, moves, false, random) {
+		return false
+	}
+	for lane := q.spanned[0]; w.rays && lane < q.spanned[1]; lane++ {
+		b.spanned = append(b.spanned, logWeights[lane]-math.Log(q.terms.Row(len(q.scales))[lane]+1e-300))
+	}
+	return true
+}
+
 // sampleLabels sets one block's terms of the Shtarkov sum. Each lane picks one of
 // its candidates by weight, and that one then stands for their mean weight.
 func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, random *rand.Rand) bool {
-	if w.evidence == nil {
-		w.likelihood = newLikelihood(w.problem)
-		w.evidence = newEvidence(w)
-	}
 	now := w.annealer.now.weights
 	for i := range effort.candidates {
 		w.proposer.points.restart(random, w.lanes)
-		if w.proposer.draw(now, 0); !w.annealer.run(w.candidate, &w.bridge, effort.moves, false, random) {
+		if !w.sampleWeights(b, w.candidate, 0, effort.moves, random) {
 			return false
 		}
 		// Neighbouring lanes share a component, so a random turn mixes them.

@@ -40,6 +40,32 @@ func init() {
 			gap := sub(k.slice("a"), k.slice("b"))
 			k.set(dst, fma(gap, gap, dst))
 		})
+		f.kernel("Sift", "takes spent² from mass, down to 0, and then mass from left. It adds 1 to\npassed if left is still positive.", func(k *kernel) {
+			mass, left, passed, spent := k.slice("mass"), k.slice("left"), k.slice("passed"), k.slice("spent")
+			kept := larger(constant(0), fma(neg(spent), spent, mass))
+			remaining := sub(left, kept)
+			k.set(mass, kept)
+			k.set(left, remaining)
+			k.set(passed, add(choose(less(constant(0), remaining), constant(1), constant(0)), passed))
+		})
+		f.kernel("SechCauchy", "sets dst = core / (2 cosh(rate · z)) + tail / (width² + z²).", func(k *kernel) {
+			dst, z := k.slice("dst"), k.slice("z")
+			core, rate, tail, width := k.scalar("core"), k.scalar("rate"), k.scalar("tail"), k.scalar("width")
+			decay := exp(neg(abs(mul(z, rate))))
+			near, far := fma(decay, decay, constant(1)), fma(z, z, mul(width, width))
+			k.set(dst, div(fma(mul(decay, core), far, mul(near, tail)), mul(near, far)))
+		})
+		f.kernel("LogOrHalfGap", "sets dst = width · (x − 1/x)/2 where coin < share, else scale · ln x, for positive normal x.", func(k *kernel) {
+			dst, x, coin := k.slice("dst"), k.slice("x"), k.slice("coin")
+			share, width, scale := k.scalar("share"), k.scalar("width"), k.scalar("scale")
+			gap := mul(mul(sub(x, div(constant(1), x)), constant(0.5)), width)
+			k.set(dst, choose(less(coin, share), gap, mul(logNormal(x), scale)))
+		})
+		f.kernel("SoftplusRise", "sets dst to how much ln(1 + e^(sign · z)) rises from before to after, or 0 if it falls.", func(k *kernel) {
+			dst, after, before, sign := k.slice("dst"), k.slice("after"), k.slice("before"), k.scalar("sign")
+			softplus := func(z *value) *value { return add(larger(constant(0), z), log1pUnit(exp(neg(abs(z))))) }
+			k.set(dst, larger(constant(0), sub(softplus(mul(after, sign)), softplus(mul(before, sign)))))
+		})
 		f.kernel("Affine", "sets dst = factor · x + offset.", func(k *kernel) {
 			dst, factor := k.slice("dst"), k.scalar("factor")
 			k.set(dst, fma(k.slice("x"), factor, k.scalar("offset")))

@@ -1,0 +1,220 @@
+package sampled
+
+import (
+	"context"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
+)
+
+// A training set is weighted draws from J, a block of lanes at a time.
+type training struct {
+	blocks []vec.Matrix
+	// shares sum to 1.
+	shares []float64
+	// effective is the effective number of samples.
+	effective, logVolume float64
+	// flattened is set if the weights were too uneven to use as they were.
+	flattened bool
+	// densities holds each component's density at each sample, and targets J
+	// over the volume, in units that may differ between samples.
+	densities vec.Matrix
+	targets   []float64
+}
+
+// newTraining flattens the weights until enough of the samples count.
+func newTraining(batches []*batch) *training {
+	t := &training{}
+	var logWeights []float64
+	for _, b := range batches {
+		if b.weights != nil {
+			t.blocks, logWeights = append(t.blocks, b.weights...), append(logWeights, b.logWeights...)
+		}
+	}
+	t.logVolume = floats.LogSumExp(logWeights) - math.Log(float64(len(logWeights)))
+	power := 1.0
+	for t.effective = effectiveSize(logWeights, 1); t.effective < 2*math.Sqrt(float64(len(logWeights))) && power > 0.01; t.effective = effectiveSize(logWeights, power) {
+		power, t.flattened = 0.8*power, true
+	}
+	t.shares = relativeWeights(logWeights, power)
+	vec.Scale(t.shares, 1/vec.Sum(t.shares), t.shares)
+	return t
+}
+
+// refit moves the mixture towards the samples: it reshapes the ladder, adds
+// bases where the samples lie, and refits the shares. It keeps the bases only
+// if they lower the variance by more than they raise the cost.
+func (s *sampler) refit(ctx context.Context, t *training) error {
+	cumulative, seeds := floats.CumSum(make([]float64, len(t.shares)), t.shares), make([]int, newBases)
+	for i := range seeds {
+		seeds[i], _ = slices.BinarySearch(cumulative, (float64(i)+0.5)/newBases)
+	}
+	found, _, err := s.makeBases(ctx, newBases, func(i int, random *rand.Rand) *basis {
+		weights := make([]float64, s.parameters)
+		copyColumn(vec.Dense(weights, s.parameters, 1), 0, t.blocks[seeds[i]/s.lanes], seeds[i]%s.lanes)
+		return s.basisAt(weights, random, s.randomDilation(random))
+	})
+	if err != nil {
+		return err
+	}
+	old := s.mixture
+	bases := slices.Concat(old.bases, slices.DeleteFunc(found, func(b *basis) bool { return holds(old.bases, b) }))
+	wide := old.with(s.problem, bases, evenShares(old.firstBasis()+len(bases)))
+	wide.shape = t.reshape(old.shape)
+	if old.spanning != nil && old.profile.tailShare > 0 {
+		if wide.profile, err = s.refitProfile(ctx, t, old.profile); err != nil {
+			return err
+		}
+	}
+	if t.flattened {
+		// A basis flatters itself at the sample that it was made for.
+		for _, seed := range seeds {
+			t.shares[seed] /= 8
+		}
+	}
+	if err := s.compare(ctx, t, wide); err != nil {
+		return err
+	}
+
+	shares, _ := t.bestShares(wide, wide.shares)
+	full, variance := s.narrowed(t, wide, shares, true)
+	bare, bareVariance := s.narrowed(t, wide, shares, false)
+	if s.mixture = full; bareVariance*(s.cost+bare.cost()) < 1.2*variance*(s.cost+full.cost()) && wide.spanning != nil && !t.flattened {
+		s.mixture = bare
+	}
+	return nil
+}
+
+func evenShares(n int) []float64 { return slices.Repeat([]float64{1 / float64(n)}, n) }
+
+// compare fills the training set's densities and targets, for a mixture with even shares.
+func (s *sampler) compare(ctx context.Context, t *training, m *mixture) error {
+	t.densities = vec.Dense(make([]float64, len(m.shares)*len(t.shares)), len(m.shares), len(t.shares))
+	t.targets = make([]float64, len(t.shares))
+	return s.crew.run(ctx, len(t.blocks), func(w *worker, block int) {
+		w.proposer.use(s.problem, m)
+		targets := t.targets[block*s.lanes:][:s.lanes]
+		w.evaluate(w.candidate, targets, t.blocks[block])
+		for component := range m.shares {
+			copy(t.densities.Row(component)[block*s.lanes:], w.proposer.terms.Row(component))
+		}
+		for lane, logRatio := range targets {
+			targets[lane] = math.Exp(min(logRatio-t.logVolume, 100)) * m.shares[0]
+		}
+	})
+}
+
+// bestShares improves the shares of m's components, of which those at 0 stay
+// so. It returns them with the relative variance of their weights. Where that
+// cannot be judged, it maximises the samples' likelihood instead.
+func (t *training) bestShares(m *mixture, start []float64) (shares []float64, variance float64) {
+	shares = slices.Clone(start)
+	mixed, ratios := make([]float64, len(t.shares)), make([]float64, len(t.shares))
+	for range int(refitPasses) {
+		vec.MatMul(vec.Dense(mixed, 1, len(mixed)), vec.Dense(shares, 1, len(shares)), t.densities)
+		vec.Affine(mixed, 1, mixed, 1e-100)
+		if vec.Div(ratios, t.shares, mixed); !t.flattened {
+			variance = vec.Dot(ratios, t.targets) - 1
+			vec.Mul(ratios, ratios, t.targets)
+			vec.Div(ratios, ratios, mixed)
+		}
+		for component, share := range shares {
+			if share == 0 {
+				continue
+			}
+			gain := vec.Dot(t.densities.Row(component), ratios)
+			if !t.flattened {
+				gain = math.Sqrt(gain)
+			}
+			shares[component] = share*gain + 1e-100
+		}
+		m.defend(shares)
+	}
+	return shares, variance
+}
+
+// defend normalises shares, and keeps some for the components that bound the
+// weights where no sample has been.
+func (m *mixture) defend(shares []float64) {
+	vec.Scale(shares, 1/vec.Sum(shares), shares)
+	for component, share := range shares {
+		switch {
+		case share == 0:
+		case component < len(m.scales):
+			shares[component] = max(share, ladderFloor/float64(len(m.scales)))
+		case component < m.firstBasis():
+			shares[component] = max(share, spanningFloor)
+		case m.bases[component-m.firstBasis()].guard:
+			shares[component] = max(share, guardFloor/float64(len(m.bases)))
+		}
+	}
+	vec.Scale(shares, 1/vec.Sum(shares), shares)
+}
+
+// narrowed returns m with only its guards, or with its most useful bases too,
+// and the relative variance of its weights.
+func (s *sampler) narrowed(t *training, m *mixture, shares []float64, learned bool) (*mixture, float64) {
+	first, least := m.firstBasis(), math.Inf(1)
+	if ranked := slices.Sorted(slices.Values(shares[first:])); learned && len(ranked) > 0 {
+		least = max(0.1/maxLearned, ranked[max(len(ranked)-maxLearned, 0)])
+	}
+	shares = slices.Clone(shares)
+	var bases []*basis
+	for i, b := range m.bases {
+		if b.guard || shares[first+i] >= least {
+			bases = append(bases, b)
+		} else {
+			shares[first+i] = 0
+		}
+	}
+	m.defend(shares)
+	shares, variance := t.bestShares(m, shares)
+	return m.with(s.problem, bases, slices.DeleteFunc(shares, func(share float64) bool { return share == 0 })), max(variance, 0.01)
+}
+
+// reshape moves a shape towards the scatter of the samples' directions, as far
+// as that stands out from its own noise.
+func (t *training) reshape(old shape) shape {
+	size, lanes := old.colour.Rows, t.blocks[0].Cols
+	scatter, standard, factors := mat.NewSymDense(size, nil), vec.Dense(make([]float64, size*lanes), size, lanes), make([]float64, lanes)
+	for i, block := range t.blocks {
+		vec.MatMul(standard, old.whiten, block)
+		softmax.Dot(factors, standard.Data, standard.Data)
+		vec.Div(factors, t.shares[i*lanes:], factors)
+		vec.Sqrt(factors, factors)
+		for row := range size {
+			vec.Mul(standard.Row(row), standard.Row(row), factors)
+			for column := range row + 1 {
+				scatter.SetSym(row, column, scatter.At(row, column)+float64(size)*vec.Dot(standard.Row(row), standard.Row(column)))
+			}
+		}
+	}
+	signal := math.Pow(mat.Norm(scatter, 2), 2) - float64(size)
+	trust := min(1-1.5*float64(size*size)/t.effective/signal, 0.9)
+	if !(signal > 0 && trust > 0) {
+		return old
+	}
+	packed := make([]float64, softmax.Triangle(size))
+	for row := range size {
+		for column := range row + 1 {
+			packed[softmax.Packed(row, column)] = trust * scatter.At(row, column)
+		}
+		packed[softmax.Packed(row, row)] += 1 - trust
+	}
+	// The shape with this precision is the transposed inverse of the one with this covariance.
+	inverse := shapeOfPrecision(packed, size)
+	next := shape{square(size), square(size), old.logDet - inverse.logDet}
+	vec.MatTMul(next.whiten, inverse.colour, old.whiten)
+	for row := range size {
+		for column := range size {
+			next.colour.Row(row)[column] = vec.Dot(old.colour.Row(row), inverse.whiten.Row(column))
+		}
+	}
+	return next
+}
