@@ -166,7 +166,7 @@ func (c *chamber) chunks(size int) []int {
 func chamberGrowth(feature int64, classes int) int64 { return max(feature, -feature*int64(classes-1)) }
 
 // countByChamber adds the cells in the given order, with their features times sign.
-func (p *problem) countByChamber(ctx context.Context, order []int, sign int64, options compute.Options) (terms, error) {
+func (p *problem) countByChamber(ctx context.Context, order []int, sign int64, sheetSize int, options compute.Options) (terms, error) {
 	classes, total, lift := p.model.Classes, 0, 0
 	for _, cell := range order {
 		feature := sign * p.group.Lattice[cell][0]
@@ -198,7 +198,7 @@ func (p *problem) countByChamber(ctx context.Context, order []int, sign int64, o
 			options.Report(math.Pow(float64(grown)/float64(total), float64(classes)))
 		}
 	}
-	result := c.terms(float64(sign), lift, p.chunkPoints())
+	result := c.terms(float64(sign), lift, sheetSize)
 	result.rounding = wideRounding(p.group.Rounds(), classes)
 	return result, nil
 }

@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -116,7 +117,8 @@ func (c *convolver) findEnvelope(in []float64, first, outputs int, logs []float6
 		}
 		corners = append(corners, i)
 	}
-	hull := append(c.hull[:0], in...)
+	hull := resized(c.hull, len(in))
+	copy(hull, in)
 	for n, b := range corners[1:] {
 		for a, i := corners[n], corners[n]+1; i < b; i++ {
 			hull[i] = in[a] + (in[b]-in[a])*float64(i-a)/float64(b-a)
@@ -143,10 +145,8 @@ func (c *convolver) edge(o, peak, end int, logs []float64) int {
 		middle := end + (peak-end)/2
 		if c.hull[o-middle]+logs[middle] >= floor {
 			peak = middle
-		} else if end > peak {
-			end = middle - 1
 		} else {
-			end = middle + 1
+			end = middle + cmp.Compare(peak, end)
 		}
 	}
 	return peak

@@ -55,7 +55,17 @@ type plan struct {
 	Work
 	// countingShare is the part of the time that passes before fitting starts.
 	countingShare float64
-	count         func(context.Context, compute.Options) (terms, error)
+	// sheetSize is the number of points to put on a sheet.
+	sheetSize int
+	method    method
+}
+
+// A method counts the statistics, and cuts them into sheets of about the given size.
+type method func(ctx context.Context, sheetSize int, options compute.Options) (terms, error)
+
+func (p plan) count(ctx context.Context, options compute.Options) (terms, error) {
+	options.Executor = options.Exec()
+	return p.method(ctx, p.sheetSize, options)
 }
 
 // A planner compares the methods for one problem.
@@ -120,16 +130,17 @@ func (p *problem) byStretch() (order []int) {
 }
 
 // offer considers a method that counts for some nanoseconds, and then fits points on lines.
-func (pl *planner) offer(counting, points, lines, bytes float64, count func(context.Context, compute.Options) (terms, error)) {
+func (pl *planner) offer(counting, points, lines, bytes float64, count method) {
 	boundary := pl.sizes[len(pl.order)].boundary
 	passes := 1 + 3.3/(1+points/lines/14) + 8*boundary
-	seconds := (nanosSetUp+counting)*1e-9 + points*passes*pl.passSeconds()
-	if seconds < MaxSeconds && pl.needsPrecision() {
-		seconds += points * boundary * pl.preciseSeconds()
+	each := passes * pl.passSeconds()
+	if points*each < MaxSeconds && pl.needsPrecision() {
+		each += boundary * pl.preciseSeconds()
 	}
-	offered := plan{Work{seconds, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}, counting * 1e-9 / seconds, count}
+	work := Work{(nanosSetUp+counting)*1e-9 + points*each, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}
+	offered := plan{work, counting * 1e-9 / work.Seconds, int(min(max(sheetSeconds/each, fitLanes), sheetPoints)), count}
 	fits, bestFits := offered.feasible(), pl.best.feasible()
-	if fits && !bestFits || fits == bestFits && seconds < pl.best.Seconds {
+	if fits && !bestFits || fits == bestFits && work.Seconds < pl.best.Seconds {
 		pl.best = offered
 	}
 }
@@ -188,8 +199,8 @@ func (pl *planner) tryLines() {
 		counting += inputs*nanosCrossing + lines*nanosLine + outputs*(output+taps*nanosTap) + 25*count
 		bytes = max(bytes, 8*float64(peaks[0]+peaks[1])+lineBytes*(lines+earlierLines)+100*count)
 	}
-	pl.offer(counting, outputs, lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
-		return pl.countByLines(ctx, pl.order, peaks, options)
+	pl.offer(counting, outputs, lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
+		return pl.countByLines(ctx, pl.order, peaks, size, options)
 	})
 }
 
@@ -227,8 +238,8 @@ func (pl *planner) tryChamber() {
 		return
 	}
 	bytes := 16*points + 80*lines + 4*math.Pow(total+m, m-2)/math.Gamma(m)
-	pl.offer(counting+8*points, min(points, 2*pl.sizes[len(order)].orbits), lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
-		return pl.countByChamber(ctx, order, sign, options)
+	pl.offer(counting+8*points, min(points, 2*pl.sizes[len(order)].orbits), lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
+		return pl.countByChamber(ctx, order, sign, size, options)
 	})
 }
 
@@ -262,10 +273,10 @@ func (pl *planner) tryOrbits() {
 		}
 		lines := ways[split] / (1 + longest[split]/(m-1))
 		bytes := orbits*(20*(m+1)+16*m) + lines*8*(2*m+parameters+5) + 8*compositions(longest[split], min(m, 3))
-		pl.offer(counting+lines*m*nanosSharing, orbits*ways[split], orbits*lines, bytes, func(ctx context.Context, options compute.Options) (terms, error) {
+		pl.offer(counting+lines*m*nanosSharing, orbits*ways[split], orbits*lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
 			inner := slices.Clone(pl.order[split:])
 			slices.SortStableFunc(inner, func(a, b int) int { return cmp.Compare(pl.left[a], pl.left[b]) })
-			return pl.countByOrbits(ctx, pl.order[:split], inner, options)
+			return pl.countByOrbits(ctx, pl.order[:split], inner, size, options)
 		})
 	}
 }

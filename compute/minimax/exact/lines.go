@@ -186,7 +186,7 @@ func (s *stage) convolve(c *convolver, out []float64, l *latticeLine, from int) 
 // countByLines counts two-class statistics, adding the cells in the given
 // order. The last stage's outputs are never stored. The inputs of even and odd
 // stages take turns in two buffers, whose sizes peaks estimates.
-func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, options compute.Options) (terms, error) {
+func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, sheetSize int, options compute.Options) (terms, error) {
 	type scratch struct {
 		convolver
 		logs []float64
@@ -238,7 +238,7 @@ func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, o
 			current.total = slices.Clone(total)
 		}
 	}
-	last := current.terms(p.model.Row(order[len(order)-1]), current.chunkOutputs(p.chunkPoints()))
+	last := current.terms(p.model.Row(order[len(order)-1]), current.chunkOutputs(sheetSize))
 	// Each stage rounds logs of up to rounds · ln 2 a few times, independently of the others.
 	last.rounding = epsilon * (float64(rounds)*math.Ln2 + 16) * (1 + math.Sqrt(float64(len(order)))/2)
 	return last, nil

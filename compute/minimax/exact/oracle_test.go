@@ -149,17 +149,16 @@ var methods = map[string]func(pl *planner){
 // by returns the regret by a method, or false if that does not suit the table.
 func (c table) by(t *testing.T, method string) (total compute.Estimate, ok bool) {
 	t.Helper()
-	options := compute.Options{Executor: compute.AllCores()}
 	for _, g := range c.groups(t) {
 		pl := newProblem(&g).newPlanner()
 		if methods[method](pl); !pl.best.feasible() {
 			return total, false
 		}
-		counted, err := pl.best.count(t.Context(), options)
+		counted, err := pl.best.count(t.Context(), compute.Options{})
 		if err != nil {
 			t.Fatalf("%v by %s: %v", c, method, err)
 		}
-		part, err := pl.add(t.Context(), &counted, options)
+		part, err := pl.add(t.Context(), &counted, compute.Options{})
 		if err != nil || !part.Converged {
 			t.Fatalf("%v by %s: got %+v, %v", c, method, part, err)
 		}
@@ -195,7 +194,7 @@ func TestEveryMethodMatchesBruteForce(t *testing.T) {
 
 func TestMixedScalesMatchBisection(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
-	scales := []float64{1, 1, 1e-2, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12, 1e-16, 1e-40, 1e-60, 1e-90}
+	scales := []float64{1, 1, 1e-2, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-10, 1e-12, 1e-16, 1e-40, 1e-150, 1e-300}
 	for range trials {
 		c := randomTable(random, 1, 2, 200, func() float64 { return float64(1+random.IntN(3)) * scales[random.IntN(len(scales))] })
 		if got, want := c.regret(t, compute.Options{}), c.bruteForce(byBisection); !(math.Abs(got.Value-want) <= got.Error+1e-13) {
@@ -225,7 +224,7 @@ func TestMixedScalesApproachTheirLimit(t *testing.T) {
 		}
 		least := 1e-11 // Reduce would snap a smaller part of a row.
 		if columns == shape[0] {
-			least = 1e-40
+			least = 1e-300
 		}
 		limit := at(least)
 		for _, scale := range []float64{1e-4, 1e-7, 1e-10} {
@@ -254,10 +253,10 @@ func TestMethodsAgreeOnLongSums(t *testing.T) {
 	}
 }
 
-// handMade keeps the table as one group, which Reduce would merge, split or refuse.
-func (c table) handMade(lattice bool) *design.Group {
+// handMade keeps a table of whole numbers as one group, which Reduce would merge and split.
+func (c table) handMade() *design.Group {
 	g := &design.Group{Classes: c.Classes, Counts: c.Counts, Rows: mat.NewDense(len(c.Counts), len(c.Features[0]), slices.Concat(c.Features...))}
-	for i := 0; lattice && i < len(c.Features); i++ {
+	for i := range c.Features {
 		g.Lattice = append(g.Lattice, nil)
 		for _, x := range c.Features[i] {
 			g.Lattice[i] = append(g.Lattice[i], int64(x))
@@ -282,19 +281,11 @@ func TestLargeSumsAreWithinTheirError(t *testing.T) {
 			want += Multinomial(count*int64(c.copies), c.Classes).Value
 		}
 		copies := table{slices.Repeat(c.Features, c.copies), slices.Repeat(c.Counts, c.copies), c.Classes}
-		got, err := Sum(t.Context(), copies.handMade(true), compute.Options{})
+		got, err := Sum(t.Context(), copies.handMade(), compute.Options{})
 		t.Logf("%v: off by %.1e, error %.1e", c, got.Value-want, got.Error)
 		if err != nil || !got.Converged || !(math.Abs(got.Value-want) <= got.Error) {
 			t.Errorf("%v: got %+v and %v, want %v", c, got, err, want)
 		}
-	}
-}
-
-func TestScalesAtTheEdgeOfFloat64(t *testing.T) {
-	c := column(3, 2, 1, 1e-150, -1e-300)
-	got, err := Sum(t.Context(), c.handMade(false), compute.Options{})
-	if want := c.bruteForce(byBisection); err != nil || !(math.Abs(got.Value-want) <= got.Error) {
-		t.Errorf("got %+v and %v, want %v", got, err, want)
 	}
 }
 

@@ -196,7 +196,7 @@ func (s sharing) times(other sharing, classes int) sharing {
 // countByOrbits pairs each orbit of the outer cells with each sharing of the
 // inner ones. The sharings are the same under any order of the classes, so one
 // member stands for its orbit.
-func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, options compute.Options) (terms, error) {
+func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, size int, options compute.Options) (terms, error) {
 	code, classes, parameters := p.newCoding(), p.model.Classes, p.model.Parameters()
 	orbits, err := p.countOrbits(ctx, outer, code, options)
 	if err != nil {
@@ -219,7 +219,7 @@ func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, options
 		}
 	}
 
-	size, each := p.chunkPoints(), firsts[lines]
+	each := firsts[lines]
 	result := terms{chunks: divideUp(each*len(orbits.counts), size), direction: direction}
 	result.fill = func(s *sheet, chunk int) {
 		base, origin := make([]float64, parameters), make([]float64, parameters)

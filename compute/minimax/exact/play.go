@@ -196,7 +196,7 @@ func (p groupPlayer) learn(cell, class int) {
 func (p groupPlayer) forecast(ctx context.Context, dst []float64, cell int, options compute.Options) error {
 	p.left[cell]--
 	defer func() { p.left[cell]++ }()
-	counted, err := p.plan().count(ctx, compute.Options{Executor: options.Exec()})
+	counted, err := p.plan().count(ctx, options)
 	if err != nil {
 		return err
 	}

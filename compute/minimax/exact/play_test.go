@@ -70,7 +70,7 @@ func TestPlayHasTheMinimaxRegretOnAnyLabels(t *testing.T) {
 		check(randomTable(random, shape[0], shape[1], 3000, entry), byNewton)
 	}
 	check(doses(4, 2, 30, 2), byNewton)
-	check(column(4, 2, 1, 1e-6, -1e-90), byBisection)
+	check(column(4, 2, 1, 1e-6, -1e-300), byBisection)
 	check(doses(2, 2, 3000, 2), byEntropy)
 	check(doses(2, 2, 600, 3), byEntropy)
 	check(column(200, 7, 1), byEntropy)

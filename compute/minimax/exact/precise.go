@@ -292,11 +292,12 @@ func (f *preciseFitter) inspectStep() (rise *big.Float, feasible bool) {
 		f.belowTop(rates, f.tops[cell])
 		for class := range rates {
 			rate := &rates[class]
-			if f.shares[cell][class] > 0 {
+			switch {
+			case f.shares[cell][class] > 0:
 				feasible = feasible && math.Abs(rounded(rate)) < 0.25
-			} else if f.hingeDepth(cell, class).Sign() > 0 {
+			case f.hingeDepth(cell, class).Sign() > 0:
 				feasible = feasible && f.depth.Sub(f.depth, rate).Cmp(f.dust) >= 0
-			} else {
+			default:
 				continue
 			}
 			if f.factor.Neg(rate).Cmp(rise) > 0 {

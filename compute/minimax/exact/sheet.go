@@ -11,8 +11,10 @@ import (
 )
 
 const (
-	// sheetPoints is the most points on a sheet: a few milliseconds of fitting.
-	sheetPoints = 1 << 15
+	// A sheet has about sheetSeconds of fitting, enough to keep the lanes full,
+	// and about sheetPoints points at most.
+	sheetSeconds = 3e-3
+	sheetPoints  = 1 << 15
 	// segmentPoints cuts long lines, so that a sheet has work for every lane.
 	segmentPoints = 192
 	// turnPoints is what a lane takes at once on a full sheet, so that it stays among neighbours.
@@ -61,11 +63,6 @@ type doubt struct {
 
 func newSheet(p *problem) *sheet {
 	return &sheet{problem: p, scale: p.scale(), trusted: 2e-10 + 100*epsilon*float64(p.group.Rounds()), seen: make([]float64, p.model.Parameters())}
-}
-
-// chunkPoints returns the number of points to put on a sheet.
-func (p *problem) chunkPoints() int {
-	return int(min(max(1.5e-3/p.passSeconds(), 256), sheetPoints))
 }
 
 func (s *sheet) reset() {

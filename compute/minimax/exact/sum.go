@@ -43,7 +43,6 @@ func Sum(ctx context.Context, g *design.Group, options compute.Options) (compute
 		return compute.Estimate{}, err
 	}
 	defer release()
-	options.Executor = options.Exec()
 	counted, err := best.count(ctx, options.Part(0, best.countingShare))
 	if err != nil {
 		return compute.Estimate{}, err
