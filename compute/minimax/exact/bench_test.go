@@ -100,6 +100,7 @@ func BenchmarkReach(b *testing.B) {
 		{"20values×15000", column(15000, 2, wholeNumbers(20)...)},
 		{"5doses×1000", doses(5, 2, 1000, 2)},
 		{"10doses×500", doses(10, 2, 500, 2)},
+		{"18doses×278", doses(18, 2, 278, 2)},
 		{"2×2×200", factors(2, 200, 2)},
 		{"quadratic×160", doses(5, 3, 160, 2)},
 		{"3classes,2values×1500", column(1500, 3, 1, 2)},

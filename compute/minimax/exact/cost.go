@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
@@ -44,7 +45,8 @@ const (
 	nanosChamberEdge  = 14
 	nanosOrbitAdd     = 45
 	nanosSharing      = 25
-	nanosBigOperation = 220
+	nanosBigOperation = 70
+	nanosBigWord      = 12
 )
 
 // scratchBytes covers the sheets of several workers.
@@ -75,12 +77,16 @@ type planner struct {
 	order []int
 	// sizes describes the statistics of each prefix of order, from the empty one on.
 	sizes []size
-	best  plan
+	// precision returns the mean time that a point spends in multiple precision.
+	precision func() float64
+	best      plan
 }
 
 func (p *problem) newPlanner() *planner {
 	order := p.byStretch()
-	return &planner{p, order, p.sizes(order), plan{Work: Work{math.MaxFloat64, math.MaxInt64}}}
+	sizes := p.sizes(order)
+	precision := sync.OnceValue(func() float64 { return p.doubtfulShare(sizes[len(order)]) * p.preciseSeconds() })
+	return &planner{p, order, sizes, precision, plan{Work: Work{math.MaxFloat64, math.MaxInt64}}}
 }
 
 // plan returns the quickest method that fits in memory, or else the quickest.
@@ -134,8 +140,8 @@ func (pl *planner) offer(counting, points, lines, bytes float64, count method) {
 	boundary := pl.sizes[len(pl.order)].boundary
 	passes := 1 + 3.3/(1+points/lines/14) + 8*boundary
 	each := passes * pl.passSeconds()
-	if points*each < MaxSeconds && pl.needsPrecision() {
-		each += boundary * pl.preciseSeconds()
+	if points*each < MaxSeconds {
+		each += pl.precision()
 	}
 	work := Work{(nanosSetUp+counting)*1e-9 + points*each, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}
 	offered := plan{work, counting * 1e-9 / work.Seconds, int(min(max(sheetSeconds/each, fitLanes), sheetPoints)), count}
@@ -156,22 +162,6 @@ func (p *problem) passSeconds() float64 {
 		cell += 1.2*classes + 0.2*pairs
 	}
 	return 1e-9 * (cells*cell + 24 + parameters*(9+parameters*(1+0.05*parameters)))
-}
-
-// needsPrecision reports whether most fits on the boundary will be repeated in
-// multiple precision. With two classes and one round a cell, most of them are
-// complete separations, which are not.
-func (p *problem) needsPrecision() bool {
-	rounds := float64(p.group.Rounds())
-	separations := p.model.Classes == 2 && rounds == float64(len(p.left))
-	return !separations && p.scale() > min(maxScale, Tolerance/(epsilon*rounds))
-}
-
-// preciseSeconds is the time of one fit in multiple precision.
-func (p *problem) preciseSeconds() float64 {
-	const steps = 20
-	parameters := float64(p.model.Parameters())
-	return 1e-9 * nanosBigOperation * steps * parameters * (float64(len(p.left))*(6+parameters) + parameters*parameters/3)
 }
 
 func (pl *planner) tryLines() {

@@ -224,7 +224,7 @@ func TestMixedScalesApproachTheirLimit(t *testing.T) {
 		}
 		least := 1e-11 // Reduce would snap a smaller part of a row.
 		if columns == shape[0] {
-			least = 1e-300
+			least = 1e-100
 		}
 		limit := at(least)
 		for _, scale := range []float64{1e-4, 1e-7, 1e-10} {

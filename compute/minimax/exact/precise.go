@@ -48,29 +48,37 @@ type preciseFitter struct {
 	product, factor, depth, decrement, length, above, below *big.Float
 }
 
+// minorBits bounds the bits of a minor of the whole model by Hadamard's
+// inequality, given the total bits of each column's longest entry.
+func minorBits(entryBits, dimension, classes int) int {
+	if dimension == 1 {
+		return entryBits + 3
+	}
+	return (entryBits + 3*dimension) * (classes - 1)
+}
+
+// precision leaves rounding below the dust in a system whose condition is the square of a minor.
+func precision(minorBits int) uint { return uint(3*minorBits + 384) }
+
 func newPreciseFitter(whole [][]*big.Int, counts []int64, classes int) *preciseFitter {
 	dimension := len(whole[0])
 	parameters := dimension * (classes - 1)
-	// By Hadamard's inequality no minor of the rows has more bits than this.
-	minorBits := 0
+	entryBits := 0
 	for k := range dimension {
-		longest := slices.MaxFunc(whole, func(a, b []*big.Int) int { return a[k].CmpAbs(b[k]) })
-		minorBits += longest[k].BitLen() + 3
+		entryBits += slices.MaxFunc(whole, func(a, b []*big.Int) int { return a[k].CmpAbs(b[k]) })[k].BitLen()
 	}
-	if dimension > 1 {
-		minorBits *= classes - 1
-	}
+	bits := minorBits(entryBits, dimension, classes)
 	numbers := func(n int) []big.Float {
 		x := make([]big.Float, n)
 		for i := range x {
-			x[i].SetPrec(uint(3*minorBits + 384))
+			x[i].SetPrec(precision(bits))
 		}
 		return x
 	}
 	scratch := numbers(7)
 	f := &preciseFitter{
 		dimension: dimension, classes: classes, counts: counts, tops: make([]int, len(counts)),
-		ridge: new(big.Float).SetMantExp(big.NewFloat(1), -2*minorBits-160), dust: new(big.Float).SetMantExp(big.NewFloat(-1), -minorBits-60),
+		ridge: new(big.Float).SetMantExp(big.NewFloat(1), -2*bits-160), dust: new(big.Float).SetMantExp(big.NewFloat(-1), -bits-60),
 		weights: numbers(parameters), step: numbers(parameters), gradient: numbers(parameters), hessian: numbers(softmax.Triangle(parameters)),
 		product: &scratch[0], factor: &scratch[1], depth: &scratch[2], decrement: &scratch[3], length: &scratch[4], above: &scratch[5], below: &scratch[6],
 	}

@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"math/big"
@@ -57,12 +58,12 @@ type segment struct{ id, position, start, length int }
 type doubt struct {
 	segment, at int
 	logCount    float64
-	// bearable is true if the fit is sound, and only less accurate than most.
-	bearable bool
+	// sound is true if the fit is only less accurate than most.
+	sound bool
 }
 
 func newSheet(p *problem) *sheet {
-	return &sheet{problem: p, scale: p.scale(), trusted: 2e-10 + 100*epsilon*float64(p.group.Rounds()), seen: make([]float64, p.model.Parameters())}
+	return &sheet{problem: p, scale: p.scale(), trusted: 4e-10 + 100*epsilon*float64(p.group.Rounds()), seen: make([]float64, p.model.Parameters())}
 }
 
 func (s *sheet) reset() {
@@ -92,7 +93,22 @@ func (s *sheet) line(id, position, length int, origin, direction []float64) []fl
 }
 
 func (s *sheet) sum(ctx context.Context, t *terms) (subtotal, error) {
-	s.direction = t.direction
+	total, err := s.fit(ctx, t.direction)
+	if err != nil || len(s.doubts) == 0 {
+		return total, err
+	}
+	for _, d := range s.doubts {
+		if err := s.settle(ctx, d, t); err != nil {
+			return subtotal{}, err
+		}
+	}
+	return s.total(), nil
+}
+
+// fit finds every term in float64. It leaves in doubts those that need more:
+// the unsound ones, and the fewest others that bring the sheet's error in bounds.
+func (s *sheet) fit(ctx context.Context, direction []float64) (subtotal, error) {
+	s.direction = direction
 	s.errors = resized(s.errors, len(s.logs))
 	clear(s.errors)
 	s.prepareLanes(min(fitLanes, len(s.segments)))
@@ -100,20 +116,24 @@ func (s *sheet) sum(ctx context.Context, t *terms) (subtotal, error) {
 	if err := s.fitter.Run(ctx, s); err != nil {
 		return subtotal{}, err
 	}
-	// Bearable doubts are settled only if the sheet as a whole is not accurate enough.
-	var total subtotal
-	for _, bearable := range [...]bool{false, true} {
-		for _, d := range s.doubts {
-			if d.bearable != bearable {
-				continue
-			}
-			if err := s.settle(ctx, d, t); err != nil {
-				return subtotal{}, err
-			}
+	total := s.total()
+	harm := func(d doubt) float64 {
+		if point := s.segments[d.segment].start + d.at; d.sound {
+			return s.terms[point] * s.errors[point]
 		}
-		if total = s.total(); total.slack <= s.trusted*total.sum {
+		return math.Inf(1)
+	}
+	slices.SortStableFunc(s.doubts, func(a, b doubt) int { return cmp.Compare(harm(b), harm(a)) })
+	excess := total.slack - s.trusted*total.sum
+	for i, d := range s.doubts {
+		if !d.sound {
+			continue
+		}
+		if excess <= 0 {
+			s.doubts = s.doubts[:i]
 			break
 		}
+		excess -= harm(d)
 	}
 	return total, nil
 }

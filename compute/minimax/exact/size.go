@@ -22,7 +22,7 @@ type size struct {
 	// orbits counts those that differ by more than a symmetry, and unmerged
 	// does so as if no two sets of counts gave the same statistic.
 	orbits, unmerged float64
-	// boundary is the share of them with no finite best weights, or nearly so.
+	// boundary is the share of them with no finite best weights.
 	// Only the size of all the cells has it.
 	boundary float64
 }
@@ -102,15 +102,12 @@ func (p *problem) zonotope(cells []int) (z zonotope) {
 		}
 		volume, sets, points, facets, scale := 1.0, 1.0, 0.0, 1.0, 0.0
 		for rank := 0; ; rank++ {
-			total, flat := 0.0, 1.0
+			total := 0.0
 			for i := range cells {
 				lengths[i] = floats.Norm(residuals[i*dimension:][:dimension], 2)
 				scale = max(scale, lengths[i])
 			}
 			for i, cell := range cells {
-				if lengths[i] < scale/maxScale {
-					flat *= float64(p.left[cell] + 1)
-				}
 				if lengths[i] < 1e-12*scale {
 					lengths[i] = 0
 				}
@@ -122,9 +119,7 @@ func (p *problem) zonotope(cells []int) (z zonotope) {
 				}
 				break
 			}
-			if points, facets = points+sets, sets; p.group.Lattice == nil {
-				facets = max(facets, flat)
-			}
+			points, facets = points+sets, sets
 			_, draw := math.Modf((float64(sample) + 0.5) / float64(samples) * float64(1+6*rank))
 			chosen := 0
 			for i, rest := 0, draw*total; i < len(cells) && rest >= 0; i++ {

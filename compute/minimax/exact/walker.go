@@ -115,6 +115,9 @@ func (s *sheet) Finish(slot int, result *softmax.Result) {
 	}
 	if estimate > s.trusted {
 		s.doubts = append(s.doubts, doubt{w.segment, w.at, s.logs[point], estimate < maxFitError})
+		if estimate >= maxFitError {
+			estimate = 0 // It will be settled.
+		}
 	}
 	s.logs[point] += result.Value
 	s.errors[point] = estimate
