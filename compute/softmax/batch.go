@@ -101,8 +101,7 @@ func (b *Batch) addCells(start, end int, weights []float64, lanes int, steps Ste
 	} else if part.classLogits(b.logSums, weights, lanes); steps == LogPartition {
 		vec.Softplus(b.logSums, b.logSums)
 	} else {
-		vec.TailOdds(b.products, b.logSums)
-		vec.Logistic(b.logSums, b.probabilities[n:], b.products, b.logSums, b.products)
+		vec.Logistic(b.logSums, b.probabilities[n:], b.products, b.logSums)
 	}
 
 	if steps&LogPartition != 0 {

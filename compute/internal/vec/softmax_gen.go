@@ -53,9 +53,8 @@ func tailOddsPortable(dst []float64, z []float64) {
 	}
 }
 
-// Logistic sets logSum = ln(1 + eᶻ), mean = 1/(1 + e⁻ᶻ) and variance = mean · (1 − mean),
-// each to full relative accuracy, given the TailOdds of z.
-func Logistic(logSum []float64, mean []float64, variance []float64, z []float64, odds []float64) {
+// LogisticOfOdds is Logistic, given the TailOdds of z.
+func LogisticOfOdds(logSum []float64, mean []float64, variance []float64, z []float64, odds []float64) {
 	if len(logSum) == 0 {
 		return
 	}
@@ -64,13 +63,13 @@ func Logistic(logSum []float64, mean []float64, variance []float64, z []float64,
 	_ = z[len(logSum)-1]
 	_ = odds[len(logSum)-1]
 	if useAVX2 {
-		logisticAVX2(len(logSum), &logSum[0], &mean[0], &variance[0], &z[0], &odds[0])
+		logisticOfOddsAVX2(len(logSum), &logSum[0], &mean[0], &variance[0], &z[0], &odds[0])
 	} else {
-		logisticPortable(logSum, mean, variance, z, odds)
+		logisticOfOddsPortable(logSum, mean, variance, z, odds)
 	}
 }
 
-func logisticPortable(logSum []float64, mean []float64, variance []float64, z []float64, odds []float64) {
+func logisticOfOddsPortable(logSum []float64, mean []float64, variance []float64, z []float64, odds []float64) {
 	for i := range logSum {
 		v1 := z[i]
 		v2 := max(float64(0), v1)

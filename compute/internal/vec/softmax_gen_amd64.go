@@ -11,7 +11,7 @@ func softplusAVX2(length int, dst *float64, z *float64)
 func tailOddsAVX2(length int, dst *float64, z *float64)
 
 //go:noescape
-func logisticAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64)
+func logisticOfOddsAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64)
 
 //go:noescape
 func expShiftedAVX2(length int, x *float64, shift *float64, sum *float64)

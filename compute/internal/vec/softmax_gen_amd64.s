@@ -844,9 +844,9 @@ done:
 	VZEROUPPER
 	RET
 
-// func logisticAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64)
+// func logisticOfOddsAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·logisticAVX2(SB), NOSPLIT, $0-48
+TEXT ·logisticOfOddsAVX2(SB), NOSPLIT, $0-48
 	MOVQ length+0(FP), CX
 	MOVQ logSum+8(FP), DX
 	MOVQ mean+16(FP), BX

@@ -8,7 +8,7 @@ func softplusAVX2(length int, dst *float64, z *float64) { panic("vec: no AVX2") 
 
 func tailOddsAVX2(length int, dst *float64, z *float64) { panic("vec: no AVX2") }
 
-func logisticAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64) {
+func logisticOfOddsAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64) {
 	panic("vec: no AVX2")
 }
 

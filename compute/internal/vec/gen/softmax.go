@@ -12,7 +12,7 @@ func init() {
 		})
 		// Two short kernels keep more vectors in flight than one long one.
 		f.kernel("TailOdds", "sets dst = e^−|z|.", func(k *kernel) { k.set(k.slice("dst"), tail(k.slice("z"))) })
-		f.kernel("Logistic", "sets logSum = ln(1 + eᶻ), mean = 1/(1 + e⁻ᶻ) and variance = mean · (1 − mean),\neach to full relative accuracy, given the TailOdds of z.", func(k *kernel) {
+		f.kernel("LogisticOfOdds", "is Logistic, given the TailOdds of z.", func(k *kernel) {
 			logSum, mean, variance, z, odds := k.slice("logSum"), k.slice("mean"), k.slice("variance"), k.slice("z"), k.slice("odds")
 			likely := div(constant(1), add(odds, constant(1)))
 			unlikely := mul(odds, likely)
