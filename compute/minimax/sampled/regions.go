@@ -115,10 +115,11 @@ func (c *counter) drawLabels(random *rand.Rand) {
 		vec.Affine(c.labels.Row(2*cell), 0, c.logits.Row(cell), count)
 	}
 	c.eachWall(func(lane int, w wall) { c.labels.Row(2 * w.cell)[lane]-- })
-	logSums, variances := c.candidate, c.bestLogits.Row(0)
 	for cell := range c.Counts {
 		zeros, ones := c.labels.Row(2*cell), c.labels.Row(2*cell+1)
-		vec.Logistic(logSums, ones, variances, c.logits.Row(cell))
+		vec.Scale(ones, -1, c.logits.Row(cell))
+		vec.Exp(ones, ones)
+		vec.Reciprocal(ones, ones, 1)
 		for lane, chance := range ones {
 			ones[lane] = binomial(random, zeros[lane], chance)
 			zeros[lane] -= ones[lane]
