@@ -59,17 +59,22 @@ func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []o
 			return 0, err
 		}
 		row, outside := f.span.project(round.Features, f.deviation)
-		if round.Label.Known() && len(row) > 0 {
+		teaches := round.Label.Known() && len(row) > 0
+		if teaches {
 			if err := f.posterior.checkRoom(team, row); err != nil {
 				return 0, err
 			}
 		}
-		answer := f.posterior.forecast(team, row, forecasts[i*f.classes:][:f.classes])
+		forecast := forecasts[i*f.classes:][:f.classes]
+		answer := f.posterior.forecast(team, row, forecast)
 		if team.err != nil {
 			return 0, team.err
 		}
+		if math.IsNaN(vec.Sum(forecast)) {
+			return 0, compute.Limitf("the posterior is past the range of floating point: rescale the features or use the adaptive strategy")
+		}
 		bound.add(answer.deviations, answer.bias)
-		if round.Label.Known() && len(row) > 0 {
+		if teaches {
 			f.span.learn(round.Features, f.deviation, outside)
 			f.posterior.learn(row, round.Label, answer)
 		}

@@ -12,9 +12,9 @@ const MaxEffort = 16
 const (
 	// usualTolerance is the tolerance that gets the usual budget.
 	usualTolerance = 0.01
-	// Round t may spend steadyAllowance + earlyAllowance/(t + earlyRounds). Early
-	// rounds get more, since the posterior is then wide and far from Gaussian.
-	steadyAllowance, earlyAllowance, earlyRounds = 0.7e6, 3e9, 100
+	// Each round may spend steadyAllowance. All rounds share earlyAllowance, half
+	// of it in the first earlyRounds, while the posterior is wide and far from Gaussian.
+	steadyAllowance, earlyAllowance, earlyRounds = 1e6, 16e9, 400
 
 	// usualSize is the size of a population that has accuracy to spare. With few
 	// parameters it keeps the loss within the narrowest slack of the regret bound.
@@ -27,13 +27,16 @@ const (
 
 // allowance returns the work that a round may take on average.
 func allowance(tolerance float64, rounds int) float64 {
-	ratio := usualTolerance / tolerance
-	return min(max(ratio*ratio, 1), MaxEffort) * (steadyAllowance + earlyAllowance/float64(rounds+earlyRounds))
+	ratio, age := usualTolerance/tolerance, float64(rounds+earlyRounds)
+	return min(max(ratio*ratio, 1), MaxEffort) * (steadyAllowance + earlyAllowance*earlyRounds/(age*age))
 }
 
 // affordableSize returns the largest size of population within a budget and the
 // limit on memory, given the cost of one point.
 func affordableSize(m *softmax.Model, budget, cost float64) int {
+	// With few parameters the budget is seldom touched, and a little more meets the tolerance.
+	const fewParameters, mostBonus = 30, 3
+	budget *= min(max(fewParameters/float64(m.Parameters()), 1), mostBonus)
 	size := leastSize
 	for size < leastPerParameter*m.Parameters() {
 		size *= 2
@@ -69,4 +72,16 @@ func drawCost(m *softmax.Model) float64 {
 // gradientCost is the cost of one leap of one point.
 func gradientCost(m *softmax.Model) float64 {
 	return likelihoodCost(m, 2) + shapeCost(m.Parameters()) + 2*float64(m.Parameters())
+}
+
+// moveCost is the cost of one point of a moved population.
+func moveCost(m *softmax.Model, t tuning) float64 {
+	return t.Gradients*gradientCost(m) + shapeCost(m.Parameters())
+}
+
+// laplaceCost is the cost of a usual search for a posterior's mode.
+func laplaceCost(m *softmax.Model) float64 {
+	const steps, passes = 10, 40
+	parameters := float64(m.Parameters())
+	return steps * (passes*likelihoodCost(m, 1) + parameters*parameters*parameters)
 }

@@ -2,6 +2,7 @@ package bayes
 
 import (
 	"context"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 )
@@ -20,6 +21,7 @@ type crew struct {
 	exec    compute.Executor
 	err     error
 	workers []worker
+	spare   []float64
 }
 
 // A worker is the scratch space of one goroutine.
@@ -65,6 +67,12 @@ func (c *crew) reserve(bytes int64) (release func()) {
 		}
 	}
 	return func() {}
+}
+
+// pair returns two slices of n numbers with any contents, which last until the next call.
+func (c *crew) pair(n int) (first, second []float64) {
+	c.spare = slices.Grow(c.spare[:0], 2*n)[:2*n]
+	return c.spare[:n], c.spare[n:]
 }
 
 // take returns n numbers with any contents, which last until the visit ends.

@@ -49,6 +49,9 @@ func (p *posterior) forecast(team *crew, row, probabilities []float64) answer {
 	}
 
 	result := answer{deviations: make([]float64, len(probabilities)), bias: gridBias * float64(p.history.Parameters())}
+	if p.Lost {
+		result.bias = 1
+	}
 	wanted := p.tolerance / deviationsInTolerance
 	var means []mean
 	for next := p.population; next != nil && team.err == nil; next = p.doubled(team, next) {

@@ -143,27 +143,29 @@ func broadcast(dst, point []float64) {
 	}
 }
 
-// curvature returns minus the Hessian of the log posterior at one point, packed.
-// A softmax.Batch gives the same, but is quick only for many points at once.
-func (h *history) curvature(point []float64) []float64 {
-	const tile = 256
+// curvature returns minus the Hessian of the log posterior, averaged over the
+// lanes of points, and packed. Averaging first takes one matrix product, where a
+// softmax.Batch would form the Hessian of each lane.
+func (h *history) curvature(points []float64) []float64 {
+	const tile = 64
 	dimension, size := h.Dimension, h.Parameters()
-	square := make([]float64, size*size)
-	most := min(tile, len(h.Counts))
-	probabilities, sums, scratch, scaled := make([]float64, most*h.Classes), make([]float64, most), make([]float64, most), make([]float64, most*dimension)
+	lanes, most := len(points)/size, min(tile, len(h.Counts))
+	square, scaled := make([]float64, size*size), make([]float64, most*dimension)
+	probabilities, sums, scratch := make([]float64, most*lanes*h.Classes), make([]float64, most*lanes), make([]float64, most*lanes)
 	for start := 0; start < len(h.Counts); start += tile {
 		part := h.Cells(start, min(start+tile, len(h.Counts)))
 		cells := len(part.Counts)
-		part.Logits(probabilities, point)
-		softmax.Normalise(probabilities[:cells*h.Classes], sums[:cells], scratch)
+		part.Logits(probabilities, points)
+		softmax.Normalise(probabilities[:cells*lanes*h.Classes], sums[:cells*lanes], scratch)
+		of := func(class, cell int) []float64 { return probabilities[(class*cells+cell)*lanes:][:lanes] }
 		for k := 1; k < h.Classes; k++ {
 			for l := 1; l <= k; l++ {
 				for cell, count := range part.Counts {
-					other := -probabilities[l*cells+cell]
+					covariance := -vec.Dot(of(k, cell), of(l, cell))
 					if l == k {
-						other++
+						covariance += vec.Sum(of(k, cell))
 					}
-					vec.Scale(scaled[cell*dimension:][:dimension], count*probabilities[k*cells+cell]*other, part.Row(cell))
+					vec.Scale(scaled[cell*dimension:][:dimension], count*covariance/float64(lanes), part.Row(cell))
 				}
 				block := vec.Matrix{Data: square[((k-1)*size+l-1)*dimension:], Rows: dimension, Cols: dimension, Stride: size}
 				vec.MatTMulAdd(block, vec.Dense(scaled, cells, dimension), vec.Dense(part.Rows, cells, dimension))

@@ -15,7 +15,7 @@ const (
 	// maxLeaps bounds the gradients of one path, and maxGradients those of all a move's paths.
 	maxLeaps, maxGradients = 12, 60
 	// wantedAcceptance is where the step is steered.
-	wantedAcceptance = 0.7
+	wantedAcceptance = 0.55
 	// wantedMemory is the correlation with the start at which a move is done.
 	wantedMemory = 0.35
 )
@@ -30,33 +30,33 @@ type tuning struct {
 
 var firstTuning = tuning{Step: 0.4, Gradients: 10}
 
-// resample returns a successor of p with equal weights, by systematic
-// resampling. It keeps the order, so that the copies of a point stay in one
-// replicate and the scatter between replicates allows for them.
-func (p *population) resample(size int) *population {
-	next := p.successor(p.Dimension, size)
-	parameters, from, to := p.parameters(), p.lanes(), next.lanes()
-	offset := compute.Random(next.Seed, 0).Float64()
+// resample fills dst with blocks of equally weighted points, by systematic
+// resampling from an offset between 0 and 1. It keeps their order, so that the
+// copies of a point stay together and the scatter between replicates allows for them.
+func (p *population) resample(dst []float64, lanes int, offset float64) {
+	parameters, from := p.parameters(), p.lanes()
+	size := len(dst) / parameters
 	parent, passed := 0, p.weights[0]
 	for child := range size {
 		for passed*float64(size) < float64(child)+offset && parent < p.size()-1 {
 			parent++
 			passed += p.weights[parent]
 		}
-		source, target := p.Points[(parent-parent%from)*parameters+parent%from:], next.Points[(child-child%to)*parameters+child%to:]
+		source, target := p.Points[(parent-parent%from)*parameters+parent%from:], dst[(child-child%lanes)*parameters+child%lanes:]
 		for i := range parameters {
-			target[i*to] = source[i*from]
+			target[i*lanes] = source[i*from]
 		}
 	}
-	next.weigh()
-	next.Fresh = next.effective
-	return next
 }
 
 // move returns a successor of p whose points have been resampled and then moved
 // by Hamiltonian Monte Carlo, which leaves a history's posterior invariant.
 func (p *population) move(team *crew, h *history, q proposal, size int) *population {
-	next := p.resample(size)
+	next := p.successor(p.Dimension, size)
+	p.resample(next.Points, next.lanes(), compute.Random(next.Seed, 0).Float64())
+	broadcast(next.LogWeights, []float64{p.logEvidence})
+	next.weigh()
+	next.Fresh, next.Inherited = next.effective, p.evidenceDeviation()
 	lanes, cost := next.lanes(), float64(size)*gradientCost(&h.Model)
 	logs, gradients := make([]float64, size), make([]float64, len(next.Points))
 	at := func(first int, points []float64) phase {
@@ -135,7 +135,7 @@ func (p *path) follow(start phase, step float64, leaps int) (accepted, distance 
 		vec.MatMulAdd(vec.Dense(p.end.points, size, lanes), p.factor, p.change)
 		if leap < leaps {
 			p.density.evaluate(p.end.points, nil, p.end.gradient)
-			kick(p.end.gradient, step)
+			p.kickOrReflect(step)
 		}
 	}
 	p.density.evaluate(p.end.points, p.end.logs, p.end.gradient)
@@ -155,4 +155,28 @@ func (p *path) follow(start phase, step float64, leaps int) (accepted, distance 
 		}
 	}
 	return accepted, distance
+}
+
+// kickOrReflect is the kick in the middle of a path. Large features make walls
+// too steep for a leap to resolve, so a point that has landed inside one has its
+// momentum reflected, as in Skilling's Galilean Monte Carlo. The choice depends
+// only on the position, so the path stays reversible and keeps volume.
+func (p *path) kickOrReflect(step float64) {
+	size, lanes := p.momentum.Rows, p.momentum.Cols
+	vec.MatTMul(p.change, p.factor, vec.Dense(p.end.gradient, size, lanes))
+	squares, lengths := p.after, p.end.logs // neither is in use until the path ends
+	softmax.Dot(squares, p.change.Data, p.change.Data)
+	softmax.Dot(lengths, p.change.Data, p.momentum.Data)
+	// A usual force has the square size, and a leap is unstable once its kick passes 2.
+	wall := 2*float64(size) + 4/(step*step)
+	for lane, square := range squares {
+		if square > wall {
+			lengths[lane] *= -2 / square
+		} else {
+			lengths[lane] = step
+		}
+	}
+	for i := range size {
+		vec.MulAdd(p.momentum.Row(i), lengths, p.change.Row(i))
+	}
 }

@@ -1,8 +1,11 @@
 package bayes
 
 import (
+	"iter"
 	"math"
 	"slices"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -24,8 +27,10 @@ type population struct {
 	Points []float64
 	// Proposal is where the points were drawn from, or nil if they were moved.
 	Proposal *proposal
-	// LogWeights are the logs of posterior over proposal density, if there is a proposal.
+	// LogWeights are the logs of weights whose mean is the evidence, the integral of the unscaled posterior.
 	LogWeights []float64
+	// Inherited is the relative standard error that moved points took over with their parent's evidence.
+	Inherited float64
 	// Fresh is the effective size that it began with.
 	Fresh  float64
 	Tuning tuning
@@ -33,8 +38,9 @@ type population struct {
 	// The rest follows from the fields above. The weights sum to 1.
 	weights                []float64
 	effective, logEvidence float64
-	// wider and larger are kept between unlabelled rounds.
+	// wider and larger are kept between unlabelled rounds, and final says that larger was no better.
 	wider, larger *population
+	final         bool
 }
 
 // successor returns an unfilled population with random numbers of its own.
@@ -50,7 +56,7 @@ func (p *population) lanes() int      { return min(p.size()/replicates, maxLanes
 func (p *population) parameters() int { return p.Dimension * (p.Classes - 1) }
 
 // blocks yields the index of the first point of each block of a replicate, and the block.
-func (p *population) blocks(replicate int) func(yield func(first int, points []float64) bool) {
+func (p *population) blocks(replicate int) iter.Seq2[int, []float64] {
 	return func(yield func(int, []float64) bool) {
 		each, lanes, parameters := p.size()/replicates, p.lanes(), p.parameters()
 		for first := replicate * each; first < (replicate+1)*each; first += lanes {
@@ -65,16 +71,14 @@ func (p *population) blocks(replicate int) func(yield func(first int, points []f
 func (p *population) weigh() {
 	p.weights = append(p.weights[:0], p.LogWeights...)
 	p.effective, p.logEvidence = exponentiate(p.weights)
-	p.wider, p.larger = nil, nil
+	p.wider, p.larger, p.final = nil, nil, false
 }
 
 // exponentiate turns logs into weights that sum to 1. It returns their
 // effective number, and the log of their mean before they were scaled.
 func exponentiate(logs []float64) (effective, logMean float64) {
-	top := slices.Max(logs)
-	for i := range logs {
-		logs[i] -= top
-	}
+	top := floats.Max(logs)
+	floats.AddConst(-top, logs)
 	vec.Exp(logs, logs)
 	sum := vec.Sum(logs)
 	vec.Scale(logs, 1/sum, logs)
@@ -90,10 +94,14 @@ func (p *population) covering(team *crew, row []float64) *population {
 	if p.wider != nil {
 		return p.wider
 	}
+	// This is ln ∫ exp(−½ wᵀPw) dw over the new weights.
+	priorLogVolume := (float64(p.Classes-1)*math.Log(2*math.Pi) + math.Log(float64(p.Classes))) / 2
 	wider := *p
 	wider.Dimension++
-	wider.Points, wider.larger = make([]float64, p.size()*wider.parameters()), nil
-	wider.logEvidence += priorLogVolume(p.Classes)
+	wider.Points = make([]float64, p.size()*wider.parameters())
+	wider.LogWeights, wider.weights = slices.Clone(p.LogWeights), nil
+	floats.AddConst(priorLogVolume, wider.LogWeights)
+	wider.weigh()
 	each, lanes := p.size()/replicates, p.lanes()
 	rule := newLattice(each, wider.parameters())
 	// Adding this share of their sum gives standard normal variates the covariance I + 11ᵀ.
@@ -116,11 +124,6 @@ func (p *population) covering(team *crew, row []float64) *population {
 	})
 	p.wider = &wider
 	return p.wider
-}
-
-// priorLogVolume is ln ∫ exp(−½ wᵀPw) dw over the weights of one coordinate.
-func priorLogVolume(classes int) float64 {
-	return (float64(classes-1)*math.Log(2*math.Pi) + math.Log(float64(classes))) / 2
 }
 
 // A blockForecast is what each point of a block forecasts for one row, class by class.

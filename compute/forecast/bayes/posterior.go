@@ -10,11 +10,12 @@ import (
 const (
 	// staleShare is the share of its first effective size at which a population is renewed.
 	staleShare = 0.5
-	// An importance sample is kept while its effective size is keptEfficiency of its
-	// size, below which moves cost less. After moves, a small trial must reach
-	// trialEfficiency, since few points flatter a proposal.
-	keptEfficiency, trialEfficiency = 0.1, 0.25
-	trialSize                       = 1024
+	// An importance sample is kept if an effective point costs less than a moved
+	// one. Its weights are not trusted under leastEfficiency of its size, and it
+	// needs leastEffective points to fit the next proposal from.
+	leastEfficiency, leastEffective = 0.05, 1000
+	// After moves, a small trial must do better by a margin, since few points flatter a proposal.
+	trialSize, trialMargin = 2048, 2
 	// calmRounds is the run of needlessly accurate forecasts after which a population is halved.
 	calmRounds = 32
 	// maxFractions bounds the parts in which one round is learned.
@@ -37,6 +38,8 @@ type progress struct {
 	Interval float64
 	// Calm counts the latest rounds whose forecasts were needlessly accurate.
 	Calm int
+	// Lost says that a round needed more than maxFractions, after which no error can be vouched for.
+	Lost bool
 	// Row and Outcome are the last round, until a forecast needs it.
 	Row, Outcome []float64
 }
@@ -101,6 +104,8 @@ func (p *posterior) settle(team *crew) {
 		p.population = p.renewed(team, usualSize)
 	}
 
+	p.Lost = p.Lost || fractions == maxFractions
+
 	stale := p.population.effective < staleShare*p.population.Fresh
 	lavish := size > usualSize && p.Calm >= max(calmRounds, len(p.history.Counts)/4)
 	if stale || lavish || widened || fractions > 1 {
@@ -116,7 +121,9 @@ func (p *posterior) settle(team *crew) {
 // absorb reweights the points by a share of a round, and returns that share. It
 // is all that is left, unless that would leave too few points to renew from.
 func (p *population) absorb(team *crew, row, outcome []float64, left float64, forced bool) float64 {
-	gains := make([]float64, p.size())
+	gains, before := team.pair(p.size())
+	clear(gains)
+	copy(before, p.LogWeights)
 	p.play(team, row, func(_, first int, block blockForecast) {
 		for class, mass := range outcome {
 			if mass > 0 {
@@ -124,9 +131,8 @@ func (p *population) absorb(team *crew, row, outcome []float64, left float64, fo
 			}
 		}
 	})
-	before, parameters := p.LogWeights, float64(p.parameters())
+	parameters := float64(p.parameters())
 	enough := min(p.Fresh/4, 512+parameters*parameters/2, 0.8*p.effective)
-	p.LogWeights = make([]float64, len(before))
 	bearable := func(share float64) bool {
 		copy(p.LogWeights, before)
 		vec.Axpy(p.LogWeights, share, gains)
@@ -162,19 +168,26 @@ func (p *posterior) renewed(team *crew, wanted int) *population {
 		return old
 	}
 	q := fitProposal(team, p.history, old)
-	if old.Proposal != nil || old.draw(team, p.history, q, trialSize).effective >= trialEfficiency*trialSize {
-		next := old.draw(team, p.history, q, min(wanted, p.largest(old, true)))
-		if next.effective >= keptEfficiency*float64(next.size()) {
-			return next
+	most, mostMoved := p.largest(old, true), p.largest(old, false)
+	worthwhile := max(drawCost(&p.history.Model)/moveCost(&p.history.Model, old.Tuning), leastEfficiency)
+	if old.Proposal != nil || old.draw(team, p.history, q, trialSize).effective >= trialMargin*worthwhile*trialSize {
+		for size := min(wanted, most); size <= most && team.err == nil; size *= 2 {
+			next := old.draw(team, p.history, q, size)
+			if next.effective < worthwhile*float64(size) {
+				break
+			}
+			if next.effective >= min(leastEffective, float64(mostMoved)/4) {
+				return next
+			}
 		}
 	}
-	return old.move(team, p.history, q, min(wanted, p.largest(old, false)))
+	return old.move(team, p.history, q, min(wanted, mostMoved))
 }
 
-// doubled returns a fresh population of twice the size of old, or nil if that is not affordable.
+// doubled returns a fresh population of twice the size of old, or nil if that is not affordable or no better.
 func (p *posterior) doubled(team *crew, old *population) *population {
 	size, drawn := 2*old.size(), old.Proposal != nil
-	if old.larger != nil || size > p.largest(old, drawn) {
+	if old.larger != nil || old.final || size > p.largest(old, drawn) {
 		return old.larger
 	}
 	defer team.reserve(p.workingBytes(team, size))()
@@ -186,6 +199,9 @@ func (p *posterior) doubled(team *crew, old *population) *population {
 	} else {
 		old.larger = old.move(team, p.history, q, size)
 	}
+	if old.larger.effective < old.effective {
+		old.larger, old.final = nil, true // one point took a great weight
+	}
 	return old.larger
 }
 
@@ -194,7 +210,7 @@ func (p *posterior) largest(old *population, drawn bool) int {
 	model := &p.history.Model
 	renewal := drawCost(model)
 	if !drawn {
-		renewal += old.Tuning.Gradients * gradientCost(model)
+		renewal = moveCost(model, old.Tuning)
 	}
 	return affordableSize(model, allowance(p.tolerance, p.Rounds), renewal/p.Interval+2*playCost(model))
 }

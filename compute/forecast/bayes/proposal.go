@@ -4,7 +4,6 @@ import (
 	"math"
 
 	"github.com/regretd/regretd/compute/internal/vec"
-	"github.com/regretd/regretd/compute/softmax"
 )
 
 // A proposal is a mean and a covariance Factor · Factorᵀ that are near a posterior's.
@@ -12,50 +11,24 @@ type proposal struct {
 	Centre, Factor []float64
 	// LogVolume is ln |det Factor|.
 	LogVolume float64
+	// Flare is how fast the spread across the first column of Factor grows along
+	// it. Larger weights flatten the likelihood, so a posterior widens away from
+	// the origin, and with separable rounds it is a cone.
+	Flare float64
 }
 
 func (q *proposal) factor() vec.Matrix { return vec.Dense(q.Factor, len(q.Centre), len(q.Centre)) }
 
-// pack returns the lower triangle of a square matrix.
-func pack(square []float64, size int) []float64 {
-	packed := make([]float64, 0, softmax.Triangle(size))
-	for i := range size {
-		packed = append(packed, square[i*size:][:i+1]...)
-	}
-	return packed
-}
-
-// A root is the Cholesky factor L of a matrix, with L⁻ᵀ and ln det L.
-type root struct {
-	lower, inverse vec.Matrix
-	logVolume      float64
-}
-
-// newRoot factors a packed matrix, after raising its diagonal by enough to outweigh rounding.
-func newRoot(packed []float64, size int) root {
-	const lift = 1 + 1e-13
-	for i := range size {
-		packed[softmax.Packed(i, i)] *= lift
-	}
-	var cholesky softmax.Cholesky
-	cholesky.Factor(packed, size)
-	r := root{lower: vec.Dense(make([]float64, size*size), size, size), inverse: vec.Dense(make([]float64, size*size), size, size)}
-	for i := range size {
-		copy(r.lower.Row(i), cholesky.L[softmax.Packed(i, 0):][:i+1])
-		r.logVolume += math.Log(r.lower.Row(i)[i])
-		r.inverse.Row(i)[i] = 1
-		cholesky.Forward(r.inverse.Row(i))
-	}
-	return r
-}
-
 // fitProposal matches the moments of a population that stands for a history's
 // posterior. The points' covariance is noisy when there are many parameters, so
-// it is shrunk towards the inverse curvature as far as noise explains the gap.
+// it is shrunk towards the inverse of the mean curvature, as far as noise explains the gap.
 func fitProposal(team *crew, h *history, p *population) proposal {
 	size := p.parameters()
 	centre := p.mean(team)
-	frame := newRoot(h.curvature(centre), size)
+	const curvaturePoints = 64
+	typical := make([]float64, size*curvaturePoints)
+	p.resample(typical, curvaturePoints, 0.5)
+	frame := newRoot(h.curvature(typical), size)
 	scatter := p.scatter(team, centre, frame.lower)
 
 	// The gap is tr(A + A⁻¹ − 2I), which grows whether A is too wide or too narrow.
@@ -74,7 +47,46 @@ func fitProposal(team *crew, h *history, p *population) proposal {
 	shape := newRoot(pack(scatter, size), size)
 	q := proposal{Centre: centre, Factor: make([]float64, size*size), LogVolume: shape.logVolume - frame.logVolume}
 	vec.MatMul(q.factor(), frame.inverse, shape.lower)
+
+	// whiten is the transpose of the factor's inverse.
+	whiten := newSquare(size)
+	vec.MatMul(whiten, frame.lower, shape.inverse)
+	if size > 1 {
+		q.fitFlare(team, p, whiten)
+	}
 	return q
+}
+
+// fitFlare turns the factor so that its first column points away from the origin, and measures the flare along that.
+func (q *proposal) fitFlare(team *crew, p *population, whiten vec.Matrix) {
+	size := len(q.Centre)
+	axis := make([]float64, size)
+	vec.MatMul(vec.Dense(axis, 1, size), vec.Dense(q.Centre, 1, size), whiten)
+	distance := math.Sqrt(vec.Dot(axis, axis))
+	if distance < 1 {
+		return
+	}
+	vec.Scale(axis, 1/distance, axis)
+
+	sums := p.sumFramed(team, q.Centre, whiten, 2, func(offsets vec.Matrix, weights, sum []float64) {
+		for lane, weight := range weights {
+			along := vec.Dot(offsets.Row(lane), axis)
+			across := weight * (vec.Dot(offsets.Row(lane), offsets.Row(lane)) - along*along)
+			sum[0] += across
+			sum[1] += across * along
+		}
+	})
+	// An exact cone has the flare 1/distance.
+	q.Flare = min(max(sums[1]/(2*sums[0]), 0), 1/distance)
+
+	// A Householder reflection swaps the axis with the first direction, or with its opposite.
+	sign := math.Copysign(1, axis[0])
+	axis[0] += sign
+	for i := range size {
+		row := q.factor().Row(i)
+		vec.Axpy(row, -2*vec.Dot(row, axis)/vec.Dot(axis, axis), axis)
+		row[0] *= -sign
+	}
 }
 
 // sumReplicates adds up a vector from each replicate, in order.
@@ -99,22 +111,33 @@ func (p *population) mean(team *crew) []float64 {
 	})
 }
 
-// scatter returns the covariance of frameᵀ · point, as a square.
-func (p *population) scatter(team *crew, centre []float64, frame vec.Matrix) []float64 {
+// sumFramed adds up a vector over the blocks. It passes add the weights of each,
+// and frameᵀ · (point − centre) with a point in each row.
+func (p *population) sumFramed(team *crew, centre []float64, frame vec.Matrix, length int, add func(offsets vec.Matrix, weights, sum []float64)) []float64 {
 	size, lanes := p.parameters(), p.lanes()
 	centres := make([]float64, size*lanes)
 	broadcast(centres, centre)
-	return sumReplicates(team, float64(p.size())*shapeCost(size), size*size, func(w *worker, replicate int, sum []float64) {
-		roots, offsets, framed := w.take(lanes), vec.Dense(w.take(size*lanes), size, lanes), vec.Dense(w.take(size*lanes), lanes, size)
+	return sumReplicates(team, float64(p.size())*shapeCost(size), length, func(w *worker, replicate int, sum []float64) {
+		offsets, framed := vec.Dense(w.take(size*lanes), size, lanes), vec.Dense(w.take(size*lanes), lanes, size)
 		for first, points := range p.blocks(replicate) {
-			vec.Sqrt(roots, p.weights[first:])
 			vec.Sub(offsets.Data, points, centres)
-			for i := range size {
-				vec.Mul(offsets.Row(i), offsets.Row(i), roots)
-			}
 			vec.MatTMul(framed, offsets, frame)
-			vec.MatTMulAdd(vec.Dense(sum, size, size), framed, framed)
+			add(framed, p.weights[first:][:lanes], sum)
 		}
+	})
+}
+
+// scatter returns the covariance of frameᵀ · point, as a square.
+func (p *population) scatter(team *crew, centre []float64, frame vec.Matrix) []float64 {
+	size := p.parameters()
+	return p.sumFramed(team, centre, frame, size*size, func(offsets vec.Matrix, weights, sum []float64) {
+		for lane, weight := range weights {
+			root, offset := math.Sqrt(weight), offsets.Row(lane)
+			for i := range offset {
+				offset[i] *= root
+			}
+		}
+		vec.MatTMulAdd(vec.Dense(sum, size, size), offsets, offsets)
 	})
 }
 
@@ -122,7 +145,7 @@ func (p *population) scatter(team *crew, centre []float64, frame vec.Matrix) []f
 // A wide, heavy-tailed proposal makes the integrand fade smoothly at the edges
 // of the cube, where lattices excel; with many parameters it wastes points.
 func tails(parameters int) (width, cubic float64) {
-	cubic = 0.2 / math.Pow(float64(parameters), 0.75)
+	cubic = 0.12 / math.Pow(float64(parameters), 0.75)
 	return (1 + 0.4/float64(parameters)) / math.Sqrt(1+cubic*(6+15*cubic)), cubic
 }
 
@@ -132,6 +155,7 @@ func (p *population) place(team *crew, cost float64, visit func(w *worker, first
 	size, lanes, each := p.parameters(), p.lanes(), p.size()/replicates
 	rule := newLattice(each, size)
 	width, cubic := tails(size)
+	narrowing := 1 / math.Sqrt(1+2*p.Proposal.Flare*p.Proposal.Flare) // flaring alone would add to the variance
 	constant := p.Proposal.LogVolume + float64(size)*math.Log(width*math.Sqrt(2*math.Pi))
 	centres := make([]float64, size*lanes)
 	broadcast(centres, p.Proposal.Centre)
@@ -152,6 +176,15 @@ func (p *population) place(team *crew, cost float64, visit func(w *worker, first
 				}
 			}
 			vec.AddLog(logs, 1, slopes)
+			spreads := slopes
+			for lane, along := range standard.Row(0) {
+				x := p.Proposal.Flare * along
+				spreads[lane] = (x + math.Sqrt(1+x*x)) * narrowing
+			}
+			for i := 1; i < size; i++ {
+				vec.Mul(standard.Row(i), standard.Row(i), spreads)
+			}
+			vec.AddLog(logs, float64(size-1), spreads)
 			copy(points, centres)
 			vec.MatMulAdd(vec.Dense(points, size, lanes), p.Proposal.factor(), standard)
 			visit(w, first, points, logs)

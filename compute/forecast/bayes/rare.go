@@ -2,7 +2,6 @@ package bayes
 
 import (
 	"math"
-	"slices"
 
 	"github.com/regretd/regretd/compute/internal/vec"
 )
@@ -13,16 +12,20 @@ import (
 const (
 	// A probability under rareBelow is resolved if its relative standard error is
 	// under wantedRelative, as judged from at least leastSupport points.
-	rareBelow, wantedRelative, leastSupport = 0.05, 0.03, 40
+	rareBelow, wantedRelative, leastSupport = 0.05, 0.02, 40
 	// unseenPoints is the standard error, in effective points, allowed for mass that no point has met.
 	unseenPoints = 0.5
-	// An evidence starts from evidenceSize points, and is refitted and doubled up to evidenceDraws times.
-	evidenceSize, evidenceDraws = 1024, 4
+	// An evidence starts from evidenceSize points, and is refitted, and doubled once it is sound, up to evidenceDraws times.
+	evidenceSize, evidenceDraws = 1024, 8
 	// leastEvidenceSupport is the effective size under which an evidence is not believed.
 	leastEvidenceSupport = 100
-	// hedgeShare sets the most that a class is raised by when its probability is
-	// only guessed. Over T rounds that costs about hedgeShare · ln T in loss.
-	hedgeShare = 0.01
+	// rareShare is the part of a round's allowance that evidences may take besides.
+	rareShare = 0.5
+	// worstEvidence is the relative error of the population's own evidence past which a ratio is not worth its cost.
+	worstEvidence = 0.12
+	// Guesses raise round t's probabilities by at most hedgeShare/(t + hedgeDelay)
+	// in all, so over T rounds they cost under hedgeShare · ln T in loss.
+	hedgeShare, hedgeDelay = 0.01, 100
 )
 
 // refineRare replaces the probabilities that the population has not resolved.
@@ -38,7 +41,7 @@ func (p *posterior) refineRare(team *crew, row []float64, means []mean, probabil
 	for _, class := range rare {
 		mean := means[class]
 		deviation := max(mean.deviation, unseenPoints/points.effective)
-		value, relative := p.evidenceRatio(team, points, row, class, allowance(p.tolerance, p.Rounds)/float64(len(rare)))
+		value, relative := p.evidenceRatio(team, points, row, class, rareShare*allowance(p.tolerance, p.Rounds)/float64(len(rare)))
 		consistent := math.Abs(value-mean.value) <= deviationsInTolerance*deviation
 		switch {
 		case consistent && relative*value < deviation && (mean.support < leastSupport || relative*mean.value < mean.deviation):
@@ -47,7 +50,7 @@ func (p *posterior) refineRare(team *crew, row []float64, means []mean, probabil
 			if guesses == nil {
 				guesses = points.gaussianTails(team, row)
 			}
-			hedge := min(hedgeShare, p.tolerance) / float64((p.Rounds+earlyRounds)*(len(means)-1))
+			hedge := min(hedgeShare, p.tolerance) / float64((p.Rounds+hedgeDelay)*(len(means)-1))
 			probabilities[class] = max(mean.value, min(guesses[class], hedge))
 			result.bias += probabilities[class] - mean.value
 		}
@@ -61,67 +64,45 @@ func (p *posterior) refineRare(team *crew, row []float64, means []mean, probabil
 func (p *posterior) evidenceRatio(team *crew, points *population, row []float64, class int, budget float64) (value, relative float64) {
 	relative = math.Inf(1)
 	cost := drawCost(&p.history.Model)
-	if points.Proposal == nil || 2*evidenceSize*cost > budget {
+	if budget -= laplaceCost(&p.history.Model); budget < evidenceSize*cost || points.evidenceDeviation() > worstEvidence {
 		return 0, relative
 	}
 	supposed := p.history.supposing(row, class)
-	q, found := supposed.laplace(points.mean(team))
-	sample := points
-	for draw := 0; found && draw < evidenceDraws && relative > wantedRelative && team.err == nil; draw++ {
-		size := evidenceSize << draw
+	q := supposed.laplace()
+	sample, size := points, evidenceSize
+	for draw := 0; draw < evidenceDraws && relative > wantedRelative && team.err == nil; draw++ {
 		if budget -= float64(size) * cost; budget < 0 {
 			break
 		}
 		if draw > 0 {
+			sample.flatten()
 			q = fitProposal(team, supposed, sample)
 		}
 		if sample = sample.draw(team, supposed, q, size); sample.effective >= leastEvidenceSupport {
 			value, relative = math.Exp(sample.logEvidence-points.logEvidence), sample.evidenceDeviation()
+			size *= 2
 		}
 	}
 	return value, math.Hypot(relative, points.evidenceDeviation())
 }
 
-// evidenceDeviation returns the relative standard error of an importance sample's evidence.
+// flatten takes roots of the weights until enough points count to fit a proposal
+// from. That then lies between the last proposal and the posterior.
+func (p *population) flatten() {
+	const share, root = 0.1, 0.6
+	for p.effective < share*float64(p.size()) {
+		vec.Scale(p.LogWeights, root, p.LogWeights)
+		p.weigh()
+	}
+}
+
+// evidenceDeviation returns the relative standard error of the evidence.
 func (p *population) evidenceDeviation() float64 {
 	residuals := p.replicateWeights()
 	for i := range residuals {
 		residuals[i] -= 1.0 / replicates
 	}
-	return deviationOfSum(residuals[:])
-}
-
-// laplace returns the Gaussian that matches the posterior at its mode, found by
-// Newton's method from a point that it overwrites. It reports whether it got there.
-func (h *history) laplace(point []float64) (proposal, bool) {
-	const (
-		maxSteps = 40
-		// closeEnough is the squared distance to the mode, in deviations, at which to stop.
-		closeEnough = 0.02
-	)
-	// Every length is tried at once. The short ones are for walls that the curvature does not yet show.
-	lengths := []float64{2, 1, 0.5, 0.25, 0.1, 0.03, 1e-2, 1e-3, 1e-4, 1e-6, 1e-8, 1e-10}
-	size, density := len(point), h.density()
-	gradient, framed, step := make([]float64, size), make([]float64, size), make([]float64, size)
-	trials, logs := make([]float64, size*len(lengths)), make([]float64, len(lengths))
-	for range maxSteps {
-		density.evaluate(point, nil, gradient)
-		frame := newRoot(h.curvature(point), size)
-		vec.MatMul(vec.Dense(framed, 1, size), vec.Dense(gradient, 1, size), frame.inverse)
-		if vec.Dot(framed, framed) <= closeEnough {
-			return proposal{Centre: point, Factor: frame.inverse.Data, LogVolume: -frame.logVolume}, true
-		}
-		vec.MatMul(vec.Dense(step, size, 1), frame.inverse, vec.Dense(framed, size, 1))
-		broadcast(trials, point)
-		vec.MatMulAdd(vec.Dense(trials, size, len(lengths)), vec.Dense(step, size, 1), vec.Dense(lengths, 1, len(lengths)))
-		density.evaluate(trials, logs, nil)
-		best := slices.Index(logs, slices.Max(logs))
-		if best < 0 {
-			break
-		}
-		vec.Axpy(point, lengths[best], step)
-	}
-	return proposal{}, false
+	return math.Hypot(p.Inherited, deviationOfSum(residuals[:]))
 }
 
 // gaussianTails guesses each class's probability as E min(1, eᶻ), where z is
