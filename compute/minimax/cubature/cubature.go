@@ -40,7 +40,7 @@ const (
 	nodeSeconds, minorSeconds = 2e-9, 3e-7
 )
 
-// Seconds estimates, from its size alone, how long one core takes over the
+// Seconds estimates, from its size and spread, how long one core takes over the
 // volume of g. It is +Inf past MaxParameters.
 func Seconds(g *design.Group, tolerance float64) float64 {
 	if g.Parameters() > MaxParameters {
@@ -49,8 +49,10 @@ func Seconds(g *design.Group, tolerance float64) float64 {
 	cells, parameters := float64(g.Cells()), float64(g.Parameters())
 	cones := math.Pow(cells, float64(g.Dimension()-1))
 	digits := -math.Log10(min(max(tolerance, rounding), loosest))
-	// Fitted to timings of whole refinements. Thin cones reach further.
-	nodes := 2 * math.Pow(digits*(4+math.Log(cones)/2), parameters)
+	// Fitted to timings of whole refinements. Thin cones and mixed scales reach
+	// further, and a lone cone is refined more.
+	reach := max(math.Log(cones), math.Log(g.Spread())/float64(g.Dimension()))
+	nodes := 2 * math.Pow(digits*(4+reach/2)*(1+0.7/cones), parameters)
 	return cones * cells * (nodes*nodeSeconds*float64(g.Classes-1) + minorSeconds)
 }
 
