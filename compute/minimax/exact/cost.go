@@ -144,7 +144,7 @@ func (pl *planner) offer(counting, points, lines, bytes float64, count method) {
 		each += pl.precision()
 	}
 	work := Work{(nanosSetUp+counting)*1e-9 + points*each, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}
-	offered := plan{work, counting * 1e-9 / work.Seconds, int(min(max(sheetSeconds/each, fitLanes), sheetPoints)), count}
+	offered := plan{work, counting * 1e-9 / work.Seconds, int(min(max(sheetSeconds/each, fitLanes/2), sheetPoints)), count}
 	fits, bestFits := offered.feasible(), pl.best.feasible()
 	if fits && !bestFits || fits == bestFits && work.Seconds < pl.best.Seconds {
 		pl.best = offered

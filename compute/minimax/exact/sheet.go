@@ -20,7 +20,7 @@ const (
 	segmentPoints = 192
 	// turnPoints is what a lane takes at once on a full sheet, so that it stays among neighbours.
 	turnPoints = 48
-	fitLanes   = 64
+	fitLanes   = 128
 	// fitTolerance is the error allowed in the log of a term.
 	fitTolerance = 1e-11
 	// maxFitError is the most error that a term may keep, however little it weighs.
