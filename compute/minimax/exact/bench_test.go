@@ -108,3 +108,25 @@ func BenchmarkReach(b *testing.B) {
 		{"4classes,2values×400", column(400, 4, 1, 2)},
 	})
 }
+
+func BenchmarkPlay(b *testing.B) {
+	for _, c := range []namedTable{
+		{"1row×20000", column(20000, 2, 1)},
+		{"3classes,1row×5000", column(5000, 3, 1)},
+		{"5doses×60", doses(5, 2, 60, 2)},
+		{"18real", scattered(18, 3, 6, 1, 2)},
+	} {
+		random, rows := rand.New(rand.NewPCG(8, 8)), slices.Repeat(c.Features, int(c.Counts[0]))
+		labels := make([]int, len(rows))
+		for i := range labels {
+			labels[i] = random.IntN(c.Classes)
+		}
+		b.Run(c.name, func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Play(b.Context(), rows, labels, c.Classes, compute.Options{}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
