@@ -4,16 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"net"
 	"os"
-	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/regretd/regretd/api"
-	"github.com/regretd/regretd/server"
-	"github.com/regretd/regretd/server/store"
+	"github.com/regretd/regretd/server/launch"
 )
 
 func Example() {
@@ -44,17 +38,9 @@ func Example() {
 
 // startService serves on a free loopback port, with its state in a temporary folder.
 func startService() (url string, stop func()) {
-	ctx, cancel := context.WithCancel(context.Background())
-	logger, folder := slog.New(slog.DiscardHandler), must(os.MkdirTemp("", "regretd"))
-	db := must(store.Open(ctx, store.Config{Dir: folder}, logger))
-	config := server.Config{Spec: must(os.ReadFile("../openapi.yaml")), Workers: 2, Queue: 8}
-	service := must(server.New(ctx, config, db, logger, prometheus.NewRegistry()))
-	listener, served := must(new(net.ListenConfig).Listen(ctx, "tcp", "127.0.0.1:0")), make(chan error)
-	go func() { served <- service.Serve(ctx, listener, time.Second) }()
-	return "http://" + listener.Addr().String(), func() {
-		cancel()
-		must(0, errors.Join(<-served, db.Close(), os.RemoveAll(folder)))
-	}
+	folder := must(os.MkdirTemp("", "regretd"))
+	service := must(launch.Serve(must(launch.Build(folder)), "--data", folder))
+	return service.URL, func() { must(0, errors.Join(service.Stop(os.Interrupt), os.RemoveAll(folder))) }
 }
 
 func must[T any](value T, err error) T {

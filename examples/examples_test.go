@@ -2,34 +2,26 @@
 package examples_test
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
-	"io"
 	"math"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/regretd/regretd/server/launch"
 )
 
-// command returns a command that runs in the project's root, with no settings
-// from the caller's environment and no proxy.
+// command returns a command that runs in the project's root, with no proxy.
 func command(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	if _, err := exec.LookPath(name); err != nil {
 		t.Skipf("%s is not installed", name)
 	}
-	cmd := exec.CommandContext(t.Context(), name, args...)
-	cmd.Dir = ".."
-	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "REGRETD_") {
-			cmd.Env = append(cmd.Env, variable)
-		}
-	}
-	cmd.Env = append(cmd.Env, "no_proxy=127.0.0.1")
+	cmd := launch.Command(name, args...)
+	cmd.Dir, cmd.Env = "..", append(cmd.Env, "no_proxy=127.0.0.1")
 	return cmd
 }
 
@@ -44,34 +36,21 @@ func output(t *testing.T, cmd *exec.Cmd) []byte {
 	return out
 }
 
-// serve builds and starts the service, and returns its URL.
-func serve(t *testing.T) string {
-	t.Helper()
-	binary := filepath.Join(t.TempDir(), "regretd")
-	output(t, command(t, "go", "build", "-o", binary, "."))
-	service := command(t, binary, "--listen", "127.0.0.1:0", "--data", t.TempDir())
-	log, err := service.StderrPipe()
-	if err == nil {
-		err = service.Start()
-	}
+func TestExamples(t *testing.T) {
+	program, err := launch.Build(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
 	}
-	// The end of the test's context kills it, so its error means nothing.
-	t.Cleanup(func() { _ = service.Wait() })
-	for lines := bufio.NewScanner(log); lines.Scan(); {
-		var entry struct{ URL string }
-		if json.Unmarshal(lines.Bytes(), &entry) == nil && entry.URL != "" {
-			go func() { _, _ = io.Copy(io.Discard, log) }()
-			return entry.URL
-		}
+	service, err := launch.Serve(program, "--data", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
 	}
-	t.Fatal("the service ended before it served")
-	return ""
-}
-
-func TestExamples(t *testing.T) {
-	url := serve(t)
+	t.Cleanup(func() {
+		if err := service.Stop(os.Interrupt); err != nil {
+			t.Error(err)
+		}
+	})
+	url := service.URL
 	t.Run("walk-through", func(t *testing.T) { walkThrough(t, url) })
 	for program, script := range map[string]string{"python3": "client.py", "Rscript": "client.R"} {
 		t.Run(script, func(t *testing.T) {
