@@ -9,6 +9,7 @@ package audit
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"github.com/regretd/regretd/compute"
@@ -164,7 +165,7 @@ func checkForecasts(t *table.Table) error {
 
 func checkRange[T int | float64](name string, value, least, most T) error {
 	switch {
-	case !(value >= least):
+	case value < least || math.IsNaN(float64(value)):
 		return compute.Syntaxf("%s is %v: give %v or more", name, value, least)
 	case value > most:
 		return compute.Limitf("%s is %v and the limit is %v", name, value, most)

@@ -166,6 +166,26 @@ func TestOnlyTheAdversarysOwnConcentrationIsOptimal(t *testing.T) {
 	}
 }
 
+// Equations 2 and 3. On hard labels the mixture's forecasts multiply to the prior
+// mean of the likelihood, here summed on a grid over both classes' weights.
+func TestTheMixtureLosesTheLogOfItsEvidence(t *testing.T) {
+	const a, step = 0.3, 0.125
+	rows, labels := [][]float64{{1}, {-0.5}, {2}, {1}, {0.3}}, []int{1, 0, 1, 0, 1}
+	evidence := 0.0
+	for u := -10.0; u <= 10; u += step {
+		for v := -10.0; v <= 10; v += step {
+			term := a / math.Pi * math.Exp(-a*(u*u+v*v)) * step * step
+			for i, row := range rows {
+				odds := [2]float64{math.Exp(u * row[0]), math.Exp(v * row[0])}
+				term *= odds[labels[i]] / (odds[0] + odds[1])
+			}
+			evidence += term
+		}
+	}
+	played := auditStrategy(t, forecast.Settings{A: a, Tolerance: 1e-4}, fields{"features": rows, "labels": labels}, 2)
+	near(t, "the mixture's loss", *played.Loss, -math.Log(evidence), 2e-3)
+}
+
 // Theorem 2, on random labels, on soft ones, and on labels that change sides.
 func TestTheMixtureStaysUnderItsBounds(t *testing.T) {
 	for seed := range uint64(9) {
