@@ -206,3 +206,12 @@ func BenchmarkPlay(b *testing.B) {
 		})
 	}
 }
+
+func BenchmarkOneRow(b *testing.B) {
+	rounds := game{classes: 2, features: 3, rounds: 1000, scale: 1, signal: 1.5}.draw(compute.Random(12, 0))
+	f := mustNew(b, 2, 0.5, 0.01, 0)
+	play(b, f, rounds)
+	for i := 0; b.Loop(); i++ {
+		playOn(b, compute.AllCores(), f, rounds[i%len(rounds):][:1])
+	}
+}

@@ -71,7 +71,8 @@ func (s *span) learn(features []online.Feature, scale float64, outside []float64
 	if outside == nil {
 		return
 	}
-	direction := append(outside, make([]float64, s.Columns-known)...)
+	direction := make([]float64, s.Columns)
+	copy(direction, outside)
 	for _, feature := range features {
 		if int(feature.Index) >= known {
 			direction[feature.Index] = scale * feature.Value
