@@ -45,18 +45,13 @@ func (r *replica) awaitJob(location, state string) {
 func TestKills(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := newReplica(t, config)
-		killWhileStarting := func() {
-			r.launch()
-			time.Sleep(rand.N(80 * time.Millisecond))
-			r.stop(os.Kill)
-		}
-		killWhileStarting() // perhaps during the migrations
+		r.killWhileStarting() // perhaps during the migrations
 		l := startLoad(t, r.start())
 		for kill := 0; kill < *kills && !t.Failed(); kill++ {
 			l.awaitReplies(1)
 			time.Sleep(rand.N(100 * time.Millisecond))
 			if r.stop(os.Kill); kill%5 == 0 {
-				killWhileStarting()
+				r.killWhileStarting()
 			}
 			r.start()
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math/rand/v2"
 	"net"
 	"net/http"
 	"os"
@@ -17,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/regretd/regretd/server/launch"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -33,9 +35,8 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	binary = filepath.Join(dir, "regretd")
-	if output, err := exec.Command("go", "build", "-o", binary, "../..").CombinedOutput(); err != nil {
-		log.Panicf("building the service: %v\n%s", err, output)
+	if binary, err = launch.Build(dir); err != nil {
+		log.Panic(err)
 	}
 	m.Run()
 }
@@ -44,55 +45,50 @@ func TestMain(m *testing.M) {
 type replica struct {
 	t       *testing.T
 	config  store.Config
-	process *exec.Cmd
-	output  bytes.Buffer
-	// address is empty unless the process is ours and alive.
-	address atomic.Value
+	log     *os.File
+	process atomic.Pointer[launch.Process]
 }
 
 func newReplica(t *testing.T, config store.Config) *replica {
-	r := &replica{t: t, config: config}
+	file, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	r := &replica{t: t, config: config, log: file}
 	t.Cleanup(func() {
 		r.stop(os.Kill)
-		if t.Failed() {
-			t.Logf("the end of the service's log:\n%s", r.output.Bytes()[max(0, r.output.Len()-4000):])
+		must(t, file.Close())
+		if text, _ := os.ReadFile(file.Name()); t.Failed() {
+			t.Logf("the end of the service's log:\n%s", text[max(0, len(text)-4000):])
 		}
 	})
 	return r
 }
 
-func (r *replica) launch() {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(r.t, err)
-	address := listener.Addr().String()
-	must(r.t, listener.Close())
-	storage := []string{"--data", r.config.Dir}
+func (r *replica) command() *exec.Cmd {
 	if r.config.URL != "" {
-		storage = []string{"--database", r.config.URL}
+		return launch.Command(binary, "--listen", "127.0.0.1:0", "--database", r.config.URL)
 	}
-	r.process = exec.Command(binary, append(storage, "--listen", address)...)
-	r.process.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "REGRETD_") })
-	r.process.Dir, r.process.Stdout, r.process.Stderr = r.t.TempDir(), &r.output, &r.output
-	must(r.t, r.process.Start())
-	r.address.Store(address)
+	return launch.Command(binary, "--listen", "127.0.0.1:0", "--data", r.config.Dir)
 }
 
 func (r *replica) start() *replica {
-	r.launch()
-	storetest.Eventually(r.t, "the service is ready", func() bool {
-		_, err := r.send("GET", "/readyz", "")
-		return err == nil
-	})
+	process, err := launch.Start(r.command(), r.log)
+	must(r.t, err)
+	r.process.Store(process)
 	return r
 }
 
 func (r *replica) stop(signal os.Signal) {
-	if r.process != nil {
-		must(r.t, r.process.Process.Signal(signal))
-		r.address.Store("")
-		_ = r.process.Wait() // a killed process reports the signal
-		r.process = nil
+	if process := r.process.Load(); process != nil {
+		_ = process.Stop(signal) // a killed process reports the signal
+		r.process.Store(nil)
 	}
+}
+
+func (r *replica) killWhileStarting() {
+	command := r.command()
+	must(r.t, command.Start())
+	time.Sleep(rand.N(80 * time.Millisecond))
+	_ = (&launch.Process{Cmd: command}).Stop(os.Kill)
 }
 
 type reply struct {
@@ -110,11 +106,11 @@ func (e *statusError) Error() string { return fmt.Sprintf("status %d: %s", e.sta
 
 // send makes a request. headers holds names and values in turn.
 func (r *replica) send(method, path, body string, headers ...string) (reply, error) {
-	address, _ := r.address.Load().(string)
-	if address == "" {
+	process := r.process.Load()
+	if process == nil {
 		return reply{}, net.ErrClosed
 	}
-	request, err := http.NewRequest(method, "http://"+address+path, strings.NewReader(body))
+	request, err := http.NewRequest(method, process.URL+path, strings.NewReader(body))
 	if err != nil {
 		return reply{}, err
 	}
