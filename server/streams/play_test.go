@@ -178,3 +178,31 @@ func TestBatchLimit(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+// A row's stored text must mean what the row meant in the file it came from.
+func TestCSVRowsReplayExactly(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	const settings = `{"classes":["no","yes"],"categorical":["zip"],"ignore":["note"],"fold_case":true}`
+	r.create("s", settings)
+	s := r.open("s")
+	options := s.Options()
+	options.Label, options.ID = "y", "key"
+	rows, err := table.ReadCSV(t.Context(), compute.Serial, []byte(
+		"key;Zip;Dose;Flag;Town;note;y\n1;007;1,5;TRUE; Åre ;secret;yes\n2;7;NA;false;\"a\"\"b\";secret;no\n3;7,0;-0,1;true;åre;secret;yes\n"), options)
+	must(t, err)
+	_, err = s.Play(t.Context(), Inline, rows)
+	must(t, err)
+	probes := []string{`{"features":{"zip":"007","dose":2,"flag":true,"town":"Åre"}}`, `{"features":{"zip":7,"town":"a\"b"}}`}
+	before := r.play("s", probes...)
+
+	rounds := r.rounds("s")
+	if strings.Contains(strings.Join(rounds, ""), "secret") {
+		t.Errorf("an ignored column was stored: %s", rounds)
+	}
+	r.create("copy", settings)
+	r.play("copy", rounds...)
+	r.restart()
+	for _, name := range []string{"s", "copy"} {
+		same(t, name, r.play(name, probes...).Forecasts, before.Forecasts)
+	}
+}
