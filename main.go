@@ -29,9 +29,6 @@ import (
 //go:embed openapi.yaml
 var spec []byte
 
-// softMemoryLimit makes the collector work harder before the process nears 1 GB.
-const softMemoryLimit = 800 << 20
-
 type commands struct {
 	Listen string `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address to serve on (default ${default})."`
 
@@ -44,6 +41,7 @@ type serve struct {
 	Database  string        `placeholder:"URL" help:"Use this PostgreSQL database instead, shared by any number of replicas."`
 	Workers   int           `default:"${cpus}" placeholder:"N" help:"Computations that run at once (default: usable CPUs)."`
 	Queue     int           `default:"64" placeholder:"N" help:"Computations that may wait; more get a 503 (default ${default})."`
+	Memory    int64         `default:"1024" placeholder:"MIB" help:"Memory to stay within, in MiB (default and least ${default})."`
 	Token     string        `placeholder:"T" help:"Bearer token. Beyond loopback, one is made and logged unless this or --no-auth is set."`
 	NoAuth    bool          `help:"Ask for no token, even beyond loopback."`
 	AllowHost []string      `placeholder:"NAME" help:"Domain names to answer to when there is no token."`
@@ -65,6 +63,8 @@ func (s *serve) Validate() error {
 	switch {
 	case s.Workers < 1 || s.Queue < 0 || s.Grace < 0:
 		return errors.New("--workers must be at least 1, and --queue and --grace at least 0")
+	case s.Memory < server.MinMemoryMiB:
+		return fmt.Errorf("--memory must be at least %d", server.MinMemoryMiB)
 	case s.Token != "" && s.NoAuth:
 		return errors.New("--token and --no-auth contradict each other: set one")
 	}
@@ -79,9 +79,8 @@ func (s *serve) Run(chosen *commands) (err error) {
 
 	// One thread more than the workers keeps small requests quick when all are busy.
 	runtime.GOMAXPROCS(s.Workers + 1)
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(softMemoryLimit)
-	}
+	config := server.Config{Spec: spec, Workers: s.Workers, Queue: s.Queue, MemoryMiB: s.Memory, Hosts: s.AllowHost}
+	debug.SetMemoryLimit(config.SoftMemoryLimit())
 
 	db, err := store.Open(ctx, store.Config{Dir: s.Data, URL: s.Database}, logger)
 	if err != nil {
@@ -92,19 +91,17 @@ func (s *serve) Run(chosen *commands) (err error) {
 	if err != nil {
 		return err
 	}
-	token, err := s.token(ctx, listener.Addr(), db, logger)
-	if err != nil {
+	if config.Token, err = s.token(ctx, listener.Addr(), db, logger); err != nil {
 		return err
 	}
 
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	config := server.Config{Spec: spec, Workers: s.Workers, Queue: s.Queue, Token: token, Hosts: s.AllowHost}
 	service, err := server.New(ctx, config, db, logger, registry)
 	if err != nil {
 		return err
 	}
-	logger.Info("serving", "url", "http://"+listener.Addr().String(), "workers", s.Workers, "token_needed", token != "")
+	logger.Info("serving", "url", "http://"+listener.Addr().String(), "workers", s.Workers, "token_needed", config.Token != "")
 	return service.Serve(ctx, listener, s.Grace)
 }
 

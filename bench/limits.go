@@ -46,8 +46,12 @@ func strains() []strain {
 	dense := shape{numeric: 30, classes: 2}.draw(270_000).csv()
 	tiny := filled("a,b,c,d,e,f,g,h,y\n", "1,2,3,4,5,6,7,8,1\n1,1,1,1,1,1,1,1,0\n", "")
 	narrow := append([]byte("x,y\n"), bytes.Repeat([]byte("1,0\n2,1\n"), 2_000_000)...)
+	levels := []byte("a,x,y\n")
+	for i := range 16_000 {
+		levels = fmt.Appendf(levels, "%d,%d,%d\n", i%1000, i, i/7%2)
+	}
 	big := post("/regret", jsonType, []byte(`{"features": [[1,0,0],[1,0,1],[1,1,0],[1,1,1]], "counts": [250,250,250,251], "method": "exact", "timeout": 60}`))
-	crowd := []call{big, post("/predict?label=y", csvType, tiny), post("/audit?label=y&timeout=30", csvType, dense)}
+	crowd := []call{big, post("/predict?label=y", csvType, narrow), post("/audit?label=y&timeout=30", csvType, dense)}
 	return []strain{
 		one("a body past 64 MiB", "/regret", csvType, bytes.Repeat([]byte("1\n"), 33<<20)),
 		one("64 MiB of brackets", "/regret", jsonType, filled(`{"features":`, "[", "")),
@@ -73,6 +77,7 @@ func strains() []strain {
 		text("1e-300 beside 1e300", "/regret", `{"features": [[1e-300,1],[1e300,1],[1,1e-300],[2,3]], "counts": [3,3,3,3]}`),
 		text("a number with 10,000 digits", "/regret", `{"features": [[1],[0.`+strings.Repeat("7", 10_000)+`]]}`),
 		text("a simulation of 10 billion rounds", "/simulate", `{"rounds": 100000000, "trials": 100}`),
+		{"8 small tables that encode to 128 MiB each", slices.Repeat([]call{post("/audit?label=y&categorical=a", csvType, levels)}, 8)},
 		{"12 of the largest requests at once", slices.Repeat(crowd, 4)},
 	}
 }

@@ -9,6 +9,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 
 	"github.com/alecthomas/kong"
@@ -18,6 +19,7 @@ import (
 
 type commands struct {
 	Program string `help:"Measure this program instead of building one."`
+	Workers int    `help:"Start it with so many workers."`
 
 	Routes   routes   `cmd:"" default:"withargs" help:"Time every route through every interface."`
 	Overhead overhead `cmd:"" help:"Compare a small request with a bare chi handler."`
@@ -31,15 +33,18 @@ type commands struct {
 }
 
 // A workshop holds the program to measure and its scratch folders.
-type workshop struct{ program, dir string }
+type workshop struct {
+	program, dir string
+	flags        []string
+}
 
 func main() {
 	var chosen commands
 	command := kong.Parse(&chosen)
-	command.FatalIfErrorf(run(command, chosen.Program))
+	command.FatalIfErrorf(run(command, chosen.Program, chosen.Workers))
 }
 
-func run(command *kong.Context, program string) (err error) {
+func run(command *kong.Context, program string, workers int) (err error) {
 	if command.Selected().Hidden {
 		return command.Run()
 	}
@@ -53,5 +58,9 @@ func run(command *kong.Context, program string) (err error) {
 			return err
 		}
 	}
-	return command.Run(workshop{program, dir})
+	w := workshop{program: program, dir: dir}
+	if workers > 0 {
+		w.flags = []string{fmt.Sprint("--workers=", workers)}
+	}
+	return command.Run(w)
 }

@@ -27,7 +27,7 @@ func (w workshop) with(use func(service) error) error {
 		return err
 	}
 	defer os.RemoveAll(data)
-	process, err := launch.Serve(w.program, "--data", data)
+	process, err := launch.Serve(w.program, append(w.flags, "--data", data)...)
 	if err != nil {
 		return err
 	}

@@ -80,8 +80,9 @@ func (s *Server) analyse(w http.ResponseWriter, r *http.Request, a analysis, que
 
 // run puts an analysis through the pool.
 func (s *Server) run(ctx context.Context, a analysis, in *request, settings runSettings, class pool.Class, progress func(float64)) (result outcome, err error) {
-	err = s.within(ctx, class, settings.timeout(), remedyMoreTime, func(ctx context.Context, exec compute.Executor) error {
-		began := time.Now()
+	err = s.within(ctx, class, settings.timeout(), remedyMoreTime, func(ctx context.Context, _ compute.Executor) error {
+		defer in.working.Release()
+		exec, began := s.pool.Holding(&in.working), time.Now()
 		solve, err := a.prepare(ctx, exec, in, settings.timeout())
 		if err != nil {
 			return err

@@ -90,14 +90,21 @@ func (s *Server) auditStream(ctx context.Context, name string, settings auditSet
 	request.A, request.Curve = cmp.Or(request.A, own.A), true
 	options := historyOptions(stream)
 
-	// The history is read under a worker, so that few are in memory at once.
-	err = s.within(ctx, pool.Large, maxTimeout, "export its rounds, and audit them as a job", func(ctx context.Context, exec compute.Executor) error {
-		began := time.Now()
-		history, err := stream.History(ctx)
-		if err != nil {
+	const roundBytes = 1 << 10 // A guess, until the history has been read.
+	err = s.within(ctx, pool.Large, maxTimeout, "export its rounds, and audit them as a job", func(ctx context.Context, _ compute.Executor) error {
+		in := s.newRequest()
+		defer in.release()
+		exec, began := s.pool.Holding(&in.working), time.Now()
+		if err := in.working.Resize(min(summary.Learned*roundBytes, streams.MaxHistoryBytes)); err != nil {
 			return err
 		}
-		rows, err := table.ReadJSON(ctx, exec, history, options)
+		if in.bulk, err = stream.History(ctx); err != nil {
+			return err
+		}
+		if err := in.memory.Resize(int64(len(in.bulk.Features) + len(in.bulk.Labels) + len(in.bulk.Forecasts))); err != nil {
+			return err
+		}
+		rows, err := in.table(ctx, exec, options)
 		if err != nil {
 			return err
 		}

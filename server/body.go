@@ -12,19 +12,24 @@ import (
 	"golang.org/x/net/html/charset"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/server/pool"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	// firstRead is the room that a body gets before any of it has come.
+	firstRead = 32 << 10
+)
 
 var errBodyTooLarge = refusef(http.StatusRequestEntityTooLarge,
 	"the body is larger than the limit of %d MiB; merge equal rows with counts, or stream rounds as NDJSON", maxBodyBytes>>20)
 
 // readBody returns a request's body as UTF-8, counting it against memory as it arrives.
-func readBody(r *http.Request, memory *hold) ([]byte, error) {
+func readBody(r *http.Request, memory *pool.Hold) ([]byte, error) {
 	if r.ContentLength > maxBodyBytes {
 		return nil, errBodyTooLarge
 	}
-	body := make([]byte, 0, min(max(r.ContentLength, 511), freeBytes)+1)
+	body := make([]byte, 0, min(max(r.ContentLength, 511), firstRead)+1)
 	for {
 		if len(body) == cap(body) {
 			// Room for a declared length is made once the client has begun to send it.
@@ -35,7 +40,7 @@ func readBody(r *http.Request, memory *hold) ([]byte, error) {
 		if len(body) > maxBodyBytes {
 			return nil, errBodyTooLarge
 		}
-		if err := memory.resize(int64(cap(body))); err != nil {
+		if err := memory.Resize(int64(cap(body))); err != nil {
 			return nil, err
 		}
 		if err == io.EOF {

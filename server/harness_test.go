@@ -96,8 +96,8 @@ func start(t testing.TB, config Config) *service {
 	})
 	t.Cleanup(func() {
 		s.stop()
-		if s.memory.used.Load() != 0 || s.disk.used.Load() != 0 {
-			t.Errorf("%d bytes of memory and %d of disk were never released", s.memory.used.Load(), s.disk.used.Load())
+		if left := s.bodies.Used() + s.pool.Memory.Used() + s.disk.Used(); left != 0 {
+			t.Errorf("%d bytes were never released", left)
 		}
 	})
 	return s

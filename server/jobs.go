@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
@@ -41,6 +42,7 @@ func (s *Server) startJobs(ctx context.Context) (err error) {
 // submit answers with a job, unless the request can be refused at once.
 func (s *Server) submit(w http.ResponseWriter, r *http.Request, a analysis, in *request, settings runSettings) error {
 	err := s.within(r.Context(), in.class(), maxTimeout, "send a smaller table", func(ctx context.Context, exec compute.Executor) error {
+		defer in.working.Release()
 		_, err := a.prepare(ctx, exec, in, settings.timeout())
 		return err
 	})
@@ -66,6 +68,10 @@ func (s *Server) runJob(ctx context.Context, stored []byte, progress func(float6
 	if err == nil {
 		done, err = s.resume(ctx, header, body, progress)
 	}
+	// A job has no client to try again for it when the memory is in use.
+	for ; is[*pool.FullError](err); done, err = s.resume(ctx, header, body, progress) {
+		time.Sleep(time.Second)
+	}
 	if err != nil {
 		return nil, mustJSON(s.problem(header.RequestID, err))
 	}
@@ -73,7 +79,8 @@ func (s *Server) runJob(ctx context.Context, stored []byte, progress func(float6
 }
 
 func (s *Server) resume(ctx context.Context, header jobHeader, body []byte, progress func(float64)) (_ outcome, err error) {
-	in := &request{mediaType: header.MediaType, settings: header.Settings, body: body}
+	in := s.newRequest()
+	in.mediaType, in.settings, in.body = header.MediaType, header.Settings, body
 	if in.mediaType == jsonType {
 		if in.bulk, _, err = table.SplitJSON(body); err != nil {
 			return outcome{}, err

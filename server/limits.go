@@ -16,9 +16,6 @@ const (
 	// An NDJSON request may be silent for this long.
 	lineTimeout = time.Hour
 
-	// requestMemory is shared by the bodies of open requests and the forecasters
-	// of NDJSON ones. A body's table takes a few times as much again.
-	requestMemory = 128 << 20
 	// spoolDisk is shared by the NDJSON replies that clients have not yet read.
 	spoolDisk     = 4 << 30
 	maxSpoolBytes = 1 << 30
@@ -31,3 +28,22 @@ const (
 	smallBody = 64 << 10
 	fewRounds = 4 << 10
 )
+
+// MinMemoryMiB is the memory that the largest single request needs.
+const MinMemoryMiB = 1024
+
+// Shares of the memory, in 32nds. The rest is for connections, the cache and garbage.
+const (
+	// computeShare is for computations with their tables, matrices and forecasts.
+	computeShare = 17
+	// bodyShare is for the bodies of open requests and the forecasters of NDJSON ones.
+	bodyShare   = 4
+	streamShare = 4
+	// collectorShare is where the garbage collector begins to work harder.
+	collectorShare = 27
+)
+
+func (c Config) share(parts int64) int64 { return max(c.MemoryMiB, MinMemoryMiB) << 20 / 32 * parts }
+
+// SoftMemoryLimit returns the value to give debug.SetMemoryLimit.
+func (c Config) SoftMemoryLimit() int64 { return c.share(collectorShare) }

@@ -83,7 +83,7 @@ func (s *Server) predictLines(w http.ResponseWriter, r *http.Request, in *reques
 	return nil
 }
 
-func (d *dialogue) converse(ctx context.Context, lines *inbox, replies *spool, memory *hold) error {
+func (d *dialogue) converse(ctx context.Context, lines *inbox, replies *spool, memory *pool.Hold) error {
 	var unplayed []byte
 	for ended := false; !ended; {
 		var err error
@@ -113,7 +113,7 @@ func (d *dialogue) converse(ctx context.Context, lines *inbox, replies *spool, m
 			return refusef(http.StatusRequestEntityTooLarge, "a line is longer than the limit of %d MiB; end each round with a newline", maxLineBytes>>20)
 		}
 		// The inbox and the table are each about as large as what is unplayed.
-		if err := memory.resize(d.bytes() + 3*int64(cap(unplayed))); err != nil {
+		if err := memory.Resize(d.bytes() + 3*int64(cap(unplayed))); err != nil {
 			return err
 		}
 	}

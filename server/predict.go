@@ -69,8 +69,6 @@ func (s *Server) Predict(w http.ResponseWriter, r *http.Request, query api.Predi
 		if err != nil {
 			return err
 		}
-		// The reply outlives the body, and a slow reader could hold it for long.
-		in.body, in.bulk = nil, table.Bulk{}
 		s.writeForecasts(w, r, played)
 		return nil
 	})
@@ -96,6 +94,15 @@ func checkPredictSettings(in *request, settings predictSettings) error {
 	return nil
 }
 
+// rounds reads a table, and holds the memory to forecast it.
+func (in *request) rounds(ctx context.Context, exec compute.Executor, options table.Options) (*table.Table, error) {
+	rows, err := in.table(ctx, exec, options)
+	if err != nil {
+		return nil, err
+	}
+	return rows, in.working.Resize(rows.Bytes() + forecast.Bytes(rows))
+}
+
 // playOnce plays a table against a forecaster that ends with the request.
 func (s *Server) playOnce(ctx context.Context, in *request, settings predictSettings) (*batch, error) {
 	wanted := settings.settings()
@@ -104,9 +111,9 @@ func (s *Server) playOnce(ctx context.Context, in *request, settings predictSett
 		return nil, err
 	}
 	played := &batch{strategy: resolved.Strategy}
-	return played, s.within(ctx, in.class(), maxTimeout, remedyFewerRows, func(ctx context.Context, exec compute.Executor) (err error) {
-		began := time.Now()
-		if played.rows, err = in.table(ctx, exec, settings.addTo(wanted.Options())); err != nil {
+	return played, s.within(ctx, in.class(), maxTimeout, remedyFewerRows, func(ctx context.Context, _ compute.Executor) (err error) {
+		exec, began := s.pool.Holding(&in.working), time.Now()
+		if played.rows, err = in.rounds(ctx, exec, settings.addTo(wanted.Options())); err != nil {
 			return err
 		}
 		result, err := forecast.Predict(ctx, exec, wanted, played.rows)
@@ -127,7 +134,7 @@ func (s *Server) playStream(ctx context.Context, in *request, settings predictSe
 	}
 	played, began := &batch{strategy: stream.Summary().Settings.Strategy}, time.Now()
 	err = run(ctx, func(ctx context.Context, exec compute.Executor) (err error) {
-		played.rows, err = in.table(ctx, exec, settings.addTo(stream.Options()))
+		played.rows, err = in.rounds(ctx, exec, settings.addTo(stream.Options()))
 		return err
 	})
 	if err != nil {

@@ -135,7 +135,7 @@ func TestAClientThatSendsEverythingFirstGetsEveryReply(t *testing.T) {
 	defer connection.Close()
 	request := s.request(t.Context(), http.MethodPost, fmt.Sprint("/predict?strategy=dirichlet&classes=", classes), ndjsonType, strings.NewReader(body))
 	must(t, request.Write(connection))
-	if s.disk.used.Load() == 0 {
+	if s.disk.Used() == 0 {
 		t.Error("nothing was spooled to disk")
 	}
 	response, err := http.ReadResponse(bufio.NewReader(connection), request)

@@ -107,7 +107,7 @@ func discardBody(w http.ResponseWriter, r *http.Request) {
 	control := http.NewResponseController(w)
 	for end := time.Now().Add(patience); time.Now().Before(end); {
 		_ = control.SetReadDeadline(time.Now().Add(pause))
-		if _, err := io.CopyN(io.Discard, r.Body, freeBytes); err != nil {
+		if _, err := io.CopyN(io.Discard, r.Body, firstRead); err != nil {
 			return
 		}
 	}

@@ -17,17 +17,27 @@ type request struct {
 	// settings is a JSON object.
 	settings []byte
 	// body is the whole body, unless it is NDJSON, and bulk its rows if it is JSON.
-	body   []byte
-	bulk   table.Bulk
-	memory hold
+	body []byte
+	bulk table.Bulk
+	// memory counts the body, and working what is made from it.
+	memory, working pool.Hold
+}
+
+func (s *Server) newRequest() *request {
+	return &request{memory: s.bodies.Hold(), working: s.pool.Memory.Hold()}
+}
+
+func (in *request) release() {
+	in.memory.Release()
+	in.working.Release()
 }
 
 // withRequest reads a request and passes it to handle, whose error it answers
 // with. query is the operation's generated parameters.
 func (s *Server) withRequest(w http.ResponseWriter, r *http.Request, query any, handle func(*request) error) {
-	in := &request{memory: hold{budget: s.memory}}
+	in := s.newRequest()
 	err := func() error {
-		defer in.memory.release()
+		defer in.release()
 		if err := in.read(r, s.contract.operation(r), query); err != nil {
 			return err
 		}
@@ -82,6 +92,7 @@ func (in *request) class() pool.Class {
 
 // table reads the rows of a JSON or CSV request.
 func (in *request) table(ctx context.Context, exec compute.Executor, options table.Options) (*table.Table, error) {
+	options.Afford = in.working.Resize
 	if in.mediaType == csvType {
 		return table.ReadCSV(ctx, exec, in.body, options)
 	}

@@ -50,7 +50,7 @@ func TestOpenRequestsShareBoundedMemory(t *testing.T) {
 	s := start(t, Config{})
 	large := doses + strings.Repeat(" ", 1<<20)
 	var leave []io.Closer
-	for range requestMemory / maxBodyBytes {
+	for range s.config.share(bodyShare) / maxBodyBytes {
 		body, sender := io.Pipe()
 		request := s.request(t.Context(), http.MethodPost, "/regret", jsonType, body)
 		request.ContentLength = maxBodyBytes
@@ -63,7 +63,7 @@ func TestOpenRequestsShareBoundedMemory(t *testing.T) {
 		must(t, err)
 		leave = append(leave, sender)
 	}
-	storetest.Eventually(t, "the memory to be held", func() bool { return s.memory.used.Load() > requestMemory-1<<20 })
+	storetest.Eventually(t, "the memory to be held", func() bool { return s.bodies.Used() > s.config.share(bodyShare)-1<<20 })
 	s.post("/regret", large).expect(http.StatusServiceUnavailable, "128 MiB")
 	s.post("/regret", doses).expect(http.StatusOK)
 	for _, sender := range leave {

@@ -32,6 +32,9 @@ type Config struct {
 	// Queue is how many computations may wait. A long queue turns refusals into
 	// delay, and a short one refuses bursts that would soon have been served.
 	Queue int
+	// MemoryMiB is what the process may use, and at least MinMemoryMiB. With more,
+	// more large requests run at once and more streams stay loaded.
+	MemoryMiB int64
 	// Token, if not empty, must come with every request for data or computation.
 	Token string
 	// Hosts lists the domain names that requests may use when there is no token.
@@ -47,8 +50,8 @@ type Server struct {
 	metrics  metrics
 
 	pool    *pool.Pool
-	memory  *budget
-	disk    *budget
+	bodies  *pool.Budget
+	disk    *pool.Budget
 	regrets *cache
 	store   *store.Store
 	streams *streams.Manager
@@ -71,11 +74,11 @@ func New(ctx context.Context, config Config, db *store.Store, logger *slog.Logge
 	s := &Server{
 		config: config, contract: contract, logger: logger, store: db,
 		metrics: newMetrics(registry),
-		pool:    pool.New(config.Workers, config.Queue, registry),
-		memory:  &budget{limit: requestMemory, what: "memory that open requests may hold"},
-		disk:    &budget{limit: spoolDisk, what: "disk that unread replies may hold"},
+		pool:    pool.New(config.Workers, config.Queue, config.share(computeShare), registry),
+		bodies:  pool.NewBudget(config.share(bodyShare), "memory that open requests may hold"),
+		disk:    pool.NewBudget(spoolDisk, "disk that unread replies may hold"),
 		regrets: newCache(),
-		streams: streams.New(db, streams.Config{}, logger),
+		streams: streams.New(db, streams.Config{Memory: config.share(streamShare)}, logger),
 	}
 	s.draining, s.drain = context.WithCancel(context.WithoutCancel(ctx))
 	s.route()

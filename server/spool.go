@@ -6,6 +6,8 @@ import (
 	"os"
 	"sync"
 	"time"
+
+	"github.com/regretd/regretd/server/pool"
 )
 
 const (
@@ -30,13 +32,13 @@ type spool struct {
 	early, late []byte
 	file        *os.File
 	start, end  int64
-	disk        hold
+	disk        pool.Hold
 	closed      bool
 	err         error
 }
 
-func newSpool(w http.ResponseWriter, disk *budget) *spool {
-	s := &spool{w: w, control: http.NewResponseController(w), added: newSignal(), progressed: newSignal(), disk: hold{budget: disk}}
+func newSpool(w http.ResponseWriter, disk *pool.Budget) *spool {
+	s := &spool{w: w, control: http.NewResponseController(w), added: newSignal(), progressed: newSignal(), disk: disk.Hold()}
 	s.writing.Go(s.write)
 	return s
 }
@@ -60,7 +62,7 @@ func (s *spool) put(text []byte) {
 }
 
 func (s *spool) spill(text []byte) (err error) {
-	if err := s.disk.resize(s.end + int64(len(text))); err != nil {
+	if err := s.disk.Resize(s.end + int64(len(text))); err != nil {
 		return err
 	}
 	if s.file == nil {
@@ -135,7 +137,7 @@ func (s *spool) next(buffer []byte) (piece []byte, more bool, err error) {
 		}
 		if s.start += int64(len(piece)); s.start == s.end {
 			s.start, s.end, err = 0, 0, s.file.Truncate(0)
-			s.disk.release()
+			s.disk.Release()
 		}
 	default:
 		piece, s.late = s.late, buffer
@@ -160,7 +162,7 @@ func (s *spool) close() {
 	s.mu.Unlock()
 	s.added.raise()
 	s.writing.Wait()
-	s.disk.release()
+	s.disk.Release()
 	if s.file != nil {
 		_ = s.file.Close()
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/minimax/exact"
+	"github.com/regretd/regretd/compute/forecast/adaptive"
 	"github.com/regretd/regretd/compute/table"
 )
 
@@ -64,4 +65,13 @@ func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table) (*R
 		result.score(t.Label(i))
 	}
 	return result, nil
+}
+
+// Bytes estimates the memory of playing a table: its Result, and what the
+// forecaster learns beside anything that it reserves.
+func Bytes(t *table.Table) int64 {
+	const weightBytes = 128
+	classes := t.Classes().Count
+	forecasts := min(t.Len()*classes, MaxForecasts) + t.Len()
+	return int64(8*forecasts + weightBytes*min(t.Breadth()*classes, adaptive.MaxWeights))
 }

@@ -60,6 +60,9 @@ func ReadCSV(ctx context.Context, exec compute.Executor, data []byte, options Op
 	if err != nil {
 		return nil, err
 	}
+	if err := p.affordText(len(data)); err != nil {
+		return nil, err
+	}
 	data, lines, err := cutLines(ctx, exec, data)
 	if err != nil {
 		return nil, err

@@ -15,6 +15,9 @@ func ReadJSON(ctx context.Context, exec compute.Executor, bulk Bulk, options Opt
 	if err != nil {
 		return nil, err
 	}
+	if err := p.affordText(len(bulk.Features) + len(bulk.Labels) + len(bulk.Counts) + len(bulk.IDs) + len(bulk.Forecasts)); err != nil {
+		return nil, err
+	}
 	var t *Table
 	switch {
 	case bulk.Features != nil:

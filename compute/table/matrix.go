@@ -74,7 +74,7 @@ func (t *Table) Matrix(terms []string) (*Matrix, error) {
 	return m, nil
 }
 
-func newValues(rows, columns int) (*mat.Dense, error) {
+func (t *Table) newValues(m *Matrix, rows, columns int) (*mat.Dense, error) {
 	switch {
 	case rows == 0:
 		return nil, compute.Inputf("every count is 0: give at least one round")
@@ -83,6 +83,14 @@ func newValues(rows, columns int) (*mat.Dense, error) {
 	case rows*columns > MaxCells:
 		return nil, compute.Limitf("%d distinct rows by %d columns is more than the limit of %d cells: use fewer terms or classes",
 			rows, columns, MaxCells)
+	}
+	// Each row also has its count, its place in the merge and its slice of Rows.
+	words := rows * (columns + 8)
+	if m.Values != nil {
+		words += len(m.Values.RawMatrix().Data)
+	}
+	if err := t.plan.afford(t.Bytes() + 8*int64(words)); err != nil {
+		return nil, err
 	}
 	return mat.NewDense(rows, columns, nil), nil
 }
@@ -96,7 +104,7 @@ func (t *Table) fillArrays(m *Matrix) (err error) {
 	if err != nil {
 		return err
 	}
-	if m.Values, err = newValues(len(distinct), width); err != nil {
+	if m.Values, err = t.newValues(m, len(distinct), width); err != nil {
 		return err
 	}
 	for i, source := range distinct {
@@ -182,7 +190,7 @@ func (t *Table) fillNamed(m *Matrix, texts []string) error {
 			kinds[feature.Index] = feature.Kind
 		}
 	}
-	if m.Values, err = newValues(len(distinct), len(e.Keys)); err != nil {
+	if m.Values, err = t.newValues(m, len(distinct), len(e.Keys)); err != nil {
 		return err
 	}
 	columnOf := t.describe(m, e, terms, kinds)
@@ -262,7 +270,7 @@ func (t *Table) describe(m *Matrix, e *Encoder, terms []term, kinds []online.Kin
 }
 
 func (t *Table) fillMasses(m *Matrix) (err error) {
-	if m.Masses, err = newValues(len(m.Counts), m.Classes); err != nil {
+	if m.Masses, err = t.newValues(m, len(m.Counts), m.Classes); err != nil {
 		return err
 	}
 	for i, merged := range m.RowOf {

@@ -70,6 +70,10 @@ type Options struct {
 	Continues bool
 	// KindOf, if not nil, gives the kinds that earlier batches have fixed.
 	KindOf func(column string) Kind
+
+	// Afford, if not nil, is told the bytes that the table, with its latest
+	// Matrix, is about to take, and may refuse them.
+	Afford func(bytes int64) error
 }
 
 // Canonical returns an equivalent Encoding in a form that can be compared, or
@@ -162,4 +166,18 @@ func setOf(keys []string) map[string]bool {
 		set[key] = true
 	}
 	return set
+}
+
+func (o Options) afford(bytes int64) error {
+	if o.Afford == nil {
+		return nil
+	}
+	return o.Afford(bytes)
+}
+
+// affordText covers reading so much text: a cell of two bytes takes eight, and
+// its row twenty more, until the limits on cells and rows stop it.
+func (o Options) affordText(bytes int) error {
+	const perByte, most = 8, 240 << 20
+	return o.afford(min(perByte*int64(bytes), most))
 }

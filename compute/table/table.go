@@ -163,6 +163,15 @@ func rowName(index int32) string { return fmt.Sprintf("row %d (index %d)", index
 // Notes says what is worth knowing about the reading, such as a skipped title.
 func (t *Table) Notes() []string { return t.notes }
 
+// Breadth is about the number of features that the rows give without
+// interactions: their columns and levels, or the first row's numbers.
+func (t *Table) Breadth() int {
+	if t.Named() || len(t.rows) == 0 {
+		return len(t.columns) + len(t.levels)
+	}
+	return int(t.rows[0].width)
+}
+
 // Bytes estimates the memory held.
 func (t *Table) Bytes() int64 {
 	words := (5*cap(t.rows)+cap(t.layouts)+cap(t.labels))/2 + cap(t.soft) + cap(t.counts) + 6*cap(t.ids) + cap(t.forecasts)

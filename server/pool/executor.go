@@ -7,11 +7,18 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-// uncountedBytes is a reservation too small to queue behind a large one.
+// uncountedBytes is a reservation too small to wait for.
 const uncountedBytes = 1 << 20
 
 // An executor lends the pool's idle workers and its memory to admitted work.
-type executor struct{ pool *Pool }
+type executor struct {
+	pool *Pool
+	// held is what the work holds of the memory beside its reservations.
+	held *Hold
+}
+
+// Holding returns the Executor of work that also holds part of the pool's Memory.
+func (p *Pool) Holding(held *Hold) compute.Executor { return executor{p, held} }
 
 func (e executor) Width() int { return e.pool.workers }
 
@@ -67,10 +74,7 @@ func (e executor) Reserve(ctx context.Context, bytes int64) (func(), error) {
 		return func() {}, nil
 	}
 	if err := compute.CheckMemory(bytes); err != nil {
-		return func() {}, err
+		return nil, err
 	}
-	if err := e.pool.memory.Acquire(ctx, bytes); err != nil {
-		return func() {}, err
-	}
-	return func() { e.pool.memory.Release(bytes) }, nil
+	return e.held.reserve(ctx, bytes)
 }

@@ -67,8 +67,11 @@ func (e *FullError) Error() string { return e.Detail }
 
 // A Pool admits computations. It has no goroutines of its own.
 type Pool struct {
+	// Memory is shared by the reservations of computations and their tables.
+	Memory *Budget
+
 	workers, queue int
-	memory         *semaphore.Weighted
+	nothingHeld    Hold
 	metrics        metrics
 
 	lane      *semaphore.Weighted
@@ -87,13 +90,15 @@ type ticket struct {
 	admitted chan struct{}
 }
 
-// New returns a pool that runs up to workers computations while up to queue wait.
-func New(workers, queue int, registry prometheus.Registerer) *Pool {
+// New returns a pool that runs up to workers computations in so many bytes of
+// memory, while up to queue wait.
+func New(workers, queue int, memory int64, registry prometheus.Registerer) *Pool {
 	p := &Pool{
 		workers: workers, queue: queue,
-		memory: semaphore.NewWeighted(compute.MaxMemory),
+		Memory: NewBudget(memory, "memory for computations"),
 		lane:   semaphore.NewWeighted(laneWidth),
 	}
+	p.nothingHeld = p.Memory.Hold()
 	p.metrics = newMetrics(p, registry)
 	return p
 }
@@ -134,7 +139,7 @@ func (p *Pool) run(ctx context.Context, work Work) (err error) {
 			err = compute.Recovered(value)
 		}
 	}()
-	return work(ctx, executor{p})
+	return work(ctx, p.Holding(&p.nothingHeld))
 }
 
 func (p *Pool) inLane(ctx context.Context, class Class, work Work) error {

@@ -15,7 +15,9 @@ import (
 
 // The tests run in synctest bubbles, whose clock is simulated.
 
-func newPool(workers, queue int) *Pool { return New(workers, queue, prometheus.NewRegistry()) }
+func newPool(workers, queue int) *Pool {
+	return New(workers, queue, compute.MaxMemory, prometheus.NewRegistry())
+}
 
 func sleeps(d time.Duration) Work {
 	return func(ctx context.Context, _ compute.Executor) error {
@@ -174,6 +176,37 @@ func TestMemoryIsOneBudget(t *testing.T) {
 		}
 		if _, ok := errors.AsType[*compute.LimitError](p.Do(t.Context(), Large, holds(compute.MaxMemory+1))); !ok {
 			t.Error("more than the budget was not refused")
+		}
+	})
+}
+
+func TestHoldersDoNotWaitForEachOther(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const third = compute.MaxMemory / 3
+		p := newPool(2, 0)
+		first, second := p.Memory.Hold(), p.Memory.Hold()
+		if err := errors.Join(first.Resize(third), second.Resize(third)); err != nil {
+			t.Fatal(err)
+		}
+		wantsMore := func(held *Hold) Work {
+			return func(ctx context.Context, _ compute.Executor) error {
+				defer held.Release()
+				release, err := p.Holding(held).Reserve(ctx, 3*third/2)
+				if err == nil {
+					release()
+				}
+				return err
+			}
+		}
+		waiting := start(t.Context(), p, Large, wantsMore(&first))
+		if err := second.Resize(5 * third / 2); !isFull(err) {
+			t.Errorf("growing past the budget: got %v", err)
+		}
+		if err := p.Do(t.Context(), Large, wantsMore(&second)); !isFull(err) {
+			t.Errorf("the second to wait: got %v", err)
+		}
+		if err := <-waiting; err != nil || p.Memory.Used() != 0 {
+			t.Errorf("the first to wait: got %v, with %d bytes left in use", err, p.Memory.Used())
 		}
 	})
 }
