@@ -1052,7 +1052,9 @@ components:
           minimum: 0
           exclusiveMinimum: true
         default_label: {$ref: '#/components/schemas/Label'}
-      description: A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped.
+      description: |
+        A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped. With a
+        `default_label`, a late label is scored at once, but waiting rows teach the forecaster in the order they came.
     Stream:
       type: object
       additionalProperties: false

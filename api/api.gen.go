@@ -1157,7 +1157,8 @@ type Stream struct {
 	// Pending Rows that wait for a label.
 	Pending int64 `json:"pending"`
 
-	// Settings A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped.
+	// Settings A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped. With a
+	// `default_label`, a late label is scored at once, but waiting rows teach the forecaster in the order they came.
 	Settings StreamSettings `json:"settings"`
 	Weights  *[]Belief      `json:"weights,omitempty"`
 }
@@ -1172,7 +1173,8 @@ type StreamList struct {
 // StreamName From 1 to 128 bytes of printable text without a slash.
 type StreamName = string
 
-// StreamSettings A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped.
+// StreamSettings A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped. With a
+// `default_label`, a late label is scored at once, but waiting rows teach the forecaster in the order they came.
 type StreamSettings struct {
 	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
 	A *Penalty `json:"a,omitempty"`

@@ -94,15 +94,6 @@ func checkPredictSettings(in *request, settings predictSettings) error {
 	return nil
 }
 
-// rounds reads a table, and holds the memory to forecast it.
-func (in *request) rounds(ctx context.Context, exec compute.Executor, options table.Options) (*table.Table, error) {
-	rows, err := in.table(ctx, exec, options)
-	if err != nil {
-		return nil, err
-	}
-	return rows, in.working.Resize(rows.Bytes() + forecast.Bytes(rows))
-}
-
 // playOnce plays a table against a forecaster that ends with the request.
 func (s *Server) playOnce(ctx context.Context, in *request, settings predictSettings) (*batch, error) {
 	wanted := settings.settings()
@@ -113,7 +104,10 @@ func (s *Server) playOnce(ctx context.Context, in *request, settings predictSett
 	played := &batch{strategy: resolved.Strategy}
 	return played, s.within(ctx, in.class(), maxTimeout, remedyFewerRows, func(ctx context.Context, _ compute.Executor) (err error) {
 		exec, began := s.pool.Holding(&in.working), time.Now()
-		if played.rows, err = in.rounds(ctx, exec, settings.addTo(wanted.Options())); err != nil {
+		if played.rows, err = in.table(ctx, exec, settings.addTo(wanted.Options())); err != nil {
+			return err
+		}
+		if err := in.working.Resize(played.rows.Bytes() + forecast.Bytes(played.rows)); err != nil {
 			return err
 		}
 		result, err := forecast.Predict(ctx, exec, wanted, played.rows)
@@ -134,8 +128,10 @@ func (s *Server) playStream(ctx context.Context, in *request, settings predictSe
 	}
 	played, began := &batch{strategy: stream.Summary().Settings.Strategy}, time.Now()
 	err = run(ctx, func(ctx context.Context, exec compute.Executor) (err error) {
-		played.rows, err = in.rounds(ctx, exec, settings.addTo(stream.Options()))
-		return err
+		if played.rows, err = in.table(ctx, exec, settings.addTo(stream.Options())); err != nil {
+			return err
+		}
+		return in.working.Resize(played.rows.Bytes() + forecast.Bytes(played.rows) + 2*streams.BatchBytes(played.rows))
 	})
 	if err != nil {
 		return nil, err

@@ -77,13 +77,20 @@ func baseBytes(rows *table.Table) int {
 	return rows.Len() * (rowBytes + vector)
 }
 
-// admit waits until there is room for a batch, whose size it can only estimate.
-func (m *Manager) admit(ctx context.Context, rows *table.Table) (release func(), err error) {
+// BatchBytes estimates what playing a table stores. Until that is durable it
+// is in memory about twice.
+func BatchBytes(rows *table.Table) int64 {
 	bytes := int64(baseBytes(rows))
 	if rows.Len() > 1 {
 		bytes += max(rows.Bytes(), int64(rows.Len()*len(rows.AppendRow(nil, 0))))
 	}
-	if bytes = min(bytes, MaxBatchBytes); bytes <= smallBatchBytes {
+	return min(bytes, MaxBatchBytes)
+}
+
+// admit waits until there is room for a batch.
+func (m *Manager) admit(ctx context.Context, rows *table.Table) (release func(), err error) {
+	bytes := BatchBytes(rows)
+	if bytes <= smallBatchBytes {
 		return func() {}, nil
 	}
 	return func() { m.batches.Release(bytes) }, m.batches.Acquire(ctx, bytes)

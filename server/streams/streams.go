@@ -44,7 +44,7 @@ const (
 	// MaxPage bounds a page of List.
 	MaxPage = 1000
 	// DefaultMemory is the default of Config.Memory.
-	DefaultMemory = 192 << 20
+	DefaultMemory = 128 << 20
 )
 
 var (
