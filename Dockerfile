@@ -1,12 +1,12 @@
 ARG BUILDER=golang:1.26
 FROM ${BUILDER} AS build
+# Working here leaves the empty folder that becomes the volume.
 WORKDIR /out/data
-WORKDIR /src
-COPY go.mod go.sum ./
-RUN ["go", "mod", "download"]
-COPY . .
+COPY go.mod go.sum /src/
+RUN ["go", "-C", "/src", "mod", "download"]
+COPY . /src
 ENV CGO_ENABLED=0
-RUN ["go", "build", "-trimpath", "-ldflags=-s -w", "-o", "/out/regretd", "."]
+RUN ["go", "-C", "/src", "build", "-trimpath", "-ldflags=-s -w", "-o", "/out/regretd", "."]
 
 FROM scratch
 # The certificates let PostgreSQL be verified over TLS.

@@ -75,12 +75,17 @@ func (s *serve) Run(chosen *commands) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal kills at once.
-	logger := slog.New(slog.NewJSONHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel}))
+	log := server.NewLogWriter(os.Stderr)
+	defer log.Flush()
+	logger := slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: s.LogLevel}))
 
 	// One thread more than the workers keeps small requests quick when all are busy.
 	runtime.GOMAXPROCS(s.Workers + 1)
 	config := server.Config{Spec: spec, Workers: s.Workers, Queue: s.Queue, MemoryMiB: s.Memory, Hosts: s.AllowHost}
 	debug.SetMemoryLimit(config.SoftMemoryLimit())
+	// Without this the heap is so small that it is collected every few hundred
+	// requests. It is never touched, so it takes no real memory.
+	defer runtime.KeepAlive(make([]byte, 24<<20))
 
 	db, err := store.Open(ctx, store.Config{Dir: s.Data, URL: s.Database}, logger)
 	if err != nil {

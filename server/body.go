@@ -8,6 +8,7 @@ import (
 	"os"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 
@@ -63,7 +64,9 @@ func readFailure(err error, allowed time.Duration) error {
 
 // decodeText follows a byte-order mark or a declared charset.
 func decodeText(body []byte, contentType string) ([]byte, error) {
-	encoding, name, declared := charset.DetermineEncoding(body[:min(len(body), len(byteOrderMark))], contentType)
+	// The library would search ASCII for HTML, which is slow and not wanted.
+	mark := bytes.TrimRightFunc(body[:min(len(body), len(byteOrderMark))], func(r rune) bool { return r < utf8.RuneSelf })
+	encoding, name, declared := charset.DetermineEncoding(mark, contentType)
 	if declared && name != "utf-8" {
 		var err error
 		if body, err = encoding.NewDecoder().Bytes(body); err != nil {

@@ -94,36 +94,29 @@ func (o operation) checkSettings(envelope []byte, bulk table.Bulk) ([]byte, erro
 	if err := json.Unmarshal(envelope, &fields); err != nil {
 		return nil, compute.Syntaxf("a field holds a value that cannot be read: %.200s", err)
 	}
-	settings := mustJSON(fields)
-	for _, member := range []struct {
-		name    string
-		text    []byte
-		standIn []any
-	}{
-		{"features", bulk.Features, []any{[]any{}}},
-		{"labels", bulk.Labels, nil}, {"counts", bulk.Counts, nil}, {"ids", bulk.IDs, nil}, {"forecasts", bulk.Forecasts, nil},
-	} {
-		if member.text != nil {
-			fields[member.name] = member.standIn
-		}
-	}
-
 	schema := o.RequestBody.Value.Content.Get(jsonType).Schema.Value
-	err := schema.VisitJSON(fields, openapi3.VisitAsRequest())
-	if err == nil {
-		return settings, nil
-	}
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
+	names := append(slices.Sorted(maps.Keys(fields)), bulk.Names()...)
+	for _, name := range names {
 		property, known := schema.Properties[name]
 		if !known {
 			return nil, compute.Syntaxf("unknown field %.40q; this route takes: %s", name, strings.Join(slices.Sorted(maps.Keys(schema.Properties)), ", "))
 		}
-		if err := property.Value.VisitJSON(fields[name]); err != nil {
-			return nil, compute.Syntaxf("field %s: %s", name, explain(err, property.Value))
+		// Field by field, the validator does not walk the many that are absent.
+		if value, isSetting := fields[name]; isSetting {
+			if err := property.Value.VisitJSON(value); err != nil {
+				return nil, compute.Syntaxf("field %s: %s", name, explain(err, property.Value))
+			}
 		}
 	}
-	return nil, compute.Syntaxf("%s", explain(err, schema))
+	for _, name := range schema.Required {
+		if !slices.Contains(names, name) {
+			return nil, compute.Syntaxf("field %s: it is missing. %s", name, oneLine(schema.Properties[name].Value.Description))
+		}
+	}
+	return mustJSON(fields), nil
 }
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 // explain gives the validator's reason without its dump of the schema, and then
 // the description, which says what is wanted.
@@ -137,7 +130,7 @@ func explain(err error, schema *openapi3.Schema) string {
 	} else if unreadable, ok := errors.AsType[*openapi3filter.ParseError](err); ok {
 		reason = fmt.Sprintf("%.200s", unreadable)
 	}
-	if wanted := strings.Join(strings.Fields(schema.Description), " "); wanted != "" && schema.Enum == nil {
+	if wanted := oneLine(schema.Description); wanted != "" && schema.Enum == nil {
 		return reason + ". " + wanted
 	}
 	return reason

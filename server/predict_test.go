@@ -4,9 +4,11 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"log/slog"
 	"math"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 
@@ -207,4 +209,20 @@ func TestAStreamsHistoryIsAuditedAsItWasRead(t *testing.T) {
 	s.post("/predict", `{"stream": "s", "labels": [0,1,1],
 		"features": [{"code":1, "x":2, "note":"a"}, {"code":2, "x":null}, {"code":2, "x":1, "new":"b"}]}`).expect(http.StatusOK)
 	s.get("/streams/s/regret").expect(http.StatusOK, `"code=2"`, `"rounds":3`)
+}
+
+func BenchmarkSmallRequests(b *testing.B) {
+	s := start(b, Config{})
+	s.logger = slog.New(slog.NewJSONHandler(io.Discard, nil))
+	for path, body := range map[string]string{
+		"/predict": `{"features": [[1, 0.2, -1.4]], "labels": [1]}`,
+		"/regret":  `{"features": [[1, 0], [0, 1]], "counts": [5, 8]}`,
+	} {
+		b.Run(path[1:], func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				s.ServeHTTP(httptest.NewRecorder(), s.request(b.Context(), http.MethodPost, path, jsonType, strings.NewReader(body), afresh, noCache))
+			}
+		})
+	}
 }

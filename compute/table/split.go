@@ -34,6 +34,16 @@ func (b *Bulk) member(name []byte) *[]byte {
 	return nil
 }
 
+// Names lists the members that are present.
+func (b *Bulk) Names() (names []string) {
+	for _, name := range [...]string{"features", "labels", "counts", "ids", "forecasts"} {
+		if *b.member([]byte(name)) != nil {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // SplitJSON walks a request's top-level object once. It returns the bulk
 // members, which share memory with body, and a valid JSON object of the others.
 func SplitJSON(body []byte) (bulk Bulk, envelope []byte, err error) {
