@@ -4,8 +4,7 @@ package vec
 
 import "math"
 
-// Kronecker sets dst to twice the distance from shift + step · index to the nearest whole
-// number, kept inside (0, 1). A uniform shift makes each element uniform.
+// Kronecker sets dst to the fractional part of shift + step · index, kept inside (0, 1).
 func Kronecker(dst []float64, index []float64, step float64, shift float64) {
 	if len(dst) == 0 {
 		return
@@ -27,11 +26,37 @@ func kroneckerPortable(dst []float64, index []float64, step float64, shift float
 		v7 := v5 + float64(6.755399441055744e+15)
 		v9 := v7 - float64(6.755399441055744e+15)
 		v10 := v5 - v9
-		v11 := math.Abs(v10)
-		v12 := v11 + v11
-		v13 := max(float64(1.1102230246251565e-16), v12)
-		v14 := min(float64(0.9999999999999999), v13)
-		dst[i] = v14
+		v12 := v10 < float64(0)
+		v14 := v10 + float64(1)
+		v15 := pick(v12, v14, v10)
+		v16 := max(float64(1.1102230246251565e-16), v15)
+		v17 := min(float64(0.9999999999999999), v16)
+		dst[i] = v17
+	}
+}
+
+// QuarterTangent sets dst = tan(πx/2), for x inside (0, 1).
+func QuarterTangent(dst []float64, x []float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = x[len(dst)-1]
+	if useAVX2 {
+		quarterTangentAVX2(len(dst), &dst[0], &x[0])
+	} else {
+		quarterTangentPortable(dst, x)
+	}
+}
+
+func quarterTangentPortable(dst []float64, x []float64) {
+	for i := range dst {
+		v0 := x[i]
+		v2 := v0 * float64(0.5)
+		v3 := math.Sin(math.Pi * (v2))
+		v5 := float64(0.5) - v2
+		v6 := math.Sin(math.Pi * (v5))
+		v7 := v3 / v6
+		dst[i] = v7
 	}
 }
 

@@ -8,6 +8,9 @@ package vec
 func kroneckerAVX2(length int, dst *float64, index *float64, step float64, shift float64)
 
 //go:noescape
+func quarterTangentAVX2(length int, dst *float64, x *float64)
+
+//go:noescape
 func polarAVX2(length int, x *float64, y *float64, r *float64, t *float64)
 
 //go:noescape

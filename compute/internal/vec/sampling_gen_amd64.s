@@ -47,14 +47,18 @@ by4:
 	VSUBPD      Y5, Y1, Y1
 	VSUBPD      Y6, Y2, Y2
 	VSUBPD      Y7, Y3, Y3
-	VANDPD      constant3<>+0(SB), Y0, Y0
-	VANDPD      constant3<>+0(SB), Y1, Y1
-	VANDPD      constant3<>+0(SB), Y2, Y2
-	VANDPD      constant3<>+0(SB), Y3, Y3
-	VADDPD      Y0, Y0, Y0
-	VADDPD      Y1, Y1, Y1
-	VADDPD      Y2, Y2, Y2
-	VADDPD      Y3, Y3, Y3
+	VCMPPD      $0x11, constant3<>+0(SB), Y0, Y4
+	VCMPPD      $0x11, constant3<>+0(SB), Y1, Y5
+	VCMPPD      $0x11, constant3<>+0(SB), Y2, Y6
+	VCMPPD      $0x11, constant3<>+0(SB), Y3, Y7
+	VADDPD      constant4<>+0(SB), Y0, Y8
+	VADDPD      constant4<>+0(SB), Y1, Y9
+	VADDPD      constant4<>+0(SB), Y2, Y10
+	VADDPD      constant4<>+0(SB), Y3, Y11
+	VBLENDVPD   Y4, Y8, Y0, Y0
+	VBLENDVPD   Y5, Y9, Y1, Y1
+	VBLENDVPD   Y6, Y10, Y2, Y2
+	VBLENDVPD   Y7, Y11, Y3, Y3
 	VMOVUPD     constant1<>+0(SB), Y4
 	VMAXPD      Y0, Y4, Y0
 	VMOVUPD     constant1<>+0(SB), Y4
@@ -90,8 +94,9 @@ by1:
 	VADDPD      constant2<>+0(SB), Y0, Y1
 	VSUBPD      constant2<>+0(SB), Y1, Y1
 	VSUBPD      Y1, Y0, Y0
-	VANDPD      constant3<>+0(SB), Y0, Y0
-	VADDPD      Y0, Y0, Y0
+	VCMPPD      $0x11, constant3<>+0(SB), Y0, Y1
+	VADDPD      constant4<>+0(SB), Y0, Y2
+	VBLENDVPD   Y1, Y2, Y0, Y0
 	VMOVUPD     constant1<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
 	VMOVUPD     constant0<>+0(SB), Y1
@@ -106,7 +111,7 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (BX)(AX*1), Y0, Y1
 	VMOVUPD      Y1, Y1
 	VMOVUPD      32(SP), Y2
@@ -114,8 +119,9 @@ by1Done:
 	VADDPD       constant2<>+0(SB), Y1, Y2
 	VSUBPD       constant2<>+0(SB), Y2, Y2
 	VSUBPD       Y2, Y1, Y1
-	VANDPD       constant3<>+0(SB), Y1, Y1
-	VADDPD       Y1, Y1, Y1
+	VCMPPD       $0x11, constant3<>+0(SB), Y1, Y2
+	VADDPD       constant4<>+0(SB), Y1, Y3
+	VBLENDVPD    Y2, Y3, Y1, Y1
 	VMOVUPD      constant1<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMOVUPD      constant0<>+0(SB), Y2
@@ -144,17 +150,327 @@ DATA constant2<>+16(SB)/8, $0x4338000000000000
 DATA constant2<>+24(SB)/8, $0x4338000000000000
 GLOBL constant2<>(SB), RODATA|NOPTR, $32
 
-DATA constant3<>+0(SB)/8, $0x7fffffffffffffff
-DATA constant3<>+8(SB)/8, $0x7fffffffffffffff
-DATA constant3<>+16(SB)/8, $0x7fffffffffffffff
-DATA constant3<>+24(SB)/8, $0x7fffffffffffffff
+DATA constant3<>+0(SB)/8, $0x0000000000000000
+DATA constant3<>+8(SB)/8, $0x0000000000000000
+DATA constant3<>+16(SB)/8, $0x0000000000000000
+DATA constant3<>+24(SB)/8, $0x0000000000000000
 GLOBL constant3<>(SB), RODATA|NOPTR, $32
 
-DATA constant4<>+0(SB)/8, $0x0000000000000000
-DATA constant4<>+8(SB)/8, $0x0000000000000001
-DATA constant4<>+16(SB)/8, $0x0000000000000002
-DATA constant4<>+24(SB)/8, $0x0000000000000003
+DATA constant4<>+0(SB)/8, $0x3ff0000000000000
+DATA constant4<>+8(SB)/8, $0x3ff0000000000000
+DATA constant4<>+16(SB)/8, $0x3ff0000000000000
+DATA constant4<>+24(SB)/8, $0x3ff0000000000000
 GLOBL constant4<>(SB), RODATA|NOPTR, $32
+
+DATA constant5<>+0(SB)/8, $0x0000000000000000
+DATA constant5<>+8(SB)/8, $0x0000000000000001
+DATA constant5<>+16(SB)/8, $0x0000000000000002
+DATA constant5<>+24(SB)/8, $0x0000000000000003
+GLOBL constant5<>(SB), RODATA|NOPTR, $32
+
+// func quarterTangentAVX2(length int, dst *float64, x *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·quarterTangentAVX2(SB), NOSPLIT, $0-24
+	MOVQ length+0(FP), CX
+	MOVQ dst+8(FP), DX
+	MOVQ x+16(FP), BX
+	XORQ AX, AX
+
+by3:
+	CMPQ        CX, $0x0000000c
+	JL          by3Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     32(BX)(AX*1), Y1
+	VMOVUPD     64(BX)(AX*1), Y2
+	VMULPD      constant7<>+0(SB), Y0, Y0
+	VMULPD      constant7<>+0(SB), Y1, Y1
+	VMULPD      constant7<>+0(SB), Y2, Y2
+	VMULPD      Y0, Y0, Y3
+	VMULPD      Y1, Y1, Y4
+	VMULPD      Y2, Y2, Y5
+	VMOVUPD     constant6<>+0(SB), Y6
+	VFMADD213PD constant8<>+0(SB), Y3, Y6
+	VMOVUPD     constant6<>+0(SB), Y7
+	VFMADD213PD constant8<>+0(SB), Y4, Y7
+	VMOVUPD     constant6<>+0(SB), Y8
+	VFMADD213PD constant8<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant9<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant9<>+0(SB), Y4, Y7
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant9<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant10<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant10<>+0(SB), Y4, Y7
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant10<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant11<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant11<>+0(SB), Y4, Y7
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant11<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant12<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant12<>+0(SB), Y4, Y7
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant12<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant13<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant13<>+0(SB), Y4, Y7
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant13<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant14<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant14<>+0(SB), Y4, Y7
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant14<>+0(SB), Y5, Y8
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant15<>+0(SB), Y3, Y6
+	VMOVUPD     Y7, Y3
+	VFMADD213PD constant15<>+0(SB), Y4, Y3
+	VMOVUPD     Y8, Y4
+	VFMADD213PD constant15<>+0(SB), Y5, Y4
+	VMULPD      Y0, Y6, Y5
+	VMULPD      Y1, Y3, Y3
+	VMULPD      Y2, Y4, Y4
+	VMOVUPD     constant7<>+0(SB), Y6
+	VSUBPD      Y0, Y6, Y0
+	VMOVUPD     constant7<>+0(SB), Y6
+	VSUBPD      Y1, Y6, Y1
+	VMOVUPD     constant7<>+0(SB), Y6
+	VSUBPD      Y2, Y6, Y2
+	VMULPD      Y0, Y0, Y6
+	VMULPD      Y1, Y1, Y7
+	VMULPD      Y2, Y2, Y8
+	VMOVUPD     constant6<>+0(SB), Y9
+	VFMADD213PD constant8<>+0(SB), Y6, Y9
+	VMOVUPD     constant6<>+0(SB), Y10
+	VFMADD213PD constant8<>+0(SB), Y7, Y10
+	VMOVUPD     constant6<>+0(SB), Y11
+	VFMADD213PD constant8<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant9<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant9<>+0(SB), Y7, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant9<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant10<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant10<>+0(SB), Y7, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant10<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant11<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant11<>+0(SB), Y7, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant11<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant12<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant12<>+0(SB), Y7, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant12<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant13<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant13<>+0(SB), Y7, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant13<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant14<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant14<>+0(SB), Y7, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant14<>+0(SB), Y8, Y11
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant15<>+0(SB), Y6, Y9
+	VMOVUPD     Y10, Y6
+	VFMADD213PD constant15<>+0(SB), Y7, Y6
+	VMOVUPD     Y11, Y7
+	VFMADD213PD constant15<>+0(SB), Y8, Y7
+	VMULPD      Y0, Y9, Y0
+	VMULPD      Y1, Y6, Y1
+	VMULPD      Y2, Y7, Y2
+	VDIVPD      Y0, Y5, Y0
+	VDIVPD      Y1, Y3, Y1
+	VDIVPD      Y2, Y4, Y2
+	VMOVUPD     Y0, (DX)(AX*1)
+	VMOVUPD     Y1, 32(DX)(AX*1)
+	VMOVUPD     Y2, 64(DX)(AX*1)
+	ADDQ        $0x00000060, AX
+	SUBQ        $0x0000000c, CX
+	JMP         by3
+
+by3Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMULPD      constant7<>+0(SB), Y0, Y0
+	VMULPD      Y0, Y0, Y1
+	VMOVUPD     constant6<>+0(SB), Y2
+	VFMADD213PD constant8<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant9<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant10<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant11<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant12<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant13<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant14<>+0(SB), Y1, Y2
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant15<>+0(SB), Y1, Y2
+	VMULPD      Y0, Y2, Y1
+	VMOVUPD     constant7<>+0(SB), Y2
+	VSUBPD      Y0, Y2, Y0
+	VMULPD      Y0, Y0, Y2
+	VMOVUPD     constant6<>+0(SB), Y3
+	VFMADD213PD constant8<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant9<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant10<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant11<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant12<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant13<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant14<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant15<>+0(SB), Y2, Y3
+	VMULPD      Y0, Y3, Y0
+	VDIVPD      Y0, Y1, Y0
+	VMOVUPD     Y0, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
+	VMASKMOVPD   (BX)(AX*1), Y0, Y1
+	VMULPD       constant7<>+0(SB), Y1, Y1
+	VMULPD       Y1, Y1, Y2
+	VMOVUPD      constant6<>+0(SB), Y3
+	VFMADD213PD  constant8<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant9<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant10<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant11<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant12<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant13<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant14<>+0(SB), Y2, Y3
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  constant15<>+0(SB), Y2, Y3
+	VMULPD       Y1, Y3, Y2
+	VMOVUPD      constant7<>+0(SB), Y3
+	VSUBPD       Y1, Y3, Y1
+	VMULPD       Y1, Y1, Y3
+	VMOVUPD      constant6<>+0(SB), Y4
+	VFMADD213PD  constant8<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant9<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant10<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant11<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant12<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant13<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant14<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant15<>+0(SB), Y3, Y4
+	VMULPD       Y1, Y4, Y1
+	VDIVPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant6<>+0(SB)/8, $0x3ea9d46684861740
+DATA constant6<>+8(SB)/8, $0x3ea9d46684861740
+DATA constant6<>+16(SB)/8, $0x3ea9d46684861740
+DATA constant6<>+24(SB)/8, $0x3ea9d46684861740
+GLOBL constant6<>(SB), RODATA|NOPTR, $32
+
+DATA constant7<>+0(SB)/8, $0x3fe0000000000000
+DATA constant7<>+8(SB)/8, $0x3fe0000000000000
+DATA constant7<>+16(SB)/8, $0x3fe0000000000000
+DATA constant7<>+24(SB)/8, $0x3fe0000000000000
+GLOBL constant7<>(SB), RODATA|NOPTR, $32
+
+DATA constant8<>+0(SB)/8, $0xbef6f7acffa3cc5b
+DATA constant8<>+8(SB)/8, $0xbef6f7acffa3cc5b
+DATA constant8<>+16(SB)/8, $0xbef6f7acffa3cc5b
+DATA constant8<>+24(SB)/8, $0xbef6f7acffa3cc5b
+GLOBL constant8<>(SB), RODATA|NOPTR, $32
+
+DATA constant9<>+0(SB)/8, $0x3f3e8f3676d8c1c1
+DATA constant9<>+8(SB)/8, $0x3f3e8f3676d8c1c1
+DATA constant9<>+16(SB)/8, $0x3f3e8f3676d8c1c1
+DATA constant9<>+24(SB)/8, $0x3f3e8f3676d8c1c1
+GLOBL constant9<>(SB), RODATA|NOPTR, $32
+
+DATA constant10<>+0(SB)/8, $0xbf7e3074dfb2a194
+DATA constant10<>+8(SB)/8, $0xbf7e3074dfb2a194
+DATA constant10<>+16(SB)/8, $0xbf7e3074dfb2a194
+DATA constant10<>+24(SB)/8, $0xbf7e3074dfb2a194
+GLOBL constant10<>(SB), RODATA|NOPTR, $32
+
+DATA constant11<>+0(SB)/8, $0x3fb5078348551e23
+DATA constant11<>+8(SB)/8, $0x3fb5078348551e23
+DATA constant11<>+16(SB)/8, $0x3fb5078348551e23
+DATA constant11<>+24(SB)/8, $0x3fb5078348551e23
+GLOBL constant11<>(SB), RODATA|NOPTR, $32
+
+DATA constant12<>+0(SB)/8, $0xbfe32d2cce627c90
+DATA constant12<>+8(SB)/8, $0xbfe32d2cce627c90
+DATA constant12<>+16(SB)/8, $0xbfe32d2cce627c90
+DATA constant12<>+24(SB)/8, $0xbfe32d2cce627c90
+GLOBL constant12<>(SB), RODATA|NOPTR, $32
+
+DATA constant13<>+0(SB)/8, $0x400466bc6775aa7c
+DATA constant13<>+8(SB)/8, $0x400466bc6775aa7c
+DATA constant13<>+16(SB)/8, $0x400466bc6775aa7c
+DATA constant13<>+24(SB)/8, $0x400466bc6775aa7c
+GLOBL constant13<>(SB), RODATA|NOPTR, $32
+
+DATA constant14<>+0(SB)/8, $0xc014abbce625be52
+DATA constant14<>+8(SB)/8, $0xc014abbce625be52
+DATA constant14<>+16(SB)/8, $0xc014abbce625be52
+DATA constant14<>+24(SB)/8, $0xc014abbce625be52
+GLOBL constant14<>(SB), RODATA|NOPTR, $32
+
+DATA constant15<>+0(SB)/8, $0x400921fb54442d18
+DATA constant15<>+8(SB)/8, $0x400921fb54442d18
+DATA constant15<>+16(SB)/8, $0x400921fb54442d18
+DATA constant15<>+24(SB)/8, $0x400921fb54442d18
+GLOBL constant15<>(SB), RODATA|NOPTR, $32
 
 // func polarAVX2(length int, x *float64, y *float64, r *float64, t *float64)
 // Requires: AVX, AVX2, FMA3
@@ -171,13 +487,13 @@ by2:
 	JL          by2Done
 	VMOVUPD     (DI)(AX*1), Y0
 	VMOVUPD     32(DI)(AX*1), Y1
-	VCMPPD      $0x11, constant5<>+0(SB), Y0, Y2
-	VCMPPD      $0x11, constant5<>+0(SB), Y1, Y3
-	VANDPD      constant3<>+0(SB), Y0, Y0
-	VANDPD      constant3<>+0(SB), Y1, Y1
-	VMOVUPD     constant7<>+0(SB), Y4
+	VCMPPD      $0x11, constant3<>+0(SB), Y0, Y2
+	VCMPPD      $0x11, constant3<>+0(SB), Y1, Y3
+	VANDPD      constant16<>+0(SB), Y0, Y0
+	VANDPD      constant16<>+0(SB), Y1, Y1
+	VMOVUPD     constant4<>+0(SB), Y4
 	VSUBPD      Y0, Y4, Y4
-	VMOVUPD     constant7<>+0(SB), Y5
+	VMOVUPD     constant4<>+0(SB), Y5
 	VSUBPD      Y1, Y5, Y5
 	VMINPD      Y0, Y4, Y4
 	VMINPD      Y1, Y5, Y5
@@ -217,17 +533,17 @@ by2:
 	VFMADD213PD constant15<>+0(SB), Y7, Y6
 	VMULPD      Y4, Y8, Y4
 	VMULPD      Y5, Y6, Y5
-	VXORPD      constant16<>+0(SB), Y4, Y6
-	VXORPD      constant16<>+0(SB), Y5, Y7
+	VXORPD      constant17<>+0(SB), Y4, Y6
+	VXORPD      constant17<>+0(SB), Y5, Y7
 	VBLENDVPD   Y2, Y6, Y4, Y2
 	VBLENDVPD   Y3, Y7, Y5, Y3
 	VMOVUPD     (SI)(AX*1), Y4
 	VMOVUPD     32(SI)(AX*1), Y5
 	VMULPD      Y4, Y2, Y2
 	VMULPD      Y5, Y3, Y3
-	VMOVUPD     constant17<>+0(SB), Y6
+	VMOVUPD     constant7<>+0(SB), Y6
 	VSUBPD      Y0, Y6, Y0
-	VMOVUPD     constant17<>+0(SB), Y6
+	VMOVUPD     constant7<>+0(SB), Y6
 	VSUBPD      Y1, Y6, Y1
 	VMULPD      Y0, Y0, Y6
 	VMULPD      Y1, Y1, Y7
@@ -280,9 +596,9 @@ by1:
 	CMPQ        CX, $0x00000004
 	JL          by1Done
 	VMOVUPD     (DI)(AX*1), Y0
-	VCMPPD      $0x11, constant5<>+0(SB), Y0, Y1
-	VANDPD      constant3<>+0(SB), Y0, Y0
-	VMOVUPD     constant7<>+0(SB), Y2
+	VCMPPD      $0x11, constant3<>+0(SB), Y0, Y1
+	VANDPD      constant16<>+0(SB), Y0, Y0
+	VMOVUPD     constant4<>+0(SB), Y2
 	VSUBPD      Y0, Y2, Y2
 	VMINPD      Y0, Y2, Y2
 	VMULPD      Y2, Y2, Y3
@@ -303,11 +619,11 @@ by1:
 	VMOVUPD     Y4, Y4
 	VFMADD213PD constant15<>+0(SB), Y3, Y4
 	VMULPD      Y2, Y4, Y2
-	VXORPD      constant16<>+0(SB), Y2, Y3
+	VXORPD      constant17<>+0(SB), Y2, Y3
 	VBLENDVPD   Y1, Y3, Y2, Y1
 	VMOVUPD     (SI)(AX*1), Y2
 	VMULPD      Y2, Y1, Y1
-	VMOVUPD     constant17<>+0(SB), Y3
+	VMOVUPD     constant7<>+0(SB), Y3
 	VSUBPD      Y0, Y3, Y0
 	VMULPD      Y0, Y0, Y3
 	VMOVUPD     constant6<>+0(SB), Y4
@@ -339,11 +655,11 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (DI)(AX*1), Y0, Y1
-	VCMPPD       $0x11, constant5<>+0(SB), Y1, Y2
-	VANDPD       constant3<>+0(SB), Y1, Y1
-	VMOVUPD      constant7<>+0(SB), Y3
+	VCMPPD       $0x11, constant3<>+0(SB), Y1, Y2
+	VANDPD       constant16<>+0(SB), Y1, Y1
+	VMOVUPD      constant4<>+0(SB), Y3
 	VSUBPD       Y1, Y3, Y3
 	VMINPD       Y1, Y3, Y3
 	VMULPD       Y3, Y3, Y4
@@ -364,11 +680,11 @@ by1Done:
 	VMOVUPD      Y5, Y5
 	VFMADD213PD  constant15<>+0(SB), Y4, Y5
 	VMULPD       Y3, Y5, Y3
-	VXORPD       constant16<>+0(SB), Y3, Y4
+	VXORPD       constant17<>+0(SB), Y3, Y4
 	VBLENDVPD    Y2, Y4, Y3, Y2
 	VMASKMOVPD   (SI)(AX*1), Y0, Y3
 	VMULPD       Y3, Y2, Y2
-	VMOVUPD      constant17<>+0(SB), Y4
+	VMOVUPD      constant7<>+0(SB), Y4
 	VSUBPD       Y1, Y4, Y1
 	VMULPD       Y1, Y1, Y4
 	VMOVUPD      constant6<>+0(SB), Y5
@@ -396,82 +712,16 @@ done:
 	VZEROUPPER
 	RET
 
-DATA constant5<>+0(SB)/8, $0x0000000000000000
-DATA constant5<>+8(SB)/8, $0x0000000000000000
-DATA constant5<>+16(SB)/8, $0x0000000000000000
-DATA constant5<>+24(SB)/8, $0x0000000000000000
-GLOBL constant5<>(SB), RODATA|NOPTR, $32
-
-DATA constant6<>+0(SB)/8, $0x3ea9d46684861740
-DATA constant6<>+8(SB)/8, $0x3ea9d46684861740
-DATA constant6<>+16(SB)/8, $0x3ea9d46684861740
-DATA constant6<>+24(SB)/8, $0x3ea9d46684861740
-GLOBL constant6<>(SB), RODATA|NOPTR, $32
-
-DATA constant7<>+0(SB)/8, $0x3ff0000000000000
-DATA constant7<>+8(SB)/8, $0x3ff0000000000000
-DATA constant7<>+16(SB)/8, $0x3ff0000000000000
-DATA constant7<>+24(SB)/8, $0x3ff0000000000000
-GLOBL constant7<>(SB), RODATA|NOPTR, $32
-
-DATA constant8<>+0(SB)/8, $0xbef6f7acffa3cc5b
-DATA constant8<>+8(SB)/8, $0xbef6f7acffa3cc5b
-DATA constant8<>+16(SB)/8, $0xbef6f7acffa3cc5b
-DATA constant8<>+24(SB)/8, $0xbef6f7acffa3cc5b
-GLOBL constant8<>(SB), RODATA|NOPTR, $32
-
-DATA constant9<>+0(SB)/8, $0x3f3e8f3676d8c1c1
-DATA constant9<>+8(SB)/8, $0x3f3e8f3676d8c1c1
-DATA constant9<>+16(SB)/8, $0x3f3e8f3676d8c1c1
-DATA constant9<>+24(SB)/8, $0x3f3e8f3676d8c1c1
-GLOBL constant9<>(SB), RODATA|NOPTR, $32
-
-DATA constant10<>+0(SB)/8, $0xbf7e3074dfb2a194
-DATA constant10<>+8(SB)/8, $0xbf7e3074dfb2a194
-DATA constant10<>+16(SB)/8, $0xbf7e3074dfb2a194
-DATA constant10<>+24(SB)/8, $0xbf7e3074dfb2a194
-GLOBL constant10<>(SB), RODATA|NOPTR, $32
-
-DATA constant11<>+0(SB)/8, $0x3fb5078348551e23
-DATA constant11<>+8(SB)/8, $0x3fb5078348551e23
-DATA constant11<>+16(SB)/8, $0x3fb5078348551e23
-DATA constant11<>+24(SB)/8, $0x3fb5078348551e23
-GLOBL constant11<>(SB), RODATA|NOPTR, $32
-
-DATA constant12<>+0(SB)/8, $0xbfe32d2cce627c90
-DATA constant12<>+8(SB)/8, $0xbfe32d2cce627c90
-DATA constant12<>+16(SB)/8, $0xbfe32d2cce627c90
-DATA constant12<>+24(SB)/8, $0xbfe32d2cce627c90
-GLOBL constant12<>(SB), RODATA|NOPTR, $32
-
-DATA constant13<>+0(SB)/8, $0x400466bc6775aa7c
-DATA constant13<>+8(SB)/8, $0x400466bc6775aa7c
-DATA constant13<>+16(SB)/8, $0x400466bc6775aa7c
-DATA constant13<>+24(SB)/8, $0x400466bc6775aa7c
-GLOBL constant13<>(SB), RODATA|NOPTR, $32
-
-DATA constant14<>+0(SB)/8, $0xc014abbce625be52
-DATA constant14<>+8(SB)/8, $0xc014abbce625be52
-DATA constant14<>+16(SB)/8, $0xc014abbce625be52
-DATA constant14<>+24(SB)/8, $0xc014abbce625be52
-GLOBL constant14<>(SB), RODATA|NOPTR, $32
-
-DATA constant15<>+0(SB)/8, $0x400921fb54442d18
-DATA constant15<>+8(SB)/8, $0x400921fb54442d18
-DATA constant15<>+16(SB)/8, $0x400921fb54442d18
-DATA constant15<>+24(SB)/8, $0x400921fb54442d18
-GLOBL constant15<>(SB), RODATA|NOPTR, $32
-
-DATA constant16<>+0(SB)/8, $0x8000000000000000
-DATA constant16<>+8(SB)/8, $0x8000000000000000
-DATA constant16<>+16(SB)/8, $0x8000000000000000
-DATA constant16<>+24(SB)/8, $0x8000000000000000
+DATA constant16<>+0(SB)/8, $0x7fffffffffffffff
+DATA constant16<>+8(SB)/8, $0x7fffffffffffffff
+DATA constant16<>+16(SB)/8, $0x7fffffffffffffff
+DATA constant16<>+24(SB)/8, $0x7fffffffffffffff
 GLOBL constant16<>(SB), RODATA|NOPTR, $32
 
-DATA constant17<>+0(SB)/8, $0x3fe0000000000000
-DATA constant17<>+8(SB)/8, $0x3fe0000000000000
-DATA constant17<>+16(SB)/8, $0x3fe0000000000000
-DATA constant17<>+24(SB)/8, $0x3fe0000000000000
+DATA constant17<>+0(SB)/8, $0x8000000000000000
+DATA constant17<>+8(SB)/8, $0x8000000000000000
+DATA constant17<>+16(SB)/8, $0x8000000000000000
+DATA constant17<>+24(SB)/8, $0x8000000000000000
 GLOBL constant17<>(SB), RODATA|NOPTR, $32
 
 // func addDevianceAVX2(length int, dst *float64, n *float64, p *float64, rounds float64)
@@ -489,23 +739,23 @@ by1:
 	CMPQ        CX, $0x00000004
 	JL          by1Done
 	VMOVUPD     (BX)(AX*1), Y0
-	VCMPPD      $0x11, constant7<>+0(SB), Y0, Y1
+	VCMPPD      $0x11, constant4<>+0(SB), Y0, Y1
 	VMOVUPD     (SI)(AX*1), Y2
 	VMULPD      (SP), Y2, Y2
-	VMOVUPD     constant7<>+0(SB), Y3
+	VMOVUPD     constant4<>+0(SB), Y3
 	VMAXPD      Y0, Y3, Y3
 	VDIVPD      Y3, Y2, Y3
 	VMOVUPD     constant18<>+0(SB), Y4
 	VMAXPD      Y3, Y4, Y3
-	VSUBPD      constant7<>+0(SB), Y3, Y4
+	VSUBPD      constant4<>+0(SB), Y3, Y4
 	VPADDQ      constant19<>+0(SB), Y3, Y3
 	VPSRLQ      $0x34, Y3, Y5
 	VORPD       constant20<>+0(SB), Y5, Y5
 	VSUBPD      constant21<>+0(SB), Y5, Y5
 	VANDPD      constant25<>+0(SB), Y3, Y3
 	VPADDQ      constant26<>+0(SB), Y3, Y3
-	VSUBPD      constant7<>+0(SB), Y3, Y6
-	VADDPD      constant7<>+0(SB), Y3, Y3
+	VSUBPD      constant4<>+0(SB), Y3, Y6
+	VADDPD      constant4<>+0(SB), Y3, Y3
 	VDIVPD      Y3, Y6, Y3
 	VMULPD      Y3, Y3, Y6
 	VMOVUPD     constant24<>+0(SB), Y7
@@ -543,25 +793,25 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (BX)(AX*1), Y0, Y1
-	VCMPPD       $0x11, constant7<>+0(SB), Y1, Y2
+	VCMPPD       $0x11, constant4<>+0(SB), Y1, Y2
 	VMASKMOVPD   (SI)(AX*1), Y0, Y3
 	VMULPD       (SP), Y3, Y3
-	VMOVUPD      constant7<>+0(SB), Y4
+	VMOVUPD      constant4<>+0(SB), Y4
 	VMAXPD       Y1, Y4, Y4
 	VDIVPD       Y4, Y3, Y4
 	VMOVUPD      constant18<>+0(SB), Y5
 	VMAXPD       Y4, Y5, Y4
-	VSUBPD       constant7<>+0(SB), Y4, Y5
+	VSUBPD       constant4<>+0(SB), Y4, Y5
 	VPADDQ       constant19<>+0(SB), Y4, Y4
 	VPSRLQ       $0x34, Y4, Y6
 	VORPD        constant20<>+0(SB), Y6, Y6
 	VSUBPD       constant21<>+0(SB), Y6, Y6
 	VANDPD       constant25<>+0(SB), Y4, Y4
 	VPADDQ       constant26<>+0(SB), Y4, Y4
-	VSUBPD       constant7<>+0(SB), Y4, Y7
-	VADDPD       constant7<>+0(SB), Y4, Y4
+	VSUBPD       constant4<>+0(SB), Y4, Y7
+	VADDPD       constant4<>+0(SB), Y4, Y4
 	VDIVPD       Y4, Y7, Y4
 	VMULPD       Y4, Y4, Y7
 	VMOVUPD      constant24<>+0(SB), Y8
@@ -724,10 +974,10 @@ by4:
 	VSUBPD    Y1, Y9, Y1
 	VSUBPD    Y2, Y10, Y2
 	VSUBPD    Y3, Y11, Y3
-	VBLENDVPD Y4, constant5<>+0(SB), Y0, Y0
-	VBLENDVPD Y5, constant5<>+0(SB), Y1, Y1
-	VBLENDVPD Y6, constant5<>+0(SB), Y2, Y2
-	VBLENDVPD Y7, constant5<>+0(SB), Y3, Y3
+	VBLENDVPD Y4, constant3<>+0(SB), Y0, Y0
+	VBLENDVPD Y5, constant3<>+0(SB), Y1, Y1
+	VBLENDVPD Y6, constant3<>+0(SB), Y2, Y2
+	VBLENDVPD Y7, constant3<>+0(SB), Y3, Y3
 	VMOVUPD   (BX)(AX*1), Y4
 	VMOVUPD   32(BX)(AX*1), Y5
 	VMOVUPD   64(BX)(AX*1), Y6
@@ -758,7 +1008,7 @@ by1:
 	VMOVUPD   (SI)(AX*1), Y2
 	VMULPD    (SP), Y0, Y0
 	VSUBPD    Y0, Y2, Y0
-	VBLENDVPD Y1, constant5<>+0(SB), Y0, Y0
+	VBLENDVPD Y1, constant3<>+0(SB), Y0, Y0
 	VMOVUPD   (BX)(AX*1), Y1
 	VSUBPD    Y0, Y1, Y1
 	VMOVUPD   Y0, (DX)(AX*1)
@@ -772,14 +1022,14 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (DI)(AX*1), Y0, Y1
 	VMOVUPD      constant33<>+0(SB), Y2
 	VCMPPD       $0x11, Y1, Y2, Y2
 	VMASKMOVPD   (SI)(AX*1), Y0, Y3
 	VMULPD       (SP), Y1, Y1
 	VSUBPD       Y1, Y3, Y1
-	VBLENDVPD    Y2, constant5<>+0(SB), Y1, Y1
+	VBLENDVPD    Y2, constant3<>+0(SB), Y1, Y1
 	VMASKMOVPD   (BX)(AX*1), Y0, Y2
 	VSUBPD       Y1, Y2, Y2
 	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
@@ -859,7 +1109,7 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (SI)(AX*1), Y0, Y1
 	VMOVUPD      constant33<>+0(SB), Y2
 	VCMPPD       $0x11, Y1, Y2, Y1
@@ -936,7 +1186,7 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (BX)(AX*1), Y0, Y1
 	VMASKMOVPD   (SI)(AX*1), Y0, Y2
 	VSUBPD       Y2, Y1, Y1
@@ -965,9 +1215,9 @@ by3:
 	VMOVUPD     (DI)(AX*1), Y0
 	VMOVUPD     32(DI)(AX*1), Y1
 	VMOVUPD     64(DI)(AX*1), Y2
-	VXORPD      constant16<>+0(SB), Y0, Y3
-	VXORPD      constant16<>+0(SB), Y1, Y4
-	VXORPD      constant16<>+0(SB), Y2, Y5
+	VXORPD      constant17<>+0(SB), Y0, Y3
+	VXORPD      constant17<>+0(SB), Y1, Y4
+	VXORPD      constant17<>+0(SB), Y2, Y5
 	VMOVUPD     (DX)(AX*1), Y6
 	VMOVUPD     32(DX)(AX*1), Y7
 	VMOVUPD     64(DX)(AX*1), Y8
@@ -977,11 +1227,11 @@ by3:
 	VFMADD213PD Y7, Y1, Y0
 	VMOVUPD     Y5, Y1
 	VFMADD213PD Y8, Y2, Y1
-	VMOVUPD     constant5<>+0(SB), Y2
+	VMOVUPD     constant3<>+0(SB), Y2
 	VMAXPD      Y3, Y2, Y2
-	VMOVUPD     constant5<>+0(SB), Y3
+	VMOVUPD     constant3<>+0(SB), Y3
 	VMAXPD      Y0, Y3, Y0
-	VMOVUPD     constant5<>+0(SB), Y3
+	VMOVUPD     constant3<>+0(SB), Y3
 	VMAXPD      Y1, Y3, Y1
 	VMOVUPD     (BX)(AX*1), Y3
 	VMOVUPD     32(BX)(AX*1), Y4
@@ -989,18 +1239,18 @@ by3:
 	VSUBPD      Y2, Y3, Y3
 	VSUBPD      Y0, Y4, Y4
 	VSUBPD      Y1, Y5, Y5
-	VMOVUPD     constant5<>+0(SB), Y6
+	VMOVUPD     constant3<>+0(SB), Y6
 	VCMPPD      $0x11, Y3, Y6, Y6
-	VMOVUPD     constant5<>+0(SB), Y7
+	VMOVUPD     constant3<>+0(SB), Y7
 	VCMPPD      $0x11, Y4, Y7, Y7
-	VMOVUPD     constant5<>+0(SB), Y8
+	VMOVUPD     constant3<>+0(SB), Y8
 	VCMPPD      $0x11, Y5, Y8, Y8
-	VMOVUPD     constant5<>+0(SB), Y9
-	VBLENDVPD   Y6, constant7<>+0(SB), Y9, Y6
-	VMOVUPD     constant5<>+0(SB), Y9
-	VBLENDVPD   Y7, constant7<>+0(SB), Y9, Y7
-	VMOVUPD     constant5<>+0(SB), Y9
-	VBLENDVPD   Y8, constant7<>+0(SB), Y9, Y8
+	VMOVUPD     constant3<>+0(SB), Y9
+	VBLENDVPD   Y6, constant4<>+0(SB), Y9, Y6
+	VMOVUPD     constant3<>+0(SB), Y9
+	VBLENDVPD   Y7, constant4<>+0(SB), Y9, Y7
+	VMOVUPD     constant3<>+0(SB), Y9
+	VBLENDVPD   Y8, constant4<>+0(SB), Y9, Y8
 	VMOVUPD     (SI)(AX*1), Y9
 	VMOVUPD     32(SI)(AX*1), Y10
 	VMOVUPD     64(SI)(AX*1), Y11
@@ -1025,18 +1275,18 @@ by1:
 	CMPQ        CX, $0x00000004
 	JL          by1Done
 	VMOVUPD     (DI)(AX*1), Y0
-	VXORPD      constant16<>+0(SB), Y0, Y1
+	VXORPD      constant17<>+0(SB), Y0, Y1
 	VMOVUPD     (DX)(AX*1), Y2
 	VMOVUPD     Y1, Y1
 	VFMADD213PD Y2, Y0, Y1
-	VMOVUPD     constant5<>+0(SB), Y0
+	VMOVUPD     constant3<>+0(SB), Y0
 	VMAXPD      Y1, Y0, Y0
 	VMOVUPD     (BX)(AX*1), Y1
 	VSUBPD      Y0, Y1, Y1
-	VMOVUPD     constant5<>+0(SB), Y2
+	VMOVUPD     constant3<>+0(SB), Y2
 	VCMPPD      $0x11, Y1, Y2, Y2
-	VMOVUPD     constant5<>+0(SB), Y3
-	VBLENDVPD   Y2, constant7<>+0(SB), Y3, Y2
+	VMOVUPD     constant3<>+0(SB), Y3
+	VBLENDVPD   Y2, constant4<>+0(SB), Y3, Y2
 	VMOVUPD     (SI)(AX*1), Y3
 	VADDPD      Y3, Y2, Y2
 	VMOVUPD     Y0, (DX)(AX*1)
@@ -1051,20 +1301,20 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (DI)(AX*1), Y0, Y1
-	VXORPD       constant16<>+0(SB), Y1, Y2
+	VXORPD       constant17<>+0(SB), Y1, Y2
 	VMASKMOVPD   (DX)(AX*1), Y0, Y3
 	VMOVUPD      Y2, Y2
 	VFMADD213PD  Y3, Y1, Y2
-	VMOVUPD      constant5<>+0(SB), Y1
+	VMOVUPD      constant3<>+0(SB), Y1
 	VMAXPD       Y2, Y1, Y1
 	VMASKMOVPD   (BX)(AX*1), Y0, Y2
 	VSUBPD       Y1, Y2, Y2
-	VMOVUPD      constant5<>+0(SB), Y3
+	VMOVUPD      constant3<>+0(SB), Y3
 	VCMPPD       $0x11, Y2, Y3, Y3
-	VMOVUPD      constant5<>+0(SB), Y4
-	VBLENDVPD    Y3, constant7<>+0(SB), Y4, Y3
+	VMOVUPD      constant3<>+0(SB), Y4
+	VBLENDVPD    Y3, constant4<>+0(SB), Y4, Y3
 	VMASKMOVPD   (SI)(AX*1), Y0, Y4
 	VADDPD       Y4, Y3, Y3
 	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
@@ -1100,12 +1350,12 @@ by3:
 	VMULPD      32(SP), Y0, Y3
 	VMULPD      32(SP), Y1, Y4
 	VMULPD      32(SP), Y2, Y5
-	VANDPD      constant3<>+0(SB), Y3, Y3
-	VANDPD      constant3<>+0(SB), Y4, Y4
-	VANDPD      constant3<>+0(SB), Y5, Y5
-	VXORPD      constant16<>+0(SB), Y3, Y3
-	VXORPD      constant16<>+0(SB), Y4, Y4
-	VXORPD      constant16<>+0(SB), Y5, Y5
+	VANDPD      constant16<>+0(SB), Y3, Y3
+	VANDPD      constant16<>+0(SB), Y4, Y4
+	VANDPD      constant16<>+0(SB), Y5, Y5
+	VXORPD      constant17<>+0(SB), Y3, Y3
+	VXORPD      constant17<>+0(SB), Y4, Y4
+	VXORPD      constant17<>+0(SB), Y5, Y5
 	VMOVUPD     constant36<>+0(SB), Y6
 	VMAXPD      Y3, Y6, Y3
 	VMOVUPD     constant36<>+0(SB), Y6
@@ -1197,17 +1447,17 @@ by3:
 	VMOVUPD     Y11, Y11
 	VFMADD213PD constant49<>+0(SB), Y3, Y11
 	VMOVUPD     Y4, Y4
-	VFMADD213PD constant7<>+0(SB), Y5, Y4
+	VFMADD213PD constant4<>+0(SB), Y5, Y4
 	VMOVUPD     Y10, Y10
-	VFMADD213PD constant7<>+0(SB), Y9, Y10
+	VFMADD213PD constant4<>+0(SB), Y9, Y10
 	VMOVUPD     Y11, Y11
-	VFMADD213PD constant7<>+0(SB), Y3, Y11
+	VFMADD213PD constant4<>+0(SB), Y3, Y11
 	VMOVUPD     Y4, Y4
-	VFMADD213PD constant7<>+0(SB), Y5, Y4
+	VFMADD213PD constant4<>+0(SB), Y5, Y4
 	VMOVUPD     Y10, Y5
-	VFMADD213PD constant7<>+0(SB), Y9, Y5
+	VFMADD213PD constant4<>+0(SB), Y9, Y5
 	VMOVUPD     Y11, Y9
-	VFMADD213PD constant7<>+0(SB), Y3, Y9
+	VFMADD213PD constant4<>+0(SB), Y3, Y9
 	VPSLLQ      $0x34, Y6, Y3
 	VPSLLQ      $0x34, Y7, Y6
 	VPSLLQ      $0x34, Y8, Y7
@@ -1230,11 +1480,11 @@ by3:
 	VMOVUPD     Y2, Y1
 	VFMADD213PD Y11, Y2, Y1
 	VMOVUPD     Y3, Y2
-	VFMADD213PD constant7<>+0(SB), Y3, Y2
+	VFMADD213PD constant4<>+0(SB), Y3, Y2
 	VMOVUPD     Y4, Y3
-	VFMADD213PD constant7<>+0(SB), Y4, Y3
+	VFMADD213PD constant4<>+0(SB), Y4, Y3
 	VMOVUPD     Y5, Y4
-	VFMADD213PD constant7<>+0(SB), Y5, Y4
+	VFMADD213PD constant4<>+0(SB), Y5, Y4
 	VMULPD      64(SP), Y2, Y5
 	VMULPD      64(SP), Y3, Y9
 	VMULPD      64(SP), Y4, Y10
@@ -1263,8 +1513,8 @@ by1:
 	JL          by1Done
 	VMOVUPD     (BX)(AX*1), Y0
 	VMULPD      32(SP), Y0, Y1
-	VANDPD      constant3<>+0(SB), Y1, Y1
-	VXORPD      constant16<>+0(SB), Y1, Y1
+	VANDPD      constant16<>+0(SB), Y1, Y1
+	VXORPD      constant17<>+0(SB), Y1, Y1
 	VMOVUPD     constant36<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
 	VMOVUPD     constant35<>+0(SB), Y2
@@ -1296,9 +1546,9 @@ by1:
 	VMOVUPD     Y3, Y3
 	VFMADD213PD constant49<>+0(SB), Y1, Y3
 	VMOVUPD     Y3, Y3
-	VFMADD213PD constant7<>+0(SB), Y1, Y3
+	VFMADD213PD constant4<>+0(SB), Y1, Y3
 	VMOVUPD     Y3, Y3
-	VFMADD213PD constant7<>+0(SB), Y1, Y3
+	VFMADD213PD constant4<>+0(SB), Y1, Y3
 	VPSLLQ      $0x34, Y2, Y1
 	VMULPD      Y1, Y3, Y1
 	VMULPD      (SP), Y1, Y2
@@ -1307,7 +1557,7 @@ by1:
 	VMOVUPD     Y0, Y4
 	VFMADD213PD Y3, Y0, Y4
 	VMOVUPD     Y1, Y0
-	VFMADD213PD constant7<>+0(SB), Y1, Y0
+	VFMADD213PD constant4<>+0(SB), Y1, Y0
 	VMULPD      64(SP), Y0, Y1
 	VMOVUPD     Y2, Y2
 	VFMADD213PD Y1, Y4, Y2
@@ -1323,11 +1573,11 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (BX)(AX*1), Y0, Y1
 	VMULPD       32(SP), Y1, Y2
-	VANDPD       constant3<>+0(SB), Y2, Y2
-	VXORPD       constant16<>+0(SB), Y2, Y2
+	VANDPD       constant16<>+0(SB), Y2, Y2
+	VXORPD       constant17<>+0(SB), Y2, Y2
 	VMOVUPD      constant36<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y2
 	VMOVUPD      constant35<>+0(SB), Y3
@@ -1359,9 +1609,9 @@ by1Done:
 	VMOVUPD      Y4, Y4
 	VFMADD213PD  constant49<>+0(SB), Y2, Y4
 	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant7<>+0(SB), Y2, Y4
+	VFMADD213PD  constant4<>+0(SB), Y2, Y4
 	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant7<>+0(SB), Y2, Y4
+	VFMADD213PD  constant4<>+0(SB), Y2, Y4
 	VPSLLQ       $0x34, Y3, Y2
 	VMULPD       Y2, Y4, Y2
 	VMULPD       (SP), Y2, Y3
@@ -1370,7 +1620,7 @@ by1Done:
 	VMOVUPD      Y1, Y5
 	VFMADD213PD  Y4, Y1, Y5
 	VMOVUPD      Y2, Y1
-	VFMADD213PD  constant7<>+0(SB), Y2, Y1
+	VFMADD213PD  constant4<>+0(SB), Y2, Y1
 	VMULPD       64(SP), Y1, Y2
 	VMOVUPD      Y3, Y3
 	VFMADD213PD  Y2, Y5, Y3
@@ -1502,14 +1752,14 @@ by2:
 	VCMPPD      $0x11, (SP), Y1, Y1
 	VMOVUPD     (BX)(AX*1), Y2
 	VMOVUPD     32(BX)(AX*1), Y3
-	VMOVUPD     constant7<>+0(SB), Y4
+	VMOVUPD     constant4<>+0(SB), Y4
 	VDIVPD      Y2, Y4, Y4
-	VMOVUPD     constant7<>+0(SB), Y5
+	VMOVUPD     constant4<>+0(SB), Y5
 	VDIVPD      Y3, Y5, Y5
 	VSUBPD      Y4, Y2, Y4
 	VSUBPD      Y5, Y3, Y5
-	VMULPD      constant17<>+0(SB), Y4, Y4
-	VMULPD      constant17<>+0(SB), Y5, Y5
+	VMULPD      constant7<>+0(SB), Y4, Y4
+	VMULPD      constant7<>+0(SB), Y5, Y5
 	VMULPD      32(SP), Y4, Y4
 	VMULPD      32(SP), Y5, Y5
 	VPADDQ      constant19<>+0(SB), Y2, Y2
@@ -1524,10 +1774,10 @@ by2:
 	VANDPD      constant25<>+0(SB), Y3, Y3
 	VPADDQ      constant26<>+0(SB), Y2, Y2
 	VPADDQ      constant26<>+0(SB), Y3, Y3
-	VSUBPD      constant7<>+0(SB), Y2, Y8
-	VSUBPD      constant7<>+0(SB), Y3, Y9
-	VADDPD      constant7<>+0(SB), Y2, Y2
-	VADDPD      constant7<>+0(SB), Y3, Y3
+	VSUBPD      constant4<>+0(SB), Y2, Y8
+	VSUBPD      constant4<>+0(SB), Y3, Y9
+	VADDPD      constant4<>+0(SB), Y2, Y2
+	VADDPD      constant4<>+0(SB), Y3, Y3
 	VDIVPD      Y2, Y8, Y2
 	VDIVPD      Y3, Y9, Y3
 	VMULPD      Y2, Y2, Y8
@@ -1589,10 +1839,10 @@ by1:
 	VMOVUPD     (SI)(AX*1), Y0
 	VCMPPD      $0x11, (SP), Y0, Y0
 	VMOVUPD     (BX)(AX*1), Y1
-	VMOVUPD     constant7<>+0(SB), Y2
+	VMOVUPD     constant4<>+0(SB), Y2
 	VDIVPD      Y1, Y2, Y2
 	VSUBPD      Y2, Y1, Y2
-	VMULPD      constant17<>+0(SB), Y2, Y2
+	VMULPD      constant7<>+0(SB), Y2, Y2
 	VMULPD      32(SP), Y2, Y2
 	VPADDQ      constant19<>+0(SB), Y1, Y1
 	VPSRLQ      $0x34, Y1, Y3
@@ -1600,8 +1850,8 @@ by1:
 	VSUBPD      constant21<>+0(SB), Y3, Y3
 	VANDPD      constant25<>+0(SB), Y1, Y1
 	VPADDQ      constant26<>+0(SB), Y1, Y1
-	VSUBPD      constant7<>+0(SB), Y1, Y4
-	VADDPD      constant7<>+0(SB), Y1, Y1
+	VSUBPD      constant4<>+0(SB), Y1, Y4
+	VADDPD      constant4<>+0(SB), Y1, Y1
 	VDIVPD      Y1, Y4, Y1
 	VMULPD      Y1, Y1, Y4
 	VMOVUPD     constant24<>+0(SB), Y5
@@ -1636,14 +1886,14 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (SI)(AX*1), Y0, Y1
 	VCMPPD       $0x11, (SP), Y1, Y1
 	VMASKMOVPD   (BX)(AX*1), Y0, Y2
-	VMOVUPD      constant7<>+0(SB), Y3
+	VMOVUPD      constant4<>+0(SB), Y3
 	VDIVPD       Y2, Y3, Y3
 	VSUBPD       Y3, Y2, Y3
-	VMULPD       constant17<>+0(SB), Y3, Y3
+	VMULPD       constant7<>+0(SB), Y3, Y3
 	VMULPD       32(SP), Y3, Y3
 	VPADDQ       constant19<>+0(SB), Y2, Y2
 	VPSRLQ       $0x34, Y2, Y4
@@ -1651,8 +1901,8 @@ by1Done:
 	VSUBPD       constant21<>+0(SB), Y4, Y4
 	VANDPD       constant25<>+0(SB), Y2, Y2
 	VPADDQ       constant26<>+0(SB), Y2, Y2
-	VSUBPD       constant7<>+0(SB), Y2, Y5
-	VADDPD       constant7<>+0(SB), Y2, Y2
+	VSUBPD       constant4<>+0(SB), Y2, Y5
+	VADDPD       constant4<>+0(SB), Y2, Y2
 	VDIVPD       Y2, Y5, Y2
 	VMULPD       Y2, Y2, Y5
 	VMOVUPD      constant24<>+0(SB), Y6
@@ -1701,14 +1951,14 @@ by2:
 	VMOVUPD     32(BX)(AX*1), Y1
 	VMULPD      (SP), Y0, Y0
 	VMULPD      (SP), Y1, Y1
-	VMOVUPD     constant5<>+0(SB), Y2
+	VMOVUPD     constant3<>+0(SB), Y2
 	VMAXPD      Y0, Y2, Y2
-	VMOVUPD     constant5<>+0(SB), Y3
+	VMOVUPD     constant3<>+0(SB), Y3
 	VMAXPD      Y1, Y3, Y3
-	VANDPD      constant3<>+0(SB), Y0, Y0
-	VANDPD      constant3<>+0(SB), Y1, Y1
-	VXORPD      constant16<>+0(SB), Y0, Y0
-	VXORPD      constant16<>+0(SB), Y1, Y1
+	VANDPD      constant16<>+0(SB), Y0, Y0
+	VANDPD      constant16<>+0(SB), Y1, Y1
+	VXORPD      constant17<>+0(SB), Y0, Y0
+	VXORPD      constant17<>+0(SB), Y1, Y1
 	VMOVUPD     constant36<>+0(SB), Y4
 	VMAXPD      Y0, Y4, Y0
 	VMOVUPD     constant36<>+0(SB), Y4
@@ -1770,13 +2020,13 @@ by2:
 	VMOVUPD     Y7, Y7
 	VFMADD213PD constant49<>+0(SB), Y6, Y7
 	VMOVUPD     Y0, Y0
-	VFMADD213PD constant7<>+0(SB), Y1, Y0
+	VFMADD213PD constant4<>+0(SB), Y1, Y0
 	VMOVUPD     Y7, Y7
-	VFMADD213PD constant7<>+0(SB), Y6, Y7
+	VFMADD213PD constant4<>+0(SB), Y6, Y7
 	VMOVUPD     Y0, Y0
-	VFMADD213PD constant7<>+0(SB), Y1, Y0
+	VFMADD213PD constant4<>+0(SB), Y1, Y0
 	VMOVUPD     Y7, Y1
-	VFMADD213PD constant7<>+0(SB), Y6, Y1
+	VFMADD213PD constant4<>+0(SB), Y6, Y1
 	VPSLLQ      $0x34, Y4, Y4
 	VPSLLQ      $0x34, Y5, Y5
 	VMULPD      Y4, Y0, Y0
@@ -1837,14 +2087,14 @@ by2:
 	VMOVUPD     32(SI)(AX*1), Y3
 	VMULPD      (SP), Y2, Y2
 	VMULPD      (SP), Y3, Y3
-	VMOVUPD     constant5<>+0(SB), Y4
+	VMOVUPD     constant3<>+0(SB), Y4
 	VMAXPD      Y2, Y4, Y4
-	VMOVUPD     constant5<>+0(SB), Y5
+	VMOVUPD     constant3<>+0(SB), Y5
 	VMAXPD      Y3, Y5, Y5
-	VANDPD      constant3<>+0(SB), Y2, Y2
-	VANDPD      constant3<>+0(SB), Y3, Y3
-	VXORPD      constant16<>+0(SB), Y2, Y2
-	VXORPD      constant16<>+0(SB), Y3, Y3
+	VANDPD      constant16<>+0(SB), Y2, Y2
+	VANDPD      constant16<>+0(SB), Y3, Y3
+	VXORPD      constant17<>+0(SB), Y2, Y2
+	VXORPD      constant17<>+0(SB), Y3, Y3
 	VMOVUPD     constant36<>+0(SB), Y6
 	VMAXPD      Y2, Y6, Y2
 	VMOVUPD     constant36<>+0(SB), Y6
@@ -1906,13 +2156,13 @@ by2:
 	VMOVUPD     Y9, Y9
 	VFMADD213PD constant49<>+0(SB), Y8, Y9
 	VMOVUPD     Y2, Y2
-	VFMADD213PD constant7<>+0(SB), Y3, Y2
+	VFMADD213PD constant4<>+0(SB), Y3, Y2
 	VMOVUPD     Y9, Y9
-	VFMADD213PD constant7<>+0(SB), Y8, Y9
+	VFMADD213PD constant4<>+0(SB), Y8, Y9
 	VMOVUPD     Y2, Y2
-	VFMADD213PD constant7<>+0(SB), Y3, Y2
+	VFMADD213PD constant4<>+0(SB), Y3, Y2
 	VMOVUPD     Y9, Y3
-	VFMADD213PD constant7<>+0(SB), Y8, Y3
+	VFMADD213PD constant4<>+0(SB), Y8, Y3
 	VPSLLQ      $0x34, Y6, Y6
 	VPSLLQ      $0x34, Y7, Y7
 	VMULPD      Y6, Y2, Y2
@@ -1971,9 +2221,9 @@ by2:
 	VADDPD      Y2, Y5, Y2
 	VSUBPD      Y3, Y1, Y1
 	VSUBPD      Y2, Y0, Y0
-	VMOVUPD     constant5<>+0(SB), Y2
+	VMOVUPD     constant3<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y1
-	VMOVUPD     constant5<>+0(SB), Y2
+	VMOVUPD     constant3<>+0(SB), Y2
 	VMAXPD      Y0, Y2, Y0
 	VMOVUPD     Y1, (DX)(AX*1)
 	VMOVUPD     Y0, 32(DX)(AX*1)
@@ -1987,10 +2237,10 @@ by1:
 	JL          by1Done
 	VMOVUPD     (BX)(AX*1), Y0
 	VMULPD      (SP), Y0, Y0
-	VMOVUPD     constant5<>+0(SB), Y1
+	VMOVUPD     constant3<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y1
-	VANDPD      constant3<>+0(SB), Y0, Y0
-	VXORPD      constant16<>+0(SB), Y0, Y0
+	VANDPD      constant16<>+0(SB), Y0, Y0
+	VXORPD      constant17<>+0(SB), Y0, Y0
 	VMOVUPD     constant36<>+0(SB), Y2
 	VMAXPD      Y0, Y2, Y0
 	VMOVUPD     constant35<>+0(SB), Y2
@@ -2022,9 +2272,9 @@ by1:
 	VMOVUPD     Y3, Y3
 	VFMADD213PD constant49<>+0(SB), Y0, Y3
 	VMOVUPD     Y3, Y3
-	VFMADD213PD constant7<>+0(SB), Y0, Y3
+	VFMADD213PD constant4<>+0(SB), Y0, Y3
 	VMOVUPD     Y3, Y3
-	VFMADD213PD constant7<>+0(SB), Y0, Y3
+	VFMADD213PD constant4<>+0(SB), Y0, Y3
 	VPSLLQ      $0x34, Y2, Y0
 	VMULPD      Y0, Y3, Y0
 	VADDPD      constant51<>+0(SB), Y0, Y2
@@ -2055,10 +2305,10 @@ by1:
 	VADDPD      Y2, Y1, Y0
 	VMOVUPD     (SI)(AX*1), Y1
 	VMULPD      (SP), Y1, Y1
-	VMOVUPD     constant5<>+0(SB), Y2
+	VMOVUPD     constant3<>+0(SB), Y2
 	VMAXPD      Y1, Y2, Y2
-	VANDPD      constant3<>+0(SB), Y1, Y1
-	VXORPD      constant16<>+0(SB), Y1, Y1
+	VANDPD      constant16<>+0(SB), Y1, Y1
+	VXORPD      constant17<>+0(SB), Y1, Y1
 	VMOVUPD     constant36<>+0(SB), Y3
 	VMAXPD      Y1, Y3, Y1
 	VMOVUPD     constant35<>+0(SB), Y3
@@ -2090,9 +2340,9 @@ by1:
 	VMOVUPD     Y4, Y4
 	VFMADD213PD constant49<>+0(SB), Y1, Y4
 	VMOVUPD     Y4, Y4
-	VFMADD213PD constant7<>+0(SB), Y1, Y4
+	VFMADD213PD constant4<>+0(SB), Y1, Y4
 	VMOVUPD     Y4, Y4
-	VFMADD213PD constant7<>+0(SB), Y1, Y4
+	VFMADD213PD constant4<>+0(SB), Y1, Y4
 	VPSLLQ      $0x34, Y3, Y1
 	VMULPD      Y1, Y4, Y1
 	VADDPD      constant51<>+0(SB), Y1, Y3
@@ -2122,7 +2372,7 @@ by1:
 	VFMADD213PD Y4, Y1, Y3
 	VADDPD      Y3, Y2, Y1
 	VSUBPD      Y1, Y0, Y0
-	VMOVUPD     constant5<>+0(SB), Y1
+	VMOVUPD     constant3<>+0(SB), Y1
 	VMAXPD      Y0, Y1, Y0
 	VMOVUPD     Y0, (DX)(AX*1)
 	ADDQ        $0x00000020, AX
@@ -2134,13 +2384,13 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (BX)(AX*1), Y0, Y1
 	VMULPD       (SP), Y1, Y1
-	VMOVUPD      constant5<>+0(SB), Y2
+	VMOVUPD      constant3<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y2
-	VANDPD       constant3<>+0(SB), Y1, Y1
-	VXORPD       constant16<>+0(SB), Y1, Y1
+	VANDPD       constant16<>+0(SB), Y1, Y1
+	VXORPD       constant17<>+0(SB), Y1, Y1
 	VMOVUPD      constant36<>+0(SB), Y3
 	VMAXPD       Y1, Y3, Y1
 	VMOVUPD      constant35<>+0(SB), Y3
@@ -2172,9 +2422,9 @@ by1Done:
 	VMOVUPD      Y4, Y4
 	VFMADD213PD  constant49<>+0(SB), Y1, Y4
 	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant7<>+0(SB), Y1, Y4
+	VFMADD213PD  constant4<>+0(SB), Y1, Y4
 	VMOVUPD      Y4, Y4
-	VFMADD213PD  constant7<>+0(SB), Y1, Y4
+	VFMADD213PD  constant4<>+0(SB), Y1, Y4
 	VPSLLQ       $0x34, Y3, Y1
 	VMULPD       Y1, Y4, Y1
 	VADDPD       constant51<>+0(SB), Y1, Y3
@@ -2205,10 +2455,10 @@ by1Done:
 	VADDPD       Y3, Y2, Y1
 	VMASKMOVPD   (SI)(AX*1), Y0, Y2
 	VMULPD       (SP), Y2, Y2
-	VMOVUPD      constant5<>+0(SB), Y3
+	VMOVUPD      constant3<>+0(SB), Y3
 	VMAXPD       Y2, Y3, Y3
-	VANDPD       constant3<>+0(SB), Y2, Y2
-	VXORPD       constant16<>+0(SB), Y2, Y2
+	VANDPD       constant16<>+0(SB), Y2, Y2
+	VXORPD       constant17<>+0(SB), Y2, Y2
 	VMOVUPD      constant36<>+0(SB), Y4
 	VMAXPD       Y2, Y4, Y2
 	VMOVUPD      constant35<>+0(SB), Y4
@@ -2240,9 +2490,9 @@ by1Done:
 	VMOVUPD      Y5, Y5
 	VFMADD213PD  constant49<>+0(SB), Y2, Y5
 	VMOVUPD      Y5, Y5
-	VFMADD213PD  constant7<>+0(SB), Y2, Y5
+	VFMADD213PD  constant4<>+0(SB), Y2, Y5
 	VMOVUPD      Y5, Y5
-	VFMADD213PD  constant7<>+0(SB), Y2, Y5
+	VFMADD213PD  constant4<>+0(SB), Y2, Y5
 	VPSLLQ       $0x34, Y4, Y2
 	VMULPD       Y2, Y5, Y2
 	VADDPD       constant51<>+0(SB), Y2, Y4
@@ -2272,7 +2522,7 @@ by1Done:
 	VFMADD213PD  Y5, Y2, Y4
 	VADDPD       Y4, Y3, Y2
 	VSUBPD       Y2, Y1, Y1
-	VMOVUPD      constant5<>+0(SB), Y2
+	VMOVUPD      constant3<>+0(SB), Y2
 	VMAXPD       Y1, Y2, Y1
 	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
 
@@ -2403,7 +2653,7 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
 	VMASKMOVPD   (BX)(AX*1), Y0, Y1
 	VMOVUPD      Y1, Y1
 	VMOVUPD      32(SP), Y2

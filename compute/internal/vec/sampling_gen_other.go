@@ -8,6 +8,8 @@ func kroneckerAVX2(length int, dst *float64, index *float64, step float64, shift
 	panic("vec: no AVX2")
 }
 
+func quarterTangentAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }
+
 func polarAVX2(length int, x *float64, y *float64, r *float64, t *float64) { panic("vec: no AVX2") }
 
 func addDevianceAVX2(length int, dst *float64, n *float64, p *float64, rounds float64) {

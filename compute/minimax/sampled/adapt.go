@@ -103,6 +103,9 @@ func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random
 		made[i] = build(i, stream(i))
 		w.spend(20 * s.cost)
 	})
+	if err != nil {
+		return nil, true, err
+	}
 	usable = true
 	for _, b := range made {
 		if b == nil || !(b.amplification < maxAmplification) {
@@ -112,7 +115,7 @@ func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random
 			s.reach, s.amplification = max(s.reach, b.reach), max(s.amplification, b.amplification)
 		}
 	}
-	return bases, usable, err
+	return bases, usable, nil
 }
 
 func holds(bases []*basis, b *basis) bool {

@@ -2,7 +2,8 @@ package sampled
 
 import (
 	"cmp"
-	"fmt"
+	"container/heap"
+	"encoding/binary"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -19,8 +20,8 @@ const (
 	// maxAmplification is the most by which a usable basis magnifies the
 	// rounding of the weights in its own logits.
 	maxAmplification = 1e12
-	// maxNoise bounds the share of its terms within which a sum is taken to be 0.
-	maxNoise = 1e-5
+	// slopeNoise is how much noisier than the rows a logit along one of its rays may be.
+	slopeNoise = 1e3
 )
 
 // An edge is the difference of two logits of one cell.
@@ -37,7 +38,13 @@ type star struct {
 	dilation float64
 }
 
-func (s *star) key() string { return fmt.Sprint(s.cell, s.classes, s.dilation) }
+func (s *star) key() string {
+	key := binary.AppendUvarint(nil, uint64(s.dilation))
+	for _, x := range append([]int{s.cell, len(s.classes)}, s.classes...) {
+		key = binary.AppendUvarint(key, uint64(x))
+	}
+	return string(key)
+}
 
 // A basis is as many independent edges as there are parameters. As a
 // distribution it makes its stars independent. By the Cauchy-Binet formula, a
@@ -73,8 +80,9 @@ func (p *problem) candidateCells(random *rand.Rand) []int {
 func (p *problem) randomBasis(random *rand.Rand, dilation float64) *basis {
 	gumbel := func() float64 { return -math.Log(random.ExpFloat64()) }
 	wholeCells := random.IntN(2) == 0
-	var edges []edge
-	for _, cell := range p.candidateCells(random) {
+	cells := p.candidateCells(random)
+	edges := make([]edge, 0, len(cells)*(p.Classes-1))
+	for _, cell := range cells {
 		hub, noise := 0, gumbel()
 		if p.Classes > 2 && !wholeCells {
 			hub = random.IntN(p.Classes)
@@ -95,8 +103,9 @@ func (p *problem) randomBasis(random *rand.Rand, dilation float64) *basis {
 // basisAt returns a basis of the edges that hold the most information at the weights.
 func (p *problem) basisAt(weights []float64, random *rand.Rand, dilation float64) *basis {
 	logits := make([]float64, p.Classes)
-	var edges []edge
-	for _, cell := range p.candidateCells(random) {
+	cells := p.candidateCells(random)
+	edges := make([]edge, 0, len(cells)*(p.Classes-1))
+	for _, cell := range cells {
 		for class := 1; class < p.Classes; class++ {
 			logits[class] = floats.Dot(p.Row(cell), weights[(class-1)*p.Dimension:][:p.Dimension])
 		}
@@ -108,6 +117,41 @@ func (p *problem) basisAt(weights []float64, random *rand.Rand, dilation float64
 		}
 	}
 	return p.greedyBasis(edges, dilation)
+}
+
+// farNeighbour returns the basis of greatest reach that differs from b in the
+// cell of one edge, if that reach is beyond far, and otherwise b. It finds a
+// near tie from a basis that holds either of its rows.
+func (p *problem) farNeighbour(b *basis, far float64, random *rand.Rand) *basis {
+	var edges []edge
+	for _, s := range b.stars {
+		for _, class := range s.classes[1:] {
+			edges = append(edges, edge{cell: s.cell, hub: s.classes[0], class: class})
+		}
+	}
+	const mostTried = 8
+	place, newCell, direction := -1, 0, make([]float64, p.Dimension)
+	for _, i := range random.Perm(len(edges))[:min(len(edges), mostTried)] {
+		dual := b.inverse.Row(i)
+		clear(direction)
+		for k, class := range [2]int{edges[i].class, edges[i].hub} {
+			if class > 0 {
+				vec.Axpy(direction, float64(1-2*k), dual[(class-1)*p.Dimension:])
+			}
+		}
+		length := floats.Norm(dual, math.Inf(1))
+		for cell := range p.Counts {
+			if slope, _ := snappedDot(p.Row(cell), direction, slopeNoise*p.noise); slope != 0 && length > far*math.Abs(slope) {
+				place, newCell, far = i, cell, length/math.Abs(slope)
+			}
+		}
+	}
+	// A cell's edges must share their hub.
+	if place < 0 || slices.ContainsFunc(edges, func(e edge) bool { return e.cell == newCell && e.hub != edges[place].hub }) {
+		return b
+	}
+	edges[place].cell, edges[place].priority = newCell, -1
+	return cmp.Or(p.greedyBasis(edges, b.stars[0].dilation), b)
 }
 
 // edgeVector sets dst to the coefficients of logit[class] − logit[hub] in the weights.
@@ -123,69 +167,37 @@ func (p *problem) edgeVector(dst []float64, cell, hub, class int) {
 
 // greedyBasis takes each edge, by falling priority, that is independent of those
 // before it. It returns nil if rounding leaves too few.
-func (p *problem) greedyBasis(edges []edge, dilation float64) *basis {
-	slices.SortFunc(edges, func(a, b edge) int { return cmp.Compare(b.priority, a.priority) })
-	size := p.parameters
-	// The first len(taken) duals invert the edges taken, and the rest span their null space.
-	duals, taken := make([][]float64, size), make([]edge, 0, size)
-	memory := make([]float64, size*(size+2))
-	for i := range duals {
-		duals[i] = memory[(i+2)*size:][:size]
-		duals[i][i] = 1
-	}
-	vector, products := memory[:size], memory[size:2*size]
-	b, noise := &basis{}, p.noise
-	for _, e := range edges {
-		p.edgeVector(vector, e.cell, e.hub, e.class)
-		next, pivot, pivotTerms := len(taken), -1, 0.0
-		for i := next; i < size; i++ {
-			var terms float64
-			if products[i], terms = snappedDot(vector, duals[i], noise); products[i] != 0 && (pivot < 0 || math.Abs(products[i]) > math.Abs(products[pivot])) {
-				pivot, pivotTerms = i, terms
-			}
-		}
-		if pivot < 0 {
+func (p *problem) greedyBasis(edges queue, dilation float64) *basis {
+	elimination, vector := newElimination(p), make([]float64, p.parameters)
+	var taken []edge
+	for heap.Init(&edges); len(edges) > 0; heap.Pop(&edges) {
+		e := edges[0]
+		if p.edgeVector(vector, e.cell, e.hub, e.class); !elimination.add(vector) {
 			continue
 		}
-		duals[next], duals[pivot], products[next], products[pivot] = duals[pivot], duals[next], products[pivot], products[next]
-		// A pivot that came from cancellation magnifies the rounding in all that follows.
-		noise = min(noise+p.noise*pivotTerms/math.Abs(products[next]), maxNoise)
-		vec.Scale(duals[next], 1/products[next], duals[next])
-		for i := range duals {
-			if i < next {
-				products[i], _ = snappedDot(vector, duals[i], p.noise)
-			}
-			if i != next && products[i] != 0 {
-				subtractSnapped(duals[i], products[i], duals[next], noise)
-			}
-		}
-		b.logScale += math.Log(math.Abs(products[next]))
-		if taken = append(taken, e); len(taken) == size {
-			p.arrange(b, taken, duals, dilation)
-			return b
+		if taken = append(taken, e); len(taken) == p.parameters {
+			return p.arrange(taken, elimination, dilation)
 		}
 	}
 	return nil
 }
 
-// snappedDot returns Σ a · b, or 0 if that is within noise of the terms Σ |a · b|.
-func snappedDot(a, b []float64, noise float64) (dot, terms float64) {
-	for i, x := range a {
-		dot, terms = dot+x*b[i], terms+math.Abs(x*b[i])
-	}
-	if math.Abs(dot) <= noise*terms {
-		return 0, terms
-	}
-	return dot, terms
-}
+// A queue is a heap of edges with the highest priority first.
+type queue []edge
 
-// arrange groups the edges into stars, and completes the basis.
-func (p *problem) arrange(b *basis, edges []edge, duals [][]float64, dilation float64) {
-	size := p.parameters
+func (q *queue) Len() int           { return len(*q) }
+func (q *queue) Less(i, j int) bool { return (*q)[i].priority > (*q)[j].priority }
+func (q *queue) Swap(i, j int)      { (*q)[i], (*q)[j] = (*q)[j], (*q)[i] }
+func (q *queue) Push(e any)         { *q = append(*q, e.(edge)) }
+func (q *queue) Pop() any           { *q = (*q)[:len(*q)-1]; return nil }
+
+// arrange groups the edges that an elimination took into stars.
+func (p *problem) arrange(edges []edge, elimination *elimination, dilation float64) *basis {
+	size, duals, b := p.parameters, elimination.duals, &basis{logScale: elimination.logDet}
 	order, reaches, vector := make([]int, size), make([]float64, size), make([]float64, size)
-	for i, dual := range duals {
+	for i := range size {
 		order[i] = i
-		for j, x := range dual {
+		for j, x := range duals.Row(i) {
 			reaches[j] = max(reaches[j], math.Abs(x))
 		}
 	}
@@ -201,7 +213,7 @@ func (p *problem) arrange(b *basis, edges []edge, duals [][]float64, dilation fl
 		}
 		last := &b.stars[len(b.stars)-1]
 		last.classes = append(last.classes, e.class)
-		vec.Scale(b.inverse.Row(row), sign*dilation, duals[i])
+		vec.Scale(b.inverse.Row(row), sign*dilation, duals.Row(i))
 		p.edgeVector(vector, e.cell, e.hub, e.class)
 		_, terms := snappedDot(vector, reaches, 0)
 		b.amplification = max(b.amplification, terms)
@@ -212,6 +224,7 @@ func (p *problem) arrange(b *basis, edges []edge, duals [][]float64, dilation fl
 		b.logScale += logGamma(half) - half*math.Log(math.Pi)
 		b.key += s.key()
 	}
+	return b
 }
 
 func logGamma(x float64) float64 {

@@ -15,7 +15,7 @@ const (
 	// the mode of the posterior. Less puts it near the mean when labels are separated.
 	firthPower = 0.35
 	// firthPasses and firthDecrement end a climb to that fit, which need only be near.
-	firthPasses, firthDecrement = 6, 0.1
+	firthPasses, firthDecrement = 10, 0.1
 	// nearGap is the shortfall from the supremum, for each parameter, at which that climb starts.
 	nearGap = 0.25
 
@@ -47,6 +47,8 @@ type climb struct {
 	step              []float64
 	decrement, length float64
 	overshoots        int
+	// least is the infimum of the deviance, once it is known.
+	least float64
 }
 
 func newClimber(w *worker) *climber {
@@ -97,7 +99,7 @@ func (c *climber) fit(least []float64, centre, labels vec.Matrix) bool {
 		for s.values[near] < top-nearGap*(1+float64(size)) {
 			near++
 		}
-		least[lane] = -top
+		least[lane], s.least = -top, -top
 		copyColumn(centre, lane, vec.Dense(s.trail[near*size:], size, 1), 0)
 	}
 	if !c.ascend(centre, labels, true) {
@@ -172,20 +174,38 @@ func (c *climber) newton(steps, labels, weights vec.Matrix, firth bool) bool {
 	c.jeffreys.logDensity(c.logDeterminant, weights)
 	if firth {
 		c.likelihood.slope(values, steps, labels, weights, root)
-		vec.Scale(values, -1, values)
-		vec.Axpy(values, firthPower, c.logDeterminant)
 		if c.smoothed != c.jeffreys {
-			c.smoothed.logDensity(c.logDeterminant, weights)
+			c.smoothed.logDensity(c.decrements, weights)
 			root = &c.smoothed.root
 		}
 	} else {
 		c.likelihood.slope(values, steps, labels, weights, nil)
-		vec.Scale(values, -1, values)
 	}
 	root.Forward(direction)
 	softmax.Dot(c.decrements[:weights.Cols], direction, direction)
+	if firth {
+		c.shortenReturns(steps, values)
+		vec.Axpy(values, -firthPower, c.logDeterminant)
+	}
+	vec.Scale(values, -1, values)
 	root.Backward(direction)
 	return c.spend(3 * c.cost * float64(weights.Cols))
+}
+
+// shortenReturns mends the standardised steps that the deviance is too low to
+// explain. They are the penalty's, drawing a logit back from too far out, where
+// the information λ falls exponentially. With a pull of a, Newton's step is a/λ
+// and the right one is ln(a/λ).
+func (c *climber) shortenReturns(steps vec.Matrix, deviances []float64) {
+	const pull = firthPower / 2
+	for i := range steps.Rows {
+		row := steps.Row(i)
+		for column, lane := range c.live {
+			if x := row[column]; lane >= 0 && x*x > max(3*pull, 4*(deviances[column]-c.climbs[lane].least)) {
+				row[column] = pull / x * math.Log(x*x/pull)
+			}
+		}
+	}
 }
 
 // advance accepts or rejects a lane's weights and sets its next, or reports that it is done.
@@ -216,7 +236,7 @@ func (c *climber) advance(s *climb, weights, step vec.Matrix, column int, goal f
 func (s *climb) nextLength(value, decrement float64, firth bool) float64 {
 	switch {
 	case firth:
-		return 1 / (1 + math.Sqrt(decrement/float64(len(s.step))))
+		return 1
 	case s.length >= 1 && decrement < 0.3 && (s.length > 1 || decrement > s.decrement/4) && s.overshoots < 2:
 		// Under separation a plain step divides the decrement by only e.
 		return 1 - max(math.Log(decrement), -8)/2

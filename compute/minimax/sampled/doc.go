@@ -2,9 +2,10 @@
 // group of rows by Monte Carlo.
 //
 // Both draw weights w from J(w) = √det I(w), with I the Fisher information, by
-// importance sampling from a fitted mixture, and anneal them where that is not
-// enough. The volume is the mean weight. For the regret, each w also draws
-// labels, whose maximised likelihood is divided by an estimate of their mass.
+// importance sampling from a fitted mixture (mixture.go). The volume is the mean
+// weight. For the regret, each w also draws labels, whose maximised likelihood is
+// divided by an estimate of their mass (evidence.go). Two classes with continuous
+// columns and single rounds have an estimator of their own (regions.go).
 //
 // An Estimate's Error is the half-width of a 95% interval, widened when the
 // weights are heavy-tailed. Work goes on until it is within the tolerance, and

@@ -18,32 +18,33 @@ import (
 // mean of J P / q over all of them is an unbiased estimate of 1/Q(y).
 type evidence struct {
 	*worker
-	bridge bridge
-	// q is a Student-t distribution about centre. root is that of its precision, and logRoot that root's log determinant.
-	centre, offsets vec.Matrix
-	root            softmax.Cholesky
-	logRoot         []float64
+	// q is a Student-t distribution about centre. root is that of its precision,
+	// and logRoot that root's log determinant.
+	degrees float64
+	centre  vec.Matrix
+	root    softmax.Cholesky
+	logRoot []float64
 	// least is the infimum of the deviance.
-	least, radii, scratch []float64
-	// draws holds the log importance weights of the draws for one block.
-	draws vec.Matrix
+	least []float64
+	// logRatios holds ln(J P / q) for each draw, with P over its supremum.
+	logRatios      vec.Matrix
+	drawn, offsets vec.Matrix
+	radii, scratch []float64
 }
 
 func newEvidence(w *worker) *evidence {
-	p := w.problem
-	memory := p.lanesOf(4)
-	e := &evidence{
-		worker: w,
-		centre: p.lanesOf(p.parameters), offsets: p.lanesOf(p.parameters), draws: p.lanesOf(maxDraws),
+	memory := w.lanesOf(4)
+	return &evidence{
+		worker: w, degrees: 4.0 + 0.5*float64(w.parameters), logRatios: w.lanesOf(maxDraws),
+		centre: w.lanesOf(w.parameters), drawn: w.lanesOf(w.parameters), offsets: w.lanesOf(w.parameters),
 		logRoot: memory.Row(0), least: memory.Row(1), radii: memory.Row(2), scratch: memory.Row(3),
 	}
-	e.bridge = bridge{evaluate: e.evaluate, ellipse: e, degrees: 4 + 0.5*float64(p.parameters), bend: 2}
-	return e
 }
 
 // addTerms adds to each lane's log weight the log of the term for labels drawn
-// at its weights. It returns the sum over the lanes of the draws' spread.
-func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, effort effort, random *rand.Rand) (spread float64, ok bool) {
+// at its weights. It returns the sum, over the lanes, of those weights' own
+// share of the draws' total: 1/draws if q is the posterior, and 1 if it misses.
+func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, draws int, random *rand.Rand) (ownShare float64, ok bool) {
 	e.likelihood.draw(e.labels, weights, random)
 	if !e.climber.fit(e.least, e.centre, e.labels) {
 		return 0, false
@@ -54,68 +55,62 @@ func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, effort eff
 	e.root.LogDet(e.logRoot)
 	vec.Scale(e.logRoot, 0.5, e.logRoot)
 
-	draws, start := rowsOf(e.draws, 0, effort.draws), e.annealer.now.weights
-	copy(start.Data, weights.Data)
-	clear(draws.Data)
-	for i := range draws.Rows {
-		if i > 0 {
-			e.draw(start, random)
-		}
-		if !e.annealer.run(draws.Row(i), &e.bridge, effort.posteriorMoves, i == 0, random) {
+	e.setRadii(weights)
+	e.weigh(e.logRatios.Row(0), weights)
+	for i := 1; i < draws; i++ {
+		e.draw(random)
+		if e.weigh(e.logRatios.Row(i), e.drawn); !e.spend(2 * e.cost * float64(e.lanes)) {
 			return 0, false
 		}
 	}
 	logSums := e.radii
-	softmax.Normalise(draws.Data[:draws.Rows*draws.Cols], logSums, e.scratch)
+	softmax.Normalise(e.logRatios.Data[:draws*e.lanes], logSums, e.scratch)
 	for lane, logSum := range logSums {
-		if logWeights[lane] > logZero/2 {
-			logWeights[lane] += math.Log(float64(draws.Rows)) - logSum
+		if logWeights[lane] += math.Log(float64(draws)) - logSum; logSum < logZero/2 {
+			logWeights[lane] = logZero
 		}
 	}
-	return vec.Sum(draws.Row(0)), true
+	return vec.Sum(e.logRatios.Row(0)), true
 }
 
-// draw fills the weights from q.
-func (e *evidence) draw(weights vec.Matrix, random *rand.Rand) {
-	degrees := e.bridge.degrees
+// draw fills drawn from q, and radii with its squared standard distances from the centre.
+func (e *evidence) draw(random *rand.Rand) {
 	for lane := range e.scratch {
-		e.scratch[lane] = math.Sqrt(degrees / distuv.ChiSquared{K: degrees, Src: random}.Rand())
+		e.scratch[lane] = math.Sqrt(e.degrees / distuv.ChiSquared{K: e.degrees, Src: random}.Rand())
 	}
-	fillNormals(weights, e.scratch, random)
-	e.spread(weights, 1)
-}
-
-// evaluate bridges from q to J(w) P(y|w) / sup P(y|·).
-func (e *evidence) evaluate(logStart, logRatio []float64, weights vec.Matrix) bool {
-	e.squaredRadii(e.radii, weights)
-	studentLogDensity(logStart, e.radii, e.parameters, e.bridge.degrees, 1)
-	vec.Add(logStart, logStart, e.logRoot)
-	e.jeffreys.logDensity(logRatio, weights)
-	e.likelihood.deviance(e.scratch, e.labels, weights)
-	for lane, deviance := range e.scratch {
-		// The fit is not to be beaten, but rounding may have stopped it short.
-		logRatio[lane] -= max(deviance-e.least[lane], 0) + logStart[lane]
-		if !(logRatio[lane] > logZero) {
-			logRatio[lane] = logZero
+	for i := range e.drawn.Rows {
+		row := e.drawn.Row(i)
+		for lane, deviation := range e.scratch {
+			row[lane] = deviation * random.NormFloat64()
 		}
 	}
-	return e.spend(2 * e.cost * float64(e.lanes))
+	softmax.Dot(e.radii, e.drawn.Data, e.drawn.Data)
+	e.root.Backward(e.drawn.Data)
+	vec.Add(e.drawn.Data, e.drawn.Data, e.centre.Data)
 }
 
-func (e *evidence) squaredRadii(dst []float64, weights vec.Matrix) {
+func (e *evidence) setRadii(weights vec.Matrix) {
 	vec.Sub(e.offsets.Data, weights.Data, e.centre.Data)
-	clear(dst)
 	for i := range e.parameters {
 		standard := e.offsets.Row(i)
 		vec.Mul(standard, standard, e.root.At(i, i))
 		for j := i + 1; j < e.parameters; j++ {
 			vec.MulAdd(standard, e.offsets.Row(j), e.root.At(j, i))
 		}
-		vec.MulAdd(dst, standard, standard)
 	}
+	softmax.Dot(e.radii, e.offsets.Data, e.offsets.Data)
 }
 
-func (e *evidence) spread(noise vec.Matrix, pull float64) {
-	e.root.Backward(noise.Data)
-	vec.Axpy(noise.Data, pull, e.centre.Data)
+// weigh sets the log ratios at the weights, given their radii.
+func (e *evidence) weigh(logRatios []float64, weights vec.Matrix) {
+	logDensities := e.radii
+	studentLogDensity(logDensities, e.radii, e.parameters, e.degrees, 1)
+	e.jeffreys.logDensity(logRatios, weights)
+	e.likelihood.deviance(e.scratch, e.labels, weights)
+	for lane, deviance := range e.scratch {
+		logRatios[lane] -= max(deviance-e.least[lane], 0) + logDensities[lane] + e.logRoot[lane]
+		if !(logRatios[lane] > logZero) {
+			logRatios[lane] = logZero
+		}
+	}
 }

@@ -13,7 +13,7 @@ import (
 
 const (
 	// firstGuards is the number of random bases that the first mixture tries.
-	firstGuards = 24
+	firstGuards = 32
 	// probes is the number of random bases in one search for mass that the mixture misses.
 	probes = 128
 	// farReach is the reach from which a basis can lie beyond the ladder.
@@ -28,9 +28,14 @@ const (
 	maxBases = 400
 )
 
-func (s *sampler) randomBases(ctx context.Context, n int) ([]*basis, error) {
-	bases, usable, err := s.makeBases(ctx, n, func(_ int, random *rand.Rand) *basis {
-		return s.randomBasis(random, s.randomDilation(random))
+// randomBases draws n bases. Every other one gives way to a neighbour whose reach is beyond far, if it has one.
+func (s *sampler) randomBases(ctx context.Context, n int, far float64) ([]*basis, error) {
+	bases, usable, err := s.makeBases(ctx, n, func(i int, random *rand.Rand) *basis {
+		b := s.randomBasis(random, s.randomDilation(random))
+		if b != nil && i%2 == 1 {
+			return s.farNeighbour(b, far, random)
+		}
+		return b
 	})
 	for _, b := range bases {
 		b.guard = !s.spannable() || b.reach > spannedReach
@@ -39,9 +44,18 @@ func (s *sampler) randomBases(ctx context.Context, n int) ([]*basis, error) {
 	return bases, err
 }
 
+// unusualReach returns the reach that marks a near tie. Among many continuous
+// rows some neighbour of every basis reaches about as far as their number.
+func (p *problem) unusualReach(crowded bool) float64 {
+	if crowded {
+		return 1e3 * float64(len(p.Counts)*p.parameters)
+	}
+	return 1.5 * farReach
+}
+
 // survey learns from some random bases how far out the mass can lie.
 func (s *sampler) survey(ctx context.Context) (err error) {
-	s.surveyed, err = s.randomBases(ctx, firstGuards)
+	s.surveyed, err = s.randomBases(ctx, firstGuards, s.unusualReach(s.crowding() > 4*rayCrowding))
 	s.covered = s.reach < farReach
 	finenesses := []float64{1}
 	for _, b := range s.surveyed {
@@ -63,7 +77,7 @@ func (p *problem) finenessOf(b *basis) float64 {
 	}
 	slowest, squares := math.Inf(1), 0.0
 	for cell := range p.Counts {
-		if slope, _ := snappedDot(p.Row(cell), b.inverse.Data[at:][:p.Dimension], 1e3*p.noise); slope != 0 {
+		if slope, _ := snappedDot(p.Row(cell), b.inverse.Data[at:][:p.Dimension], slopeNoise*p.noise); slope != 0 {
 			slowest, squares = min(slowest, math.Abs(slope)), squares+slope*slope
 		}
 	}
@@ -106,7 +120,7 @@ func withBases(p *problem, m *mixture, bases []*basis, share float64) *mixture {
 // from fresh bases, and any that gives a log weight above limit joins the
 // mixture. It reports whether there were none.
 func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err error) {
-	bases, err := s.randomBases(ctx, probes)
+	bases, err := s.randomBases(ctx, probes, s.unusualReach(s.rays))
 	if err != nil {
 		return false, err
 	}
@@ -116,16 +130,16 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 	blocks := (len(bases) + perBlock - 1) / perBlock
 	missed, stream := make([]bool, len(bases)), s.streams(blocks)
 	err = s.crew.run(ctx, blocks, func(w *worker, block int) {
-		random, now := stream(block), &w.annealer.now
+		random := stream(block)
 		w.proposer.use(s.problem, s.mixture)
 		for slot := range perBlock {
 			w.proposer.points.restart(random, drawsEach)
 			w.proposer.points.run(0, drawsEach)
-			w.proposer.drawBasis(columnsOf(now.weights, slot*drawsEach, (slot+1)*drawsEach), bases[(block*perBlock+slot)%len(bases)])
+			w.proposer.drawBasis(columnsOf(w.drawn, slot*drawsEach, (slot+1)*drawsEach), bases[(block*perBlock+slot)%len(bases)])
 		}
-		w.evaluate(now.logStart, now.logRatio, now.weights)
+		w.weigh(w.logRatios, w.drawn)
 		for slot := range min(perBlock, len(bases)-block*perBlock) {
-			missed[block*perBlock+slot] = slices.Max(now.logRatio[slot*drawsEach:][:drawsEach]) > limit
+			missed[block*perBlock+slot] = slices.Max(w.logRatios[slot*drawsEach:][:drawsEach]) > limit
 		}
 	})
 	var found []*basis

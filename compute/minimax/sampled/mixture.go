@@ -70,7 +70,10 @@ func (m *mixture) cost() float64 {
 	size := float64(m.colour.Rows)
 	cost := size*size/10 + 8*size + 4*float64(len(m.scales))
 	if m.spanning != nil {
-		cost += 3 * m.spanning.cost
+		cost += m.spanning.cost
+		if m.spanning.listing == nil {
+			cost += 2.5 * m.spanning.cost
+		}
 	}
 	for _, edges := range m.stars {
 		cost += float64(edges.Rows) * (size/10 + 2.5)
@@ -116,6 +119,9 @@ func (q *proposer) use(p *problem, m *mixture) {
 		q.spanner = newSpanner(m.spanning)
 	}
 	if q.mixture != m {
+		if m.spanning != nil {
+			q.spanner.spanning = m.spanning
+		}
 		q.mixture, q.terms, q.starTerms = m, p.lanesOf(len(m.shares)), p.lanesOf(len(m.stars))
 	}
 }
@@ -140,6 +146,8 @@ func (q *proposer) draw(logWeights []float64, weights vec.Matrix, first int) {
 		switch dst := columnsOf(weights, start-first, end-first); {
 		case component < len(q.scales):
 			q.drawStudent(dst, q.scales[component])
+		case component < q.firstBasis() && q.spanning.listing != nil:
+			q.spanning.listing.draw(dst, columnsOf(q.standard, 0, dst.Cols), q.profile, q.points, total-share, share)
 		case component < q.firstBasis():
 			q.spanned = [2]int{start - first, end - first}
 			q.spanner.draw(logWeights[start-first:end-first], dst, q.profile, q.points)
@@ -181,7 +189,13 @@ func (q *proposer) drawBasis(dst vec.Matrix, b *basis) {
 
 // logDensity sets dst to the mixture's log density at the weights.
 func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
-	q.squaredRadii(q.squares, weights)
+	if len(q.shares) == 1 && q.spanning != nil {
+		q.spanner.logDensity(dst, weights, q.profile, 1)
+		vec.Affine(q.terms.Data, 0, dst, 1)
+		return
+	}
+	vec.MatMul(q.standard, q.whiten, weights)
+	softmax.Dot(q.squares, q.standard.Data, q.standard.Data)
 	for rung, scale := range q.scales {
 		term := q.terms.Row(rung)
 		studentLogDensity(term, q.squares, weights.Rows, ladderDegrees, scale)
@@ -203,15 +217,4 @@ func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
 		}
 	}
 	softmax.Normalise(q.terms.Data, dst, q.scratch)
-}
-
-// squaredRadii and spread make the ladder's shape an ellipse about the origin.
-func (q *proposer) squaredRadii(dst []float64, weights vec.Matrix) {
-	vec.MatMul(q.standard, q.whiten, weights)
-	softmax.Dot(dst, q.standard.Data, q.standard.Data)
-}
-
-func (q *proposer) spread(noise vec.Matrix, _ float64) {
-	copy(q.standard.Data, noise.Data)
-	vec.MatMul(noise, q.colour, q.standard)
 }

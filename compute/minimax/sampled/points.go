@@ -3,7 +3,10 @@ package sampled
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
+	"sync"
 
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -25,21 +28,56 @@ type points struct {
 func newPoints(p *problem) *points {
 	s, memory := &points{}, p.lanesOf(4)
 	s.indices, s.radii, s.angles, s.spare = memory.Row(0), memory.Row(1), memory.Row(2), memory.Row(3)
-	// Square roots of primes are independent over the rationals.
-	var primes []int
-	for n := 2; len(primes) < 3*p.parameters+ladderDegrees; n++ {
-		isPrime := true
-		for _, prime := range primes {
-			isPrime = isPrime && n%prime != 0
-		}
-		if isPrime {
-			_, step := math.Modf(math.Sqrt(float64(n)))
-			primes, s.steps = append(primes, n), append(s.steps, step)
-		}
-	}
+	s.steps = steps(3*p.parameters + ladderDegrees)
 	s.shifts = make([]float64, len(s.steps))
 	return s
 }
+
+// steps returns that many steps of the sequence. Only the first are worth a search.
+func steps(n int) []float64 {
+	all, random := slices.Clone(searchedSteps()), compute.Random(0, 1)
+	for len(all) < n {
+		all = append(all, random.Float64())
+	}
+	return all[:n]
+}
+
+// searchedSteps chooses each step in turn, from random candidates, for the least
+// mean squared error on runs of many lengths. For smooth periodic integrands, a
+// run of length n has an error that goes with
+//
+//	Σ_{0<k<n} (n − k) Π_i (1 + weight · B₂({k · step_i}))
+//
+// where B₂(x) = x² − x + 1/6 (Sloan and Joe 1994).
+var searchedSteps = sync.OnceValue(func() (found []float64) {
+	const count, candidates, longest, weight, decay = 20, 400, 512, 3.0, 0.8
+	lags, terms, factors := make([]float64, longest), make([]float64, longest), make([]float64, longest)
+	for i := range lags {
+		lags[i] = float64(i + 1)
+		for length := 8; length <= longest; length *= 2 {
+			terms[i] += max(float64(length)-lags[i], 0) * math.Pow(float64(length), -decay)
+		}
+	}
+	setFactors := func(step float64) {
+		vec.Kronecker(factors, lags, step, 0)
+		vec.LessProduct(factors, factors, factors, factors)
+		vec.Affine(factors, -weight, factors, 1+weight/6)
+	}
+	random := compute.Random(0, 0)
+	for range count {
+		best, least := 0.0, math.Inf(1)
+		for range candidates {
+			step := random.Float64()
+			if setFactors(step); vec.Dot(terms, factors) < least {
+				best, least = step, vec.Dot(terms, factors)
+			}
+		}
+		setFactors(best)
+		vec.Mul(terms, terms, factors)
+		found = append(found, best)
+	}
+	return found
+})
 
 // restart begins an independent sequence of count points.
 func (s *points) restart(random *rand.Rand, count int) {
@@ -53,6 +91,9 @@ func (s *points) restart(random *rand.Rand, count int) {
 func (s *points) below(share float64) int {
 	return int(math.Ceil(share*float64(s.count) - s.stratum))
 }
+
+// position returns a point's evenly spaced coordinate.
+func (s *points) position(index int) float64 { return (float64(index) + s.stratum) / float64(s.count) }
 
 // run selects the points from start up to end, at most one for each lane.
 func (s *points) run(start, end int) {
@@ -103,12 +144,18 @@ func (s *points) chiSquares(dst []float64, degrees int) {
 	vec.Scale(dst, -2, dst)
 }
 
-// tangents fills dst with the tangents of angles uniform on a quarter turn.
-func (s *points) tangents(dst []float64) {
-	angles, cosines, ones := s.angles[:len(dst)], s.spare[:len(dst)], s.radii[:len(dst)]
+// logits fills dst with draws from a profile. The tangent of an angle uniform on
+// a quarter turn gives both its parts.
+func (s *points) logits(dst []float64, h profile) {
+	angles, coins := s.angles[:len(dst)], s.spare[:len(dst)]
 	s.uniforms(angles)
-	vec.Affine(ones, 0, angles, 1)
-	vec.Scale(angles, 0.5, angles)
-	vec.Polar(cosines, dst, ones, angles)
-	vec.Div(dst, dst, cosines)
+	vec.QuarterTangent(dst, angles)
+	if h.tailShare > 0 {
+		s.uniforms(coins)
+		vec.LogOrHalfGap(dst, dst, coins, h.tailShare, h.tailWidth, 2*h.dilation)
+		return
+	}
+	clear(angles)
+	vec.AddLog(angles, 2*h.dilation, dst)
+	copy(dst, angles)
 }

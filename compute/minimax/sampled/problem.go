@@ -85,15 +85,6 @@ func (p *problem) largestEntry(done []bool) (pivot, column int) {
 	return pivot, column
 }
 
-// subtractSnapped subtracts factor · x from dst, leaving 0 where they cancel to within noise.
-func subtractSnapped(dst []float64, factor float64, x []float64, noise float64) {
-	for i, was := range dst {
-		if dst[i] -= factor * x[i]; math.Abs(dst[i]) <= noise*math.Abs(was) {
-			dst[i] = 0
-		}
-	}
-}
-
 // lanesOf returns an empty matrix with a column for each lane.
 func (p *problem) lanesOf(rows int) vec.Matrix {
 	return vec.Dense(make([]float64, rows*p.lanes), rows, p.lanes)

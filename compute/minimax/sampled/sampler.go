@@ -12,13 +12,15 @@ import (
 
 const (
 	// maxBatch bounds the samples in a batch, and maxWave those drawn between two tests of convergence.
-	maxBatch, maxWave = 1 << 13, 1 << 20
+	maxBatch, maxWave = 1 << 16, 1 << 20
 	// waveCost bounds the work between two tests of convergence.
 	waveCost = 4e8
 	// maxTraining bounds the samples that a refit learns from.
 	maxTraining = 1 << 13
 	// minEffective is the fewest effective samples from which an estimate can converge.
 	minEffective = 100
+	// collapsed and even are the efficiencies of very uneven and of good weights.
+	collapsed, even = 0.002, 0.15
 	// minHits is the fewest effective samples that show that the rays have been found.
 	minHits = 8
 	// maxOwnShare is the most that the weights behind the labels may add to the
@@ -51,8 +53,8 @@ type sampler struct {
 
 // solve runs refine until it converges or the deadline comes.
 func solve(ctx context.Context, g *design.Group, tolerance float64, options compute.Options, refine func(*sampler, context.Context) error) (compute.Estimate, error) {
-	if err := check(g, tolerance); err != nil {
-		return compute.Estimate{}, err
+	if !(tolerance > 0) {
+		return compute.Estimate{}, compute.Syntaxf("tolerance must be positive, not %v", tolerance)
 	}
 	s := &sampler{problem: newProblem(g), options: options, tolerance: tolerance, lower: math.Inf(-1), best: compute.Estimate{Error: math.Inf(1)}}
 	s.crew.executor = options.Exec()
@@ -74,78 +76,11 @@ func solve(ctx context.Context, g *design.Group, tolerance float64, options comp
 	return s.result(), nil
 }
 
-// maxCrewMemory bounds the workers' memory, by using fewer of them.
-const maxCrewMemory = 256 << 20
-
-// workerMemory and sharedMemory bound the bytes in use.
-func (p *problem) workerMemory() int64 {
-	perLane := 2*len(p.Counts)*p.Classes + 5*p.parameters*p.parameters + 3*maxPasses*p.parameters + 2*min(len(p.Counts)*p.Classes, maxBases*p.parameters)
-	return 8 * int64(p.lanes*perLane+3*len(p.Rows)+32*blockEntries)
-}
-
-func (p *problem) sharedMemory() int64 {
-	return 8 * int64(4*len(p.Rows)+maxWave+maxTraining*(p.parameters+4*maxLearned)+2*maxBases*p.parameters*p.parameters)
-}
-
 // streams sets aside n random streams.
 func (s *sampler) streams(n int) func(i int) *rand.Rand {
 	first := s.used
 	s.used += uint64(n)
 	return func(i int) *rand.Rand { return compute.Random(s.options.Seed, first+uint64(i)) }
-}
-
-// A round is samples from one mixture at one effort.
-type round struct {
-	*tally
-	effort effort
-	// spanned, priorSquares and ownShare sum those of the batches.
-	spanned                *tally
-	priorSquares, ownShare float64
-	// blocks is the size of its batches, and cost that of a sample.
-	blocks int
-	cost   float64
-	// first holds the batches to learn from.
-	first []*batch
-}
-
-// newRound prepares for about that many samples.
-func (s *sampler) newRound(effort effort, samples float64) *round {
-	r := &round{tally: newTally(), spanned: newTally(), effort: effort, blocks: 1}
-	if effort.regions != nil {
-		r.cost = 50 * s.cost
-		return r
-	}
-	r.cost = (s.cost + s.mixture.cost()) * float64(1+effort.moves)
-	if effort.draws > 0 {
-		r.cost = r.cost*float64(effort.candidates) + s.cost*float64(50+2*effort.draws*(1+effort.posteriorMoves))
-	} else if effort.moves == 0 {
-		r.blocks = max(1, int(min(samples/minBatches, maxBatch, waveCost/minBatches/r.cost))/s.lanes)
-	}
-	return r
-}
-
-// extend adds at least that many samples to a round, or as many as make a wave.
-// If ctx ends it adds those that were finished.
-func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
-	size := r.blocks * s.lanes
-	const fewestBatches = 4
-	n := int(math.Ceil(min(samples, maxWave, max(waveCost/r.cost, float64(fewestBatches*size))) / float64(size)))
-	batches, stream := make([]*batch, n), s.streams(n)
-	keeps := func(i int) bool { return r.effort.draws == 0 && r.count+i*size < maxTraining }
-	err := s.crew.run(ctx, n, func(w *worker, i int) {
-		batches[i] = w.sample(s.mixture, r.effort, r.blocks, keeps(i), stream(i))
-	})
-	for _, b := range batches {
-		if b != nil {
-			r.add(b.logWeights)
-			r.spanned.add(b.spanned)
-			r.priorSquares, r.ownShare = r.priorSquares+b.priorSquares, r.ownShare+b.ownShare
-			if len(r.first)*size < maxTraining {
-				r.first = append(r.first, b)
-			}
-		}
-	}
-	return err
 }
 
 // fill extends a round to that many samples, and records its estimate. It stops
@@ -215,16 +150,20 @@ func (s *sampler) finish(ctx context.Context, r *round, limit float64) (err erro
 	return err
 }
 
-// cover probes the mixture behind a round of the volume, unless that is known
-// to be needless. If the probe adds bases, the round is out of date.
+// cover probes the mixture behind a round of the volume, unless that is needless or
+// cannot earn trust. If the probe adds bases, the round is out of date.
 func (s *sampler) cover(ctx context.Context, r *round) (err error) {
-	if s.covered {
+	if s.covered || s.rays && !s.spannable() {
 		return nil
 	}
 	// A weight above the whole round's sum is one that it could not have drawn.
 	limit := r.shift + math.Log(r.sum)
-	if r.efficiency() < collapsed || r.effort.moves > 0 {
+	switch {
+	case r.efficiency() < collapsed:
 		limit += float64(s.parameters) / 4
+	case r.efficiency() > even:
+		// Weights this even converge from few samples, so less must be left to chance.
+		limit -= 3
 	}
 	s.covered, err = s.probe(ctx, limit)
 	return err

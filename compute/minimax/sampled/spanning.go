@@ -39,6 +39,8 @@ type spanning struct {
 	outers []vec.Matrix
 	// logMass is about the log of the mean importance weight, which is divided out.
 	logMass float64
+	// listing, if not nil, gives the bases in place of random draws.
+	listing *listing
 	// cost is that of one density.
 	cost float64
 }
@@ -171,9 +173,7 @@ func (s *spanner) draw(logWeights []float64, dst vec.Matrix, h profile, points *
 				axis[i*lanes+lane] = x
 			}
 		}
-		points.tangents(logits)
-		points.uniforms(products)
-		vec.LogOrHalfGap(logits, logits, products, h.tailShare, h.tailWidth, 2*h.dilation)
+		points.logits(logits, h)
 		vec.Mul(logits, logits, roots)
 		softmax.Dot(products, axis, standard.Data)
 		vec.Sub(logits, logits, products)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
@@ -22,6 +23,13 @@ const (
 	// margin widens the interval, because stopping when it first looks narrow
 	// enough favours the runs that missed their large weights.
 	margin = 1.05
+	// fewEffective is the effective sample size at which the allowance for unseen
+	// weights is doubled. So few say little of the tail beyond them.
+	fewEffective = 40
+	// maxDeviation is the widest spread of log weights that says anything of their mean.
+	maxDeviation = 50
+	// maxTailIndex is the heaviest Pareto tail allowed for. At 1 it has no mean.
+	maxTailIndex = 0.85
 )
 
 // A tally sums importance weights, in batches of one size.
@@ -32,9 +40,11 @@ type tally struct {
 	// logSums holds the log of each batch's sum.
 	logSums []float64
 	// tail holds at least the tailLength largest log weights, and none left out is above floor.
-	tail    []float64
-	floor   float64
-	scratch []float64
+	tail  []float64
+	floor float64
+	// mostlyMisses is set if most weights are about 0 by design, and say nothing of the tail.
+	mostlyMisses bool
+	scratch      []float64
 }
 
 func newTally() *tally { return &tally{shift: logZero, floor: math.Inf(-1)} }
@@ -73,7 +83,8 @@ func (t *tally) estimate() compute.Estimate {
 		return compute.Estimate{Error: math.Inf(1)}
 	}
 	logMean := t.shift + math.Log(t.sum/float64(t.count))
-	return compute.Estimate{Value: logMean, Error: margin*t.scatter() + t.unseen(logMean)}
+	caution := 1 + 2/(1+t.effective()/fewEffective)
+	return compute.Estimate{Value: logMean, Error: margin*t.scatter() + caution*t.unseen(logMean)}
 }
 
 // scatter returns the half-width of a 95% interval, relative to the mean.
@@ -90,23 +101,29 @@ func (t *tally) scatter() float64 {
 }
 
 // unseen returns how much the log mean would rise with the weights too rare to
-// have been drawn, if the largest are the tail of a log-normal distribution. It
-// takes the tail to be two standard errors heavier than it looks.
+// have been drawn. It extends the largest as a log-normal tail and as a Pareto
+// one, each somewhat heavier than they look, and takes the worse.
 func (t *tally) unseen(logMean float64) float64 {
 	slices.Sort(t.tail)
 	count := float64(t.count)
-	length := min(tailLength, t.count/3, int(3*math.Sqrt(count)))
-	tail := t.tail[len(t.tail)-length:]
+	length := math.Floor(min(tailLength, count/3, 3*math.Sqrt(count)))
+	if t.mostlyMisses {
+		length = math.Floor(min(length, 8+2*t.effective()))
+	}
+	tail := t.tail[len(t.tail)-int(length):]
+	excess, doubt := stat.Mean(tail[1:], nil)-tail[0], 1/math.Sqrt(length)
+
 	normal := distuv.UnitNormal
-	threshold := -normal.Quantile(float64(length) / count)
-	normalExcess := normal.Prob(threshold)/normal.Survival(threshold) - threshold
-	deviation := (stat.Mean(tail[1:], nil) - tail[0]) / normalExcess * (1 + 2/math.Sqrt(float64(length)))
-	if !(deviation < 1e3) {
+	threshold := -normal.Quantile(length / count)
+	deviation := excess * (1 + 2*doubt) / (normal.Prob(threshold)/normal.Survival(threshold) - threshold)
+	if !(deviation < maxDeviation) {
 		return math.Inf(1)
 	}
-	beyond := normal.Survival(-normal.Quantile(1/count) - deviation)
-	logUnseen := tail[0] - deviation*threshold + deviation*deviation/2 + math.Log(beyond) - logMean
-	return max(logUnseen, 0) + math.Log1p(math.Exp(-math.Abs(logUnseen)))
+	logNormalMass := deviation*(deviation/2-threshold) + math.Log(normal.Survival(-normal.Quantile(1/count)-deviation))
+
+	index := min(excess*(1+doubt), maxTailIndex)
+	logParetoMass := index*math.Log(length) - math.Log(count*(1-index))
+	return floats.LogSumExp([]float64{0, tail[0] + max(logNormalMass, logParetoMass) - logMean})
 }
 
 // effectiveSize returns the effective number of samples with their weights raised to a power.

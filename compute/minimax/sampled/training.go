@@ -100,7 +100,7 @@ func (s *sampler) compare(ctx context.Context, t *training, m *mixture) error {
 	return s.crew.run(ctx, len(t.blocks), func(w *worker, block int) {
 		w.proposer.use(s.problem, m)
 		targets := t.targets[block*s.lanes:][:s.lanes]
-		w.evaluate(w.candidate, targets, t.blocks[block])
+		w.weigh(targets, t.blocks[block])
 		for component := range m.shares {
 			copy(t.densities.Row(component)[block*s.lanes:], w.proposer.terms.Row(component))
 		}

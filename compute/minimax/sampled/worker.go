@@ -9,17 +9,14 @@ import (
 )
 
 // maxDraws bounds effort.draws.
-const maxDraws = 32
+const maxDraws = 256
 
 // An effort says how much work goes into one sample.
 type effort struct {
-	// moves anneal the weights from the mixture to J.
-	moves int
-	// candidates is how many such weights one is chosen from, for labels to be drawn at.
+	// candidates is how many draws of the weights one is chosen from, for labels to be drawn at.
 	candidates int
-	// draws is the number of terms in the estimate of the labels' evidence, or 0
-	// for the volume alone, and posteriorMoves anneal each of them.
-	draws, posteriorMoves int
+	// draws is the number of terms in the estimate of the labels' evidence, or 0 for the volume alone.
+	draws int
 	// regions, if not nil, replaces all of the above.
 	regions *regions
 }
@@ -45,8 +42,6 @@ type worker struct {
 	*problem
 	jeffreys *jeffreys
 	proposer *proposer
-	annealer *annealer
-	bridge   bridge
 	// These are empty until they are needed.
 	labels     vec.Matrix
 	likelihood *likelihood
@@ -54,20 +49,21 @@ type worker struct {
 	evidence   *evidence
 	counter    *counter
 
-	chosen    vec.Matrix
-	candidate []float64
+	// drawn holds the last draws from the mixture, and chosen those to draw labels at.
+	drawn, chosen vec.Matrix
+	// These hold a number for each lane.
+	candidate, logDensities, logRatios []float64
 	// pause lets other work run, and returns false if this work is to stop.
 	pause func() bool
 	spent float64
 }
 
 func newWorker(p *problem) *worker {
-	w := &worker{
-		problem: p, jeffreys: newJeffreys(p), proposer: newProposer(p), annealer: newAnnealer(p),
-		chosen: p.lanesOf(p.parameters), candidate: make([]float64, p.lanes),
+	memory := p.lanesOf(3)
+	return &worker{
+		problem: p, jeffreys: newJeffreys(p), proposer: newProposer(p), drawn: p.lanesOf(p.parameters), chosen: p.lanesOf(p.parameters),
+		candidate: memory.Row(0), logDensities: memory.Row(1), logRatios: memory.Row(2),
 	}
-	w.bridge = bridge{evaluate: w.evaluate, ellipse: w.proposer, degrees: 1, bend: 1}
-	return w
 }
 
 // spend records work done, pausing about once a millisecond. It returns false if the work is to stop.
@@ -79,18 +75,23 @@ func (w *worker) spend(cost float64) bool {
 	return w.pause()
 }
 
-// evaluate bridges from the mixture to J.
-func (w *worker) evaluate(logStart, logRatio []float64, weights vec.Matrix) bool {
-	w.proposer.logDensity(logStart, weights)
-	w.jeffreys.logDensity(logRatio, weights)
-	vec.Sub(logRatio, logRatio, logStart)
+// weigh sets logRatios to the log of J over the mixture's density.
+func (w *worker) weigh(logRatios []float64, weights vec.Matrix) bool {
+	w.proposer.logDensity(w.logDensities, weights)
+	w.jeffreys.logDensity(logRatios, weights)
+	for lane, logDensity := range w.logDensities {
+		// A draw where its own density is lost to rounding says nothing.
+		if logRatios[lane] -= logDensity; !(logDensity > logZero/2 && logRatios[lane] > logZero) {
+			logRatios[lane] = logZero
+		}
+	}
 	return w.spend((w.cost + w.proposer.cost()) * float64(w.lanes))
 }
 
 // sample returns a batch of that many blocks of lanes, or nil if it was stopped.
 func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
 	w.prepare(m, effort)
-	b, now := &batch{logWeights: make([]float64, blocks*w.lanes)}, w.annealer.now.weights
+	b := &batch{logWeights: make([]float64, blocks*w.lanes)}
 	w.proposer.points.restart(random, len(b.logWeights))
 	for first := 0; first < len(b.logWeights); first += w.lanes {
 		var ok bool
@@ -100,8 +101,8 @@ func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random
 		case effort.draws > 0:
 			ok = w.sampleLabels(b, logWeights, effort, random)
 		default:
-			if ok = w.sampleWeights(b, logWeights, first, effort.moves, random); keep {
-				b.weights = append(b.weights, vec.Dense(slices.Clone(now.Data), now.Rows, now.Cols))
+			if ok = w.sampleWeights(b, logWeights, first); keep {
+				b.weights = append(b.weights, vec.Dense(slices.Clone(w.drawn.Data), w.parameters, w.lanes))
 			}
 		}
 		if !ok {
@@ -126,13 +127,13 @@ func (w *worker) prepare(m *mixture, effort effort) {
 	}
 }
 
-// sampleWeights leaves a block of weighted draws from J in the annealer.
-func (w *worker) sampleWeights(b *batch, logWeights []float64, first, moves int, random *rand.Rand) bool {
+// sampleWeights fills drawn with a block of draws from J, and sets their log weights.
+func (w *worker) sampleWeights(b *batch, logWeights []float64, first int) bool {
 	q := w.proposer
-	q.draw(logWeights, w.annealer.now.weights, first)
-	if !w.annealer.run(logWeights, &w.bridge, moves, false, random) {
+	if q.draw(logWeights, w.drawn, first); !w.weigh(w.logRatios, w.drawn) {
 		return false
 	}
+	vec.Add(logWeights, logWeights, w.logRatios)
 	for lane := q.spanned[0]; w.rays && lane < q.spanned[1]; lane++ {
 		b.spanned = append(b.spanned, logWeights[lane]-math.Log(q.terms.Row(len(q.scales))[lane]+1e-300))
 	}
@@ -142,10 +143,9 @@ func (w *worker) sampleWeights(b *batch, logWeights []float64, first, moves int,
 // sampleLabels sets one block's terms of the Shtarkov sum. Each lane picks one of
 // its candidates by weight, and that one then stands for their mean weight.
 func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, random *rand.Rand) bool {
-	now := w.annealer.now.weights
 	for i := range effort.candidates {
 		w.proposer.points.restart(random, w.lanes)
-		if !w.sampleWeights(b, w.candidate, 0, effort.moves, random) {
+		if !w.sampleWeights(b, w.candidate, 0) {
 			return false
 		}
 		// Neighbouring lanes share a component, so a random turn mixes them.
@@ -158,13 +158,13 @@ func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, ran
 				logWeights[lane] = max(logWeight, logWeights[lane]) + math.Log1p(math.Exp(-math.Abs(logWeight-logWeights[lane])))
 			}
 			if logWeight-logWeights[lane] >= -random.ExpFloat64() {
-				copyColumn(w.chosen, lane, now, from)
+				copyColumn(w.chosen, lane, w.drawn, from)
 			}
 		}
 	}
 	vec.Affine(logWeights, 1, logWeights, -math.Log(float64(effort.candidates)))
 	b.priorSquares += 1 / effectiveSize(logWeights, 1)
-	ownShare, ok := w.evidence.addTerms(logWeights, w.chosen, effort, random)
+	ownShare, ok := w.evidence.addTerms(logWeights, w.chosen, effort.draws, random)
 	b.ownShare += ownShare
 	return ok
 }

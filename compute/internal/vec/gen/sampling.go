@@ -4,12 +4,17 @@ import "math"
 
 func init() {
 	define("sampling", func(f *family) {
-		f.kernel("Kronecker", "sets dst to twice the distance from shift + step · index to the nearest whole\nnumber, kept inside (0, 1). A uniform shift makes each element uniform.", func(k *kernel) {
+		f.kernel("Kronecker", "sets dst to the fractional part of shift + step · index, kept inside (0, 1).", func(k *kernel) {
 			const rounder = 0x1.8p52
 			dst := k.slice("dst")
 			x := fma(k.slice("index"), k.scalar("step"), k.scalar("shift"))
-			distance := abs(sub(x, sub(add(x, constant(rounder)), constant(rounder))))
-			k.set(dst, smaller(constant(1-0x1p-53), larger(constant(0x1p-53), add(distance, distance))))
+			signed := sub(x, sub(add(x, constant(rounder)), constant(rounder)))
+			fraction := choose(less(signed, constant(0)), add(signed, constant(1)), signed)
+			k.set(dst, smaller(constant(1-0x1p-53), larger(constant(0x1p-53), fraction)))
+		})
+		f.kernel("QuarterTangent", "sets dst = tan(πx/2), for x inside (0, 1).", func(k *kernel) {
+			dst, half := k.slice("dst"), mul(k.slice("x"), constant(0.5))
+			k.set(dst, div(sinPi(half), sinPi(sub(constant(0.5), half))))
 		})
 		f.kernel("Polar", "sets x = r cos πt and y = r sin πt, for t from −1 to 1.", func(k *kernel) {
 			x, y, r, t := k.slice("x"), k.slice("y"), k.slice("r"), k.slice("t")
