@@ -197,6 +197,9 @@ func (a fraction) scale(column []fraction) {
 }
 
 func (a fraction) subtract(target, source []fraction) {
+	if a.isZero() {
+		return
+	}
 	for i, x := range source {
 		if x.isZero() {
 			continue

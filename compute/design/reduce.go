@@ -128,6 +128,11 @@ func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 			}
 		}
 		g, snapped := newGroup(d.Classes, entries, f.slack, counts)
+		if g.Noise > Rounding {
+			for _, x := range entries {
+				from.doubts = append(from.doubts, min(x.doubt, maxNoise))
+			}
+		}
 		g.source = from
 		if d.add(g, members...); snapped {
 			d.Snapped = append(d.Snapped, fmt.Sprintf("%d rows were read as lying on a regular grid", g.Cells()))

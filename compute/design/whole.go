@@ -13,13 +13,21 @@ type source struct {
 	kept []int
 	// basis holds the row that is each unit vector.
 	basis []int
+	// doubts holds that of each entry of Rows, or is nil if all are exact.
+	doubts []float64
 }
 
 // Whole returns the rows exactly, in whole coordinates of any size. Rows is a
-// linear map of them, but for rounding. Without a Lattice it costs cells ×
-// dimension² operations on fractions, and refuses a large group. A dependence
-// that holds only within Noise, and is no zero of Rows, is not exact in them.
-func (g *Group) Whole(ctx context.Context) ([][]*big.Int, error) {
+// linear map of them, but for rounding, and a dependence that holds within Noise
+// is exact in them. Without a Lattice it may look at every square block of rows,
+// and refuses a large group or dependences that it cannot reconcile.
+func (g *Group) Whole(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, true) }
+
+// Unmended is Whole at the cost of cells × dimension² operations on fractions. A
+// dependence that holds only within Noise, and is no zero of Rows, is left so.
+func (g *Group) Unmended(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, false) }
+
+func (g *Group) whole(ctx context.Context, mended bool) ([][]*big.Int, error) {
 	whole := make([][]*big.Int, g.Cells())
 	if g.Lattice != nil {
 		for i, row := range g.Lattice {
@@ -33,18 +41,32 @@ func (g *Group) Whole(ctx context.Context) ([][]*big.Int, error) {
 	if err != nil {
 		return nil, err
 	}
-	for k, column := range columns {
-		common := big.NewInt(1)
-		for i := range whole {
-			if column[i].isZero() || g.Rows.At(i, k) == 0 {
-				column[i] = fraction{new(big.Rat)}
+	rows := make([][]fraction, g.Cells())
+	for i := range rows {
+		rows[i] = make([]fraction, len(columns))
+		for k, column := range columns {
+			if g.Rows.At(i, k) != 0 {
+				rows[i][k] = column[i]
 			}
-			denominator := column[i].value.Denom()
+		}
+	}
+	if mended {
+		if err := g.mend(ctx, rows); err != nil {
+			return nil, err
+		}
+	}
+	for k := range columns {
+		common := big.NewInt(1)
+		for _, row := range rows {
+			if row[k].isZero() {
+				row[k] = fraction{new(big.Rat)}
+			}
+			denominator := row[k].value.Denom()
 			common.Mul(common, new(big.Int).Quo(denominator, new(big.Int).GCD(nil, nil, common, denominator)))
 		}
-		for i := range whole {
-			x := new(big.Int).Quo(common, column[i].value.Denom())
-			whole[i] = append(whole[i], x.Mul(x, column[i].value.Num()))
+		for i, row := range rows {
+			x := new(big.Int).Quo(common, row[k].value.Denom())
+			whole[i] = append(whole[i], x.Mul(x, row[k].value.Num()))
 		}
 	}
 	return whole, nil

@@ -93,6 +93,24 @@ func TestExactRegretsProperties(t *testing.T) {
 	}
 }
 
+// A near tie takes the sum to multiple precision, which must not then read the
+// rounding of a map as a difference between the other rows.
+func TestRoundedDependencesBesideANearTie(t *testing.T) {
+	random, exactly := rand.New(rand.NewPCG(11, 12)), Request{Method: Exact}
+	for _, p := range []problem{
+		{[][]float64{{-3.9e-9, -1, 2}, {0, -1, -1}, {-1, 0, -1}, {0, 1, 0}, {2, -1, 0}, {-1, 0, 0}}, []int64{1, 1, 2, 2, 2, 2}, 2},
+		{[][]float64{{2.0000000942, 1, 2}, {2, -1, 1}, {2, 0, 2}, {-1, 2, 0}, {1, 2, -1}, {0, 2, 1}}, []int64{2, 1, 1, 2, 1, 1}, 2},
+		{[][]float64{{0.9999999218, 1, 0}, {2, 1, -1}, {-1, 0, 0}, {0, -1, 1}, {1, 1, 0}, {2, 1, -1}}, []int64{2, 1, 2, 2, 2, 1}, 2},
+	} {
+		want := p.regret(t, exactly)
+		for range 10 {
+			if got := p.mapped(random).regret(t, exactly); math.Abs(got.Regret-want.Regret) > 1e-8 {
+				t.Errorf("%v: a linear map moved %v to %v", p, want.Regret, got.Regret)
+			}
+		}
+	}
+}
+
 // A row far smaller than the others moves only once they are saturated, and how
 // much smaller then ceases to matter.
 func TestExtremeScalesNeedTheExactSum(t *testing.T) {
