@@ -1,6 +1,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -80,7 +81,7 @@ func (s *Session) check(rows schedule) error {
 				return
 			}
 		}
-	})
+	}, s.accept)
 }
 
 // admit checks what does not depend on the features.
@@ -151,8 +152,17 @@ func (s *Session) play(ctx context.Context, exec compute.Executor, rows schedule
 	b := blocks.Get().(*block)
 	defer blocks.Put(b)
 	for result.Len() < rows.count {
-		invalid := s.encode(b, rows, result)
-		if err := s.playBlock(ctx, exec, b.rounds, result); err != nil {
+		start, dropped := result.Len(), result.Dropped
+		s.encoder.Mark()
+		invalid := s.encode(b, rows, start, rows.count, &result.Dropped)
+		err := s.playBlock(ctx, exec, b.rounds, result)
+		if refusal, refused := errors.AsType[*online.Refusal](err); refused {
+			// The encoder has run ahead of the strategy, and must learn only what that did.
+			s.encoder.Rewind()
+			result.Dropped = dropped
+			err = cmp.Or(s.encode(b, rows, start, result.Len(), &result.Dropped), rows.table.Blame(rows.pick(result.Len()).Row, refusal.Err))
+		}
+		if err != nil {
 			return result, err
 		}
 		if invalid != nil {
@@ -162,10 +172,11 @@ func (s *Session) play(ctx context.Context, exec compute.Executor, rows schedule
 	return result, nil
 }
 
-// encode fills a block with the rows after those in result, up to an invalid one.
-func (s *Session) encode(b *block, rows schedule, result *Result) error {
+// encode fills a block with rows from start to end, up to an invalid one, and
+// counts those that it drops.
+func (s *Session) encode(b *block, rows schedule, start, end int, drops *int) error {
 	b.rounds, b.features = b.rounds[:0], b.features[:0]
-	for i := result.Len(); i < rows.count && len(b.rounds) < blockRounds && len(b.features) < blockFeatures; i++ {
+	for i := start; i < end && len(b.rounds) < blockRounds && len(b.features) < blockFeatures; i++ {
 		pick := rows.pick(i)
 		features, dropped, err := s.encoder.Encode(b.features, rows.table, pick.Row, pick.Label.Known())
 		if err != nil {
@@ -173,7 +184,7 @@ func (s *Session) encode(b *block, rows schedule, result *Result) error {
 		}
 		if dropped {
 			pick.Label = online.Unlabelled
-			result.Dropped++
+			*drops++
 		}
 		b.rounds = append(b.rounds, online.Round{Features: features[len(b.features):len(features):len(features)], Label: pick.Label})
 		b.features = features
@@ -190,7 +201,9 @@ func (s *Session) playBlock(ctx context.Context, exec compute.Executor, rounds [
 	// Set beforehand, so that it stays set after a panic.
 	s.broken = true
 	bound, err := s.forecaster.Play(ctx, exec, rounds, result.Forecasts[start:end:end])
-	if err != nil {
+	if refusal, refused := errors.AsType[*online.Refusal](err); refused {
+		rounds, end = rounds[:refusal.Round], start+refusal.Round*result.Classes.Count
+	} else if err != nil {
 		return err
 	}
 	s.broken = false
@@ -199,7 +212,7 @@ func (s *Session) playBlock(ctx context.Context, exec compute.Executor, rounds [
 		result.score(round.Label)
 	}
 	s.learned, s.loss = result.Learned, result.Loss
-	return nil
+	return err
 }
 
 // score adds the loss of the next forecast.

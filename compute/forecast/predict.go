@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/minimax/exact"
 	"github.com/regretd/regretd/compute/forecast/adaptive"
+	"github.com/regretd/regretd/compute/minimax/exact"
 	"github.com/regretd/regretd/compute/table"
 )
 

@@ -14,9 +14,11 @@ type Session struct {
 	settings   Settings
 	encoder    *table.Encoder
 	forecaster online.Forecaster
-	learned    int64
-	loss       float64
-	broken     bool
+	// accept, if set, foretells the strategy's refusal of a row.
+	accept  func(features []online.Feature, learn bool) error
+	learned int64
+	loss    float64
+	broken  bool
 }
 
 // New returns a Session that has learned nothing.
@@ -32,8 +34,8 @@ func New(settings Settings) (*Session, error) {
 	if s.forecaster, err = NewForecaster(settings); err != nil {
 		return nil, err
 	}
-	if settings.Strategy == Bayes {
-		// The encoder refuses such a row before it can break the strategy.
+	if mixture, ok := s.forecaster.(*bayes.Forecaster); ok {
+		s.accept = mixture.Check
 		s.encoder.Limit(bayes.MaxParameters/(settings.Classes.Count-1),
 			fmt.Sprintf("bayes takes %d parameters, features × (classes − 1), so use fewer terms or the adaptive strategy", bayes.MaxParameters))
 	}

@@ -90,6 +90,17 @@ type Weight struct {
 	Deviation []float64
 }
 
+// A Refusal is the error of a Forecaster that stopped before a round past one of
+// its limits. The earlier rounds were played, and it can go on from there.
+type Refusal struct {
+	// Round is the index of the refused round.
+	Round int
+	Err   error
+}
+
+func (r *Refusal) Error() string { return r.Err.Error() }
+func (r *Refusal) Unwrap() error { return r.Err }
+
 // A Forecaster is a strategy with what it has learned. It is not safe for
 // concurrent use.
 //
@@ -101,7 +112,7 @@ type Forecaster interface {
 	// a probability for each class and round to forecasts, all positive, and
 	// keeps no reference to its arguments. It returns a 95% bound on their
 	// largest numerical error, which is 0 for a rule in closed form. After an
-	// error the forecaster must not be used.
+	// error other than a *Refusal the forecaster must not be used.
 	Play(ctx context.Context, exec compute.Executor, rounds []Round, forecasts []float64) (float64, error)
 
 	// Weights describes the features learned, or is nil if there are no weights.

@@ -69,7 +69,7 @@ func (f *csvFile) readRows(ctx context.Context, exec compute.Executor, lines []p
 	for i := range pieces {
 		f.lastRow = max(f.lastRow, pieces[i].lastRow)
 	}
-	t.byLine = true
+	t.byLine, t.fromCSV = true, true
 	t.tally()
 	return t, nil
 }

@@ -175,6 +175,12 @@ func (e *Encoder) appendCell(out []online.Feature, t *Table, column int32, c cel
 	if found && memory != nil {
 		*memory = out[len(out)-1].Index + 1
 	}
+	if !found && c.isLevel() && t.fromCSV && t.plan.Continues && t.plan.FoldCase == nil {
+		if learned, clash := e.otherSpelling(string(e.key)); clash {
+			return nil, compute.Inputf("column %s has %s, but was learned with %s: spell them alike, or use a stream made with fold_case true "+
+				"if they are one, or false if they differ", quote(t.columns[column].name), quote(t.levels[c.level()].text), quote(learned))
+		}
+	}
 	return out, nil
 }
 
@@ -293,9 +299,8 @@ func (e *Encoder) number(out []online.Feature, t *Table, learn bool) error {
 		if known == noColumn {
 			known = e.addColumn(c.name, c.key)
 		}
-		if e.Columns[known].Name, e.Columns[known].Kind = c.name, claim.kind; e.checking {
-			e.fixed = append(e.fixed, known)
-		}
+		e.Columns[known].Name, e.Columns[known].Kind = c.name, claim.kind
+		e.mark.fixed = append(e.mark.fixed, known)
 	}
 	return nil
 }

@@ -40,9 +40,9 @@ type Encoder struct {
 	keyBytes     int64
 
 	binding
-	// fixed lists the columns that Check has given a kind.
-	fixed    []int32
-	checking bool
+	spellings spellings
+	mark      mark
+	checking  bool
 }
 
 // encoderState is what an Encoder has learned.
@@ -135,7 +135,7 @@ func (e *Encoder) Encode(out []online.Feature, t *Table, i int, learn bool) (fea
 		out, dropped, err = e.encodeNamed(out, t, r, learn)
 	}
 	if err != nil {
-		return nil, false, within(t.Place(i), err)
+		return nil, false, t.Blame(i, err)
 	}
 	return out, dropped, nil
 }
@@ -189,34 +189,65 @@ func (e *Encoder) CheckWork(t *Table, rows int) error {
 }
 
 // Check returns the error that encoding some rows in turn would give, and
-// leaves the Encoder as it was. Each yields a row and whether to learn it.
-func (e *Encoder) Check(t *Table, each func(yield func(i int, learn bool) bool)) (err error) {
+// leaves the Encoder as it was. Each yields a row and whether to learn it. If
+// there is an accept, it may refuse a row's features, which come in any order.
+func (e *Encoder) Check(t *Table, each func(yield func(i int, learn bool) bool), accept func(features []online.Feature, learn bool) error) error {
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	width, columns, keys := e.Width, len(e.Columns), len(e.Keys)
-	e.checking, e.fixed = true, e.fixed[:0]
+	e.Mark()
+	e.checking = true
+	defer func() { e.checking = false; e.rewind() }()
 	var scratch []online.Feature
 	for i, learn := range each {
-		if scratch, _, err = e.Encode(scratch[:0], t, i, learn); err != nil {
-			break
+		features, dropped, err := e.Encode(scratch[:0], t, i, learn)
+		if err != nil {
+			return err
+		}
+		if scratch = features; accept != nil {
+			if err := accept(features, learn && !dropped); err != nil {
+				return t.Blame(i, err)
+			}
 		}
 	}
-	e.checking, e.Width = false, width
-	if len(e.fixed) == 0 && len(e.Columns) == columns && len(e.Keys) == keys {
-		return err
+	return nil
+}
+
+// A mark is how much an Encoder had learned.
+type mark struct {
+	width         int32
+	columns, keys int
+	// fixed lists the columns that have since been given a kind.
+	fixed []int32
+}
+
+// Mark sets the point that Rewind returns to. Check moves it.
+func (e *Encoder) Mark() { e.mark = mark{e.Width, len(e.Columns), len(e.Keys), e.mark.fixed[:0]} }
+
+// Rewind forgets the rows learned since Mark.
+func (e *Encoder) Rewind() {
+	e.mutex.Lock()
+	defer e.mutex.Unlock()
+	e.rewind()
+}
+
+func (e *Encoder) rewind() {
+	m := e.mark
+	if e.Width = m.width; len(m.fixed) == 0 && len(e.Columns) == m.columns && len(e.Keys) == m.keys {
+		return
 	}
-	for _, column := range e.fixed {
+	for _, column := range m.fixed {
 		e.Columns[column].Kind = ""
 	}
-	for _, column := range e.Columns[columns:] {
+	for _, column := range e.Columns[m.columns:] {
 		delete(e.columnByKey, column.Key)
 	}
-	for _, key := range e.Keys[keys:] {
+	for _, key := range e.Keys[m.keys:] {
 		delete(e.featureByKey, key)
 		e.keyBytes -= int64(len(key))
 	}
-	e.Columns, e.Keys, e.binding = e.Columns[:columns], e.Keys[:keys], binding{}
-	return err
+	e.spellings.forget(e.Keys, m.keys)
+	e.Columns, e.Keys, e.binding = e.Columns[:m.columns], e.Keys[:m.keys], binding{}
+	e.Mark()
 }
 
 // InterceptName is the name of the feature that is always 1.
@@ -246,7 +277,7 @@ func arrayName(index int) string { return "x" + strconv.Itoa(index) }
 
 // Bytes estimates the memory held.
 func (e *Encoder) Bytes() int64 {
-	return e.keyBytes + entryBytes*int64(len(e.Keys)+len(e.Columns)) + 4*int64(cap(e.levelFeature)) + 16*int64(cap(e.bound))
+	return e.keyBytes + entryBytes*int64(len(e.Keys)+len(e.Columns)+len(e.spellings.first)) + 4*int64(cap(e.levelFeature)) + 16*int64(cap(e.bound))
 }
 
 // MarshalBinary encodes what has been learned.
@@ -264,7 +295,7 @@ func (e *Encoder) UnmarshalBinary(data []byte) error {
 	}
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
-	e.encoderState, e.binding, e.keyBytes = state, binding{}, 0
+	e.encoderState, e.binding, e.spellings, e.keyBytes = state, binding{}, spellings{}, 0
 	clear(e.columnByKey)
 	clear(e.featureByKey)
 	for i, column := range e.Columns {

@@ -34,6 +34,7 @@ func NewLineReader(options Options) (*LineReader, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.doubtsQuotes = true
 	matcher, err := newClassMatcher(p.Classes, p.folds())
 	if err != nil {
 		return nil, err
@@ -169,7 +170,7 @@ func ReadRows(rows [][]byte, options Options) (*Table, error) {
 		return nil, err
 	}
 	t, s := &r.table, &r.scanner
-	t.byLine, t.rows = false, make([]row, len(rows))
+	t.byLine, t.plan.doubtsQuotes, t.rows = false, false, make([]row, len(rows))
 	for i, text := range rows {
 		s.data, s.pos = text, 0
 		if t.rows[i], err = s.row(int32(i)); err == nil {

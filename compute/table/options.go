@@ -109,6 +109,8 @@ func sortedKeys(names []string) (keys []string) {
 type plan struct {
 	Options
 	inTerms, ignored, categorical map[string]bool
+	// doubtsQuotes is for NDJSON, whose reply cannot say how a column was read.
+	doubtsQuotes bool
 }
 
 func newPlan(options Options) (*plan, error) {

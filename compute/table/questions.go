@@ -127,6 +127,17 @@ func (t *Table) doubtNumerals(texts []string, example string) doubt {
 	return doubt{finding: "holds numbers in quotes, which are read as categories"}
 }
 
+// questionFirstText refuses a fraction in quotes as the value that would make a
+// column categorical for good. Whole numbers in quotes are usual codes.
+func (v *vocabulary) questionFirstText(column int32, text string) error {
+	c := &v.columns[column]
+	if v.plan.doubtsQuotes && !c.hasText && strings.ContainsAny(text, ".,") && isNumeral(text) && v.plan.fixedKind(c.key) == "" {
+		return compute.Inputf("column %s starts with a number in quotes, %s: send it without quotes%s", quote(c.name), quote(text), orCategories)
+	}
+	c.hasText = true
+	return nil
+}
+
 func countIf(texts []string, matches func(string) bool) (count int) {
 	for _, text := range texts {
 		if matches(text) {

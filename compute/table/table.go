@@ -49,7 +49,8 @@ type Table struct {
 	cells   [][]cell
 	layouts []int32
 	// byLine says that places are lines.
-	byLine bool
+	byLine  bool
+	fromCSV bool
 	// written holds the features of NDJSON rows as they came, and writtenEnds
 	// where each row's end. A row with unused columns has none.
 	written     []byte
@@ -219,3 +220,6 @@ func (t *Table) cellsOf(r row) []cell { return t.cells[r.piece][r.start : r.star
 
 // columnsOf returns the column of each cell of a named row.
 func (t *Table) columnsOf(r row) []int32 { return t.layouts[r.layout : r.layout+r.width] }
+
+// Blame returns an error about input with the place of row i before its text.
+func (t *Table) Blame(i int, err error) error { return within(t.Place(i), err) }

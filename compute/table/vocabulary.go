@@ -25,6 +25,8 @@ type column struct {
 	role      Role
 	// asText says that even numbers in it are categories.
 	asText bool
+	// hasText says that a level has been met in it.
+	hasText bool
 	// member is the name as JSON, with its colon.
 	member string
 	// successor is the column that last followed it in a JSON object, and seenIn
@@ -134,6 +136,9 @@ func (v *vocabulary) addText(column int32, written string) (cell, error) {
 		if text == missingText {
 			c, v.hasMissing = missingCell, true
 		} else {
+			if err := v.questionFirstText(column, text); err != nil {
+				return 0, err
+			}
 			c = levelCell(len(v.levels))
 			v.levels = append(doubled(v.levels), level{text: text, column: column})
 		}

@@ -1,6 +1,7 @@
 package bayes
 
 import (
+	"cmp"
 	"context"
 	"math"
 
@@ -49,20 +50,20 @@ func New(classes int, a, tolerance float64, seed uint64) (*Forecaster, error) {
 
 // Play implements online.Forecaster.
 func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
-	if err := f.check(rounds); err != nil {
-		return 0, err
-	}
 	team := newCrew(ctx, exec)
 	var bound errorBound
 	for i, round := range rounds {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
+		if err := f.Check(round.Features, round.Label.Known()); err != nil {
+			return bound.value(), &online.Refusal{Round: i, Err: err}
+		}
 		row, outside := f.span.project(round.Features, f.deviation)
 		teaches := round.Label.Known() && len(row) > 0
 		if teaches {
 			if err := f.posterior.checkRoom(team, row); err != nil {
-				return 0, err
+				return bound.value(), cmp.Or[error](team.err, &online.Refusal{Round: i, Err: err})
 			}
 		}
 		forecast := forecasts[i*f.classes:][:f.classes]
@@ -82,22 +83,20 @@ func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []o
 	return bound.value(), nil
 }
 
-// check refuses what is past a limit before any work is done.
-func (f *Forecaster) check(rounds []online.Round) error {
-	for _, round := range rounds {
-		squares := 0.0
-		for _, feature := range round.Features {
-			value := feature.Value * f.deviation
-			squares += value * value
-			if features := int(feature.Index) + 1; round.Label.Known() && features*(f.classes-1) > MaxParameters {
-				return compute.Limitf("%d features and %d classes make %d parameters and the limit for bayes is %d: use fewer terms or the adaptive strategy",
-					features, f.classes, features*(f.classes-1), MaxParameters)
-			}
+// Check refuses a row that is past a limit whatever has been learned.
+func (f *Forecaster) Check(features []online.Feature, learn bool) error {
+	squares := 0.0
+	for _, feature := range features {
+		value := feature.Value * f.deviation
+		squares += value * value
+		if count := int(feature.Index) + 1; learn && count*(f.classes-1) > MaxParameters {
+			return compute.Limitf("%d features and %d classes make %d parameters and the limit for bayes is %d: use fewer terms or the adaptive strategy",
+				count, f.classes, count*(f.classes-1), MaxParameters)
 		}
-		if !(squares <= MaxScale*MaxScale) {
-			return compute.Limitf("a row is longer than %.3g, the limit for bayes with this a: rescale the features, raise a or use the adaptive strategy",
-				MaxScale/f.deviation)
-		}
+	}
+	if !(squares <= MaxScale*MaxScale) {
+		return compute.Limitf("the row is longer than %.3g, the limit for bayes with this a: rescale the features, raise a or use the adaptive strategy",
+			MaxScale/f.deviation)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func (f *Forecaster) Play(ctx context.Context, _ compute.Executor, rounds []onli
 		f.forecast(row, forecasts[i*f.classes:][:f.classes])
 		if round.Label.Known() {
 			if err := f.learn(row, round.Label); err != nil {
-				return 0, err
+				return 0, &online.Refusal{Round: i, Err: err}
 			}
 		}
 	}
