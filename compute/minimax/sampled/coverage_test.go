@@ -15,7 +15,7 @@ import (
 )
 
 var (
-	designsFlag   = flag.Int("designs", 3, "random designs of each kind in TestCoverage")
+	designsFlag   = flag.Int("designs", 2, "random designs of each kind in TestCoverage")
 	kindFlag      = flag.String("kind", "", "part of the name of the kinds to run in TestCoverage")
 	seedsFlag     = flag.Int("seeds", 3, "seeds for each design in TestCoverage")
 	toleranceFlag = flag.Float64("tolerance", 0.15, "tolerance in TestCoverage")

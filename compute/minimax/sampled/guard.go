@@ -28,6 +28,41 @@ const (
 	maxBases = 400
 )
 
+// randomDilation is 1 half the time, and otherwise a power of 2 up to the crowding.
+func (p *problem) randomDilation(random *rand.Rand) float64 {
+	if powers := int(math.Log2(p.crowding())); powers > 1 && random.IntN(2) == 0 {
+		return math.Exp2(float64(1 + random.IntN(powers)))
+	}
+	return 1
+}
+
+// makeBases returns the results of n calls of build, without repeats. It
+// reports whether they were all usable, and leaves out those that were not.
+func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random *rand.Rand) *basis) (bases []*basis, usable bool, err error) {
+	made, stream := make([]*basis, n), s.streams(n)
+	err = s.crew.run(ctx, n, func(w *worker, i int) {
+		made[i] = build(i, stream(i))
+		w.spend(20 * s.cost)
+	})
+	if err != nil {
+		return nil, true, err
+	}
+	usable = true
+	for _, b := range made {
+		if b == nil || !(b.amplification < maxAmplification) {
+			usable = false
+		} else if !holds(bases, b) {
+			bases = append(bases, b)
+			s.reach, s.amplification = max(s.reach, b.reach), max(s.amplification, b.amplification)
+		}
+	}
+	return bases, usable, nil
+}
+
+func holds(bases []*basis, b *basis) bool {
+	return slices.ContainsFunc(bases, func(held *basis) bool { return held.key == b.key })
+}
+
 // randomBases draws n bases. Every other one gives way to a neighbour whose reach is beyond far, if it has one.
 func (s *sampler) randomBases(ctx context.Context, n int, far float64) ([]*basis, error) {
 	bases, usable, err := s.makeBases(ctx, n, func(i int, random *rand.Rand) *basis {
@@ -89,6 +124,7 @@ func (p *problem) finenessOf(b *basis) float64 {
 func (s *sampler) start() {
 	m := &mixture{shape: s.firstShape(), scales: s.ladder(), spanning: newSpanning(s.problem, s.streams(1)(0)), profile: s.firstProfile()}
 	m.shares = evenShares(len(m.scales))
+	// These shares last only until the first refit.
 	bases, share := s.surveyed, 0.65
 	if m.spanning != nil {
 		vec.Scale(m.shares, 0.2, m.shares)
@@ -149,7 +185,7 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 		}
 	}
 	if len(s.mixture.bases) < maxBases {
-		s.mixture = withBases(s.problem, s.mixture, found, math.Min(0.5, float64(len(found))/float64(1+len(s.mixture.bases))))
+		s.mixture = withBases(s.problem, s.mixture, found, min(0.5, float64(len(found))/float64(1+len(s.mixture.bases))))
 	}
-	return len(found) <= int(0) && err == nil, err
+	return len(found) == 0 && err == nil, err
 }

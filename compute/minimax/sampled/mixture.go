@@ -29,13 +29,6 @@ type mixture struct {
 	members [][]int
 }
 
-// A shape is a covariance, as the maps from and to standard coordinates.
-type shape struct {
-	colour, whiten vec.Matrix
-	// logDet is that of colour.
-	logDet float64
-}
-
 // firstBasis returns the place of the first basis among the components.
 func (m *mixture) firstBasis() int {
 	if m.spanning != nil {

@@ -106,3 +106,6 @@ func copyColumn(dst vec.Matrix, to int, src vec.Matrix, from int) {
 		dst.Data[i*dst.Stride+to] = src.Data[i*src.Stride+from]
 	}
 }
+
+// crowding returns the number of cells for each dimension.
+func (p *problem) crowding() float64 { return float64(len(p.Counts)) / float64(p.Dimension) }

@@ -16,6 +16,8 @@ const (
 	maxSampleCost = 1e7
 	// trainingCost bounds the work on the mixture in one round, or in all before labels are drawn.
 	trainingCost = 1e9
+	// firstRoundCost is about the most to spend on judging an effort.
+	firstRoundCost = 2.5e8
 	// firstDraws is the first effort.draws, and maxCandidates bounds effort.candidates.
 	firstDraws, maxCandidates = 8, 512
 	// labelsCost is about the cost of labels and their evidence, in determinants.
@@ -38,7 +40,7 @@ func (s *sampler) regret(ctx context.Context) error {
 	effort, err := s.train(ctx)
 	for err == nil && !s.best.Converged && !s.blind {
 		r := s.newRound(effort, 0)
-		samples := min(max(2e8/r.cost, 2*minSamples), firstSamples)
+		samples := min(max(firstRoundCost/r.cost, 2*minSamples), firstSamples)
 		if _, err = s.fill(ctx, r, samples); err != nil {
 			break
 		}
@@ -61,16 +63,17 @@ func (s *sampler) hasFewRounds() bool {
 func (s *sampler) countRegions(ctx context.Context) (suited bool, err error) {
 	regions := newRegions(s.problem)
 	r := s.newRound(effort{regions: regions}, 0)
-	samples := min(max(5e8/r.cost, 256), 1024)
+	samples := min(max(2*firstRoundCost/r.cost, firstSamples/2), 2*firstSamples)
 	if _, err := s.fill(ctx, r, samples); err != nil || s.best.Converged {
 		return true, err
 	}
 	// The other estimator does well in few dimensions, and ever worse in more.
-	if r.efficiency() < 4/math.Pow(float64(s.Dimension), 3)+0.004 && !(s.rays && s.Dimension > maxRayDimension) {
+	dimension := float64(s.Dimension)
+	if hopeless := s.rays && dimension > maxRayDimension; !hopeless && r.efficiency() < 4/(dimension*dimension*dimension)+2*collapsed {
 		s.best.Error, s.work = math.Inf(1), 0
 		return false, nil
 	}
-	if r.effective() > 20 {
+	if r.effective() > 2*minHits {
 		r = s.newRound(effort{regions: regions.refitted(r.first)}, 0)
 		if _, err := s.fill(ctx, r, samples); err != nil {
 			return true, err
@@ -94,6 +97,7 @@ func (s *sampler) train(ctx context.Context) (effort, error) {
 			return effort{}, err
 		}
 		spent += samples * (r.cost + 2*s.cost)
+		// Candidates make up for a poorer mixture, so each refit asks less of the next.
 		variance := 1/r.efficiency() - 1
 		if s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2) || 2*spent > trainingCost {
 			return s.firstEffort(r), nil
@@ -117,7 +121,7 @@ func (s *sampler) raised(r *round) effort {
 	if priorEfficiency := count / r.priorSquares / float64(s.lanes*s.lanes); priorEfficiency < 0.25 {
 		effort.candidates = max(effort.candidates, min(4*effort.candidates, s.mostCandidates()))
 	}
-	// The draws' variance goes with the excess of the own share over 1/draws.
+	// The own share is 1/draws at best. The thresholds were tuned for the least time.
 	switch own := r.ownShare / count; {
 	case own > 0.55 && effort.draws > firstDraws, own > 0.85:
 		effort.draws = max(effort.draws, min(8*effort.draws, maxDraws, int(maxSampleCost/s.cost/2)))

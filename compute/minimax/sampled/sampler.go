@@ -111,7 +111,7 @@ func (s *sampler) record(r *round, estimate compute.Estimate) {
 	if estimate.Converged || work >= s.work/2 || known && math.IsInf(s.best.Error, 1) {
 		s.best, s.work = estimate, work
 	}
-	s.progress = max(s.progress, math.Pow(s.tolerance/estimate.Error, 2))
+	s.progress = max(s.progress, float64(r.count)/s.needed(r, estimate))
 	s.options.Report(s.progress)
 }
 
@@ -138,7 +138,8 @@ func (s *sampler) result() compute.Estimate {
 
 // needed predicts the samples at which a round converges.
 func (s *sampler) needed(r *round, estimate compute.Estimate) float64 {
-	return float64(r.count) * max(math.Pow(estimate.Error/s.tolerance, 2), minEffective/r.effective())
+	excess := estimate.Error / s.tolerance
+	return float64(r.count) * max(excess*excess, minEffective/r.effective())
 }
 
 // finish extends a round until it converges, or has that many samples.

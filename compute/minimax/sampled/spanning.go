@@ -45,11 +45,6 @@ type spanning struct {
 	cost float64
 }
 
-// A profile is the density h of an edge's logit. Its core is the Jeffreys
-// density of a coin, dilated. Its tail is Cauchy: where cells are many, J has
-// its mass on long rays, along which all the edges of a basis but one stay small.
-type profile struct{ dilation, tailShare, tailWidth float64 }
-
 // outerEntries returns the size of the table of outer products.
 func (p *problem) outerEntries() int {
 	return len(p.Counts) * softmax.Triangle(p.Classes-1) * softmax.Triangle(p.parameters)

@@ -37,8 +37,9 @@ type tally struct {
 	count int
 	// sum and squares are of the weights over e^shift.
 	shift, sum, squares float64
-	// logSums holds the log of each batch's sum.
-	logSums []float64
+	// batchSquares sums the squares of the batches' sums.
+	batches      int
+	batchSquares float64
 	// tail holds at least the tailLength largest log weights, and none left out is above floor.
 	tail  []float64
 	floor float64
@@ -62,12 +63,13 @@ func (t *tally) add(logWeights []float64) {
 		t.floor = t.tail[0]
 	}
 	rescale := math.Exp(t.shift - top)
-	weights := append(t.scratch[:0], logWeights...)
-	vec.Affine(weights, 1, weights, -top)
+	t.scratch = slices.Grow(t.scratch[:0], len(logWeights))
+	weights := t.scratch[:len(logWeights)]
+	vec.Affine(weights, 1, logWeights, -top)
 	vec.Exp(weights, weights)
 	sum := vec.Sum(weights)
 	t.shift, t.sum, t.squares = top, t.sum*rescale+sum, t.squares*rescale*rescale+vec.Dot(weights, weights)
-	t.count, t.logSums, t.scratch = t.count+len(weights), append(t.logSums, top+math.Log(sum)), weights
+	t.count, t.batches, t.batchSquares = t.count+len(weights), t.batches+1, t.batchSquares*rescale*rescale+sum*sum
 }
 
 // effective returns the effective number of samples.
@@ -80,7 +82,7 @@ func (t *tally) efficiency() float64 { return t.effective() / float64(t.count) }
 // interval, widened by the mass that the largest weights suggest is unseen.
 func (t *tally) estimate() compute.Estimate {
 	if t.count < minSamples || t.shift <= logZero/2 {
-		return compute.Estimate{Error: math.Inf(1)}
+		return compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
 	}
 	logMean := t.shift + math.Log(t.sum/float64(t.count))
 	caution := 1 + 2/(1+t.effective()/fewEffective)
@@ -90,12 +92,8 @@ func (t *tally) estimate() compute.Estimate {
 // scatter returns the half-width of a 95% interval, relative to the mean.
 func (t *tally) scatter() float64 {
 	variance, degrees := max(1/t.effective()-1/float64(t.count), 0), float64(t.count-1)
-	if batches := len(t.logSums); batches >= minBatches {
-		shares := make([]float64, batches)
-		for i, logSum := range t.logSums {
-			shares[i] = math.Exp(logSum-t.shift) / t.sum
-		}
-		variance, degrees = stat.Variance(shares, nil)*float64(batches), float64(batches-1)
+	if batches := float64(t.batches); batches >= minBatches {
+		variance, degrees = max(batches*t.batchSquares/(t.sum*t.sum)-1, 0)/(batches-1), batches-1
 	}
 	return distuv.StudentsT{Sigma: 1, Nu: min(degrees, 1000)}.Quantile(0.975) * math.Sqrt(variance)
 }

@@ -7,10 +7,19 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
-	"gonum.org/v1/gonum/mat"
 
 	"github.com/regretd/regretd/compute/internal/vec"
-	"github.com/regretd/regretd/compute/softmax"
+)
+
+const (
+	// These are about the least shares of the ladder, the spanning component and the guards.
+	ladderFloor, spanningFloor, guardFloor = 0.04, 0.15, 0.15
+	// newBases are tried at each refit, and maxLearned are kept.
+	newBases, maxLearned = 32, 48
+	// refitPasses is the number of updates to the shares.
+	refitPasses = 12
+	// learnedGain is how much less work the learned bases must promise, since they are judged on their own samples.
+	learnedGain = 1.2
 )
 
 // A training set is weighted draws from J, a block of lanes at a time.
@@ -85,7 +94,7 @@ func (s *sampler) refit(ctx context.Context, t *training) error {
 	shares, _ := t.bestShares(wide, wide.shares)
 	full, variance := s.narrowed(t, wide, shares, true)
 	bare, bareVariance := s.narrowed(t, wide, shares, false)
-	if s.mixture = full; bareVariance*(s.cost+bare.cost()) < 1.2*variance*(s.cost+full.cost()) && wide.spanning != nil && !t.flattened {
+	if s.mixture = full; bareVariance*(s.cost+bare.cost()) < learnedGain*variance*(s.cost+full.cost()) && wide.spanning != nil && !t.flattened {
 		s.mixture = bare
 	}
 	return nil
@@ -116,7 +125,7 @@ func (s *sampler) compare(ctx context.Context, t *training, m *mixture) error {
 func (t *training) bestShares(m *mixture, start []float64) (shares []float64, variance float64) {
 	shares = slices.Clone(start)
 	mixed, ratios := make([]float64, len(t.shares)), make([]float64, len(t.shares))
-	for range int(refitPasses) {
+	for range refitPasses {
 		vec.MatMul(vec.Dense(mixed, 1, len(mixed)), vec.Dense(shares, 1, len(shares)), t.densities)
 		vec.Affine(mixed, 1, mixed, 1e-100)
 		if vec.Div(ratios, t.shares, mixed); !t.flattened {
@@ -176,45 +185,4 @@ func (s *sampler) narrowed(t *training, m *mixture, shares []float64, learned bo
 	m.defend(shares)
 	shares, variance := t.bestShares(m, shares)
 	return m.with(s.problem, bases, slices.DeleteFunc(shares, func(share float64) bool { return share == 0 })), max(variance, 0.01)
-}
-
-// reshape moves a shape towards the scatter of the samples' directions, as far
-// as that stands out from its own noise.
-func (t *training) reshape(old shape) shape {
-	size, lanes := old.colour.Rows, t.blocks[0].Cols
-	scatter, standard, factors := mat.NewSymDense(size, nil), vec.Dense(make([]float64, size*lanes), size, lanes), make([]float64, lanes)
-	for i, block := range t.blocks {
-		vec.MatMul(standard, old.whiten, block)
-		softmax.Dot(factors, standard.Data, standard.Data)
-		vec.Div(factors, t.shares[i*lanes:], factors)
-		vec.Sqrt(factors, factors)
-		for row := range size {
-			vec.Mul(standard.Row(row), standard.Row(row), factors)
-			for column := range row + 1 {
-				scatter.SetSym(row, column, scatter.At(row, column)+float64(size)*vec.Dot(standard.Row(row), standard.Row(column)))
-			}
-		}
-	}
-	signal := math.Pow(mat.Norm(scatter, 2), 2) - float64(size)
-	trust := min(1-1.5*float64(size*size)/t.effective/signal, 0.9)
-	if !(signal > 0 && trust > 0) {
-		return old
-	}
-	packed := make([]float64, softmax.Triangle(size))
-	for row := range size {
-		for column := range row + 1 {
-			packed[softmax.Packed(row, column)] = trust * scatter.At(row, column)
-		}
-		packed[softmax.Packed(row, row)] += 1 - trust
-	}
-	// The shape with this precision is the transposed inverse of the one with this covariance.
-	inverse := shapeOfPrecision(packed, size)
-	next := shape{square(size), square(size), old.logDet - inverse.logDet}
-	vec.MatTMul(next.whiten, inverse.colour, old.whiten)
-	for row := range size {
-		for column := range size {
-			next.colour.Row(row)[column] = vec.Dot(old.colour.Row(row), inverse.whiten.Row(column))
-		}
-	}
-	return next
 }
