@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/twofold"
 )
 
 const (
@@ -24,7 +25,7 @@ func errSpread() error {
 
 // A coordinate is an entry of a row written in a basis of rows.
 type coordinate struct {
-	twofold
+	twofold.Number
 	// doubt is how far the uncertainty of the features could move it.
 	doubt float64
 }
@@ -72,16 +73,16 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 		f.rows[i] = row
 		largest := 0.0
 		for k := range row {
-			row[k].twofold = e.columns[k][i].approximate()
-			largest = max(largest, math.Abs(row[k].high))
+			row[k].Number = e.columns[k][i].approximate()
+			largest = max(largest, math.Abs(row[k].High))
 		}
 		doubts.apply(row, i)
 		snapped := false
 		for k, x := range row {
-			switch magnitude := math.Abs(x.high); {
+			switch magnitude := math.Abs(x.High); {
 			case e.columns[k][i].isZero():
 			case magnitude < x.doubt && magnitude < largest:
-				row[k].twofold, snapped = twofold{}, true
+				row[k].Number, snapped = twofold.Number{}, true
 			case magnitude < e.trusted && (fractionsAffordable || magnitude == 0):
 				return nil, errImprecise
 			case !(magnitude >= smallestCoordinate):
@@ -145,8 +146,8 @@ func (p *propagation) apply(row []coordinate, i int) {
 		p.before[j] = doubts[i]
 	}
 	for k, x := range row {
-		if x.high != 0 {
-			floats.AddScaled(p.before, math.Abs(x.high), p.basis[k])
+		if x.High != 0 {
+			floats.AddScaled(p.before, math.Abs(x.High), p.basis[k])
 		}
 	}
 	clear(p.after)
@@ -181,7 +182,7 @@ func (f *frame) blocks() []block {
 		first[i] = -1
 		for k, x := range row {
 			switch {
-			case x.high == 0:
+			case x.High == 0:
 			case first[i] < 0:
 				first[i] = k
 			default:

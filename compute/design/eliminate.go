@@ -133,7 +133,7 @@ func (e *elimination[T]) load(column []T, index int) (doubt []float64) {
 	return doubt
 }
 
-func size[T number[T]](x T) float64 { return math.Abs(x.approximate().high) }
+func size[T number[T]](x T) float64 { return math.Abs(x.approximate().High) }
 
 func (e *elimination[T]) charge(steps int) error {
 	if e.spent += steps * e.stepCost; e.spent <= e.allowance*MaxOperations {

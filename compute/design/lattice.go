@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute/internal/twofold"
 )
 
 const (
@@ -34,7 +36,7 @@ func commonFractions(entries []coordinate, slack float64) (numerators []int64, d
 	}
 	numerators = make([]int64, len(entries))
 	for i, x := range entries {
-		numerators[i] = int64(math.Round(x.high * float64(denominator)))
+		numerators[i] = int64(math.Round(x.High * float64(denominator)))
 	}
 	return numerators, denominator, snapped
 }
@@ -42,18 +44,18 @@ func commonFractions(entries []coordinate, slack float64) (numerators []int64, d
 // commonDenominator returns 0 if there is no small one.
 func commonDenominator(entries []coordinate, slack float64, doubting bool) int64 {
 	fits := func(x coordinate, denominator float64) bool {
-		scaled := x.times(twofold{denominator, 0})
-		nearest := math.Round(scaled.high)
-		miss := math.Abs(scaled.minus(twofold{nearest, 0}).high) / denominator
+		scaled := x.Times(twofold.Of(denominator))
+		nearest := math.Round(scaled.High)
+		miss := math.Abs(scaled.Minus(twofold.Of(nearest)).High) / denominator
 		if nearest == 0 {
-			return x.high == 0
+			return x.High == 0
 		}
 		return miss <= max(slack, exactly) || doubting && miss <= x.doubt && miss*denominator*denominator <= coincidence
 	}
 	common := 1.0
 	for _, x := range entries {
 		// The denominators of the continued fraction of x × common, in turn.
-		previous, factor, rest := 0.0, 1.0, math.Abs(x.high)*common
+		previous, factor, rest := 0.0, 1.0, math.Abs(x.High)*common
 		for !fits(x, common*factor) {
 			rest = 1 / (rest - math.Floor(rest))
 			previous, factor = factor, math.Floor(rest)*factor+previous

@@ -206,7 +206,7 @@ func (g *Group) near(cell int, row []fraction) bool {
 		if !row[k].isZero() && row[k].value.Denom().BitLen() > maxMendedBits {
 			return false
 		}
-		largest, distance = max(largest, math.Abs(x)), max(distance, math.Abs(row[k].approximate().high-x))
+		largest, distance = max(largest, math.Abs(x)), max(distance, math.Abs(row[k].approximate().High-x))
 	}
 	return distance <= float64(len(row))*g.Noise*largest
 }

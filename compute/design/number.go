@@ -7,6 +7,8 @@ import (
 	"math/bits"
 	"strconv"
 	"sync"
+
+	"github.com/regretd/regretd/compute/internal/twofold"
 )
 
 // A decimal is mantissa × 10^exponent.
@@ -45,39 +47,12 @@ type number[T any] interface {
 	// from returns d, whose exponent is not positive.
 	from(d decimal) T
 	isZero() bool
-	approximate() twofold
+	approximate() twofold.Number
 	reciprocal() T
 	// scale multiplies column by the receiver.
 	scale(column []T)
 	// subtract takes the receiver times source from target.
 	subtract(target, source []T)
-}
-
-// A twofold is the unevaluated sum high + low, good to about 31 digits (Dekker
-// 1971).
-type twofold struct{ high, low float64 }
-
-func (a twofold) times(b twofold) twofold {
-	high := a.high * b.high
-	return twofold{high, math.FMA(a.high, b.high, -high) + (a.high*b.low + a.low*b.high)}
-}
-
-func (a twofold) minus(b twofold) twofold {
-	high := a.high - b.high
-	part := high - a.high
-	low := (a.high - (high - part)) - (b.high + part) + (a.low - b.low)
-	sum := high + low
-	return twofold{sum, low - (sum - high)}
-}
-
-func twofoldOf(x *big.Rat) twofold {
-	exact := new(big.Float).SetPrec(128).SetRat(x)
-	high, _ := exact.Float64()
-	if math.IsInf(high, 0) {
-		return twofold{high, 0}
-	}
-	low, _ := exact.Sub(exact, big.NewFloat(high)).Float64()
-	return twofold{high, low}
 }
 
 // Residues are kept in Montgomery's form modulo a prime of no special shape, so
@@ -102,15 +77,15 @@ func multiplyResidues(a, b uint64) uint64 {
 // A shadowed number is a twofold value beside the residue of the true one,
 // which tells an exact zero from a small number.
 type shadowed struct {
-	value   twofold
+	value   twofold.Number
 	residue uint64
 }
 
 // negativePowers holds 10^−k for every k that two float64 values can differ by.
 var negativePowers = sync.OnceValue(func() []shadowed {
 	powers := make([]shadowed, 700)
-	tenth := shadowed{twofold{10, 0}, bits.Rem64(10, 0, prime)}.reciprocal()
-	powers[0] = shadowed{twofold{1, 0}, residueOne}
+	tenth := shadowed{twofold.Of(10), bits.Rem64(10, 0, prime)}.reciprocal()
+	powers[0] = shadowed{twofold.Of(1), residueOne}
 	for k := 1; k < len(powers); k++ {
 		powers[k] = powers[k-1]
 		tenth.scale(powers[k : k+1])
@@ -126,20 +101,20 @@ func (shadowed) from(d decimal) shadowed {
 	if d.mantissa < 0 {
 		residue += prime
 	}
-	return shadowed{twofold{high, float64(d.mantissa - int64(high))}, residue}.times(negativePowers()[-d.exponent])
+	return shadowed{twofold.Number{High: high, Low: float64(d.mantissa - int64(high))}, residue}.times(negativePowers()[-d.exponent])
 }
 
-func (a shadowed) isZero() bool         { return a.residue == 0 }
-func (a shadowed) approximate() twofold { return a.value }
+func (a shadowed) isZero() bool                { return a.residue == 0 }
+func (a shadowed) approximate() twofold.Number { return a.value }
 
 func (a shadowed) times(b shadowed) shadowed {
-	return shadowed{a.value.times(b.value).minus(twofold{}), multiplyResidues(a.residue, b.residue)}
+	return shadowed{a.value.Times(b.value).Minus(twofold.Number{}), multiplyResidues(a.residue, b.residue)}
 }
 
 func (a shadowed) reciprocal() shadowed {
-	guess := twofold{1 / a.value.high, 0}
-	excess := a.value.times(guess).minus(twofold{1, 0})
-	inverse := shadowed{guess.minus(guess.times(excess)), residueOne}
+	guess := twofold.Of(1 / a.value.High)
+	excess := a.value.Times(guess).Minus(twofold.Of(1))
+	inverse := shadowed{guess.Minus(guess.Times(excess)), residueOne}
 	for power, square := uint64(prime-2), a.residue; power > 0; power >>= 1 {
 		if power&1 == 1 {
 			inverse.residue = multiplyResidues(inverse.residue, square)
@@ -162,10 +137,10 @@ func (a shadowed) subtract(target, source []shadowed) {
 		if from.residue == 0 {
 			continue
 		}
-		to.value = to.value.minus(a.value.times(from.value))
+		to.value = to.value.Minus(a.value.Times(from.value))
 		to.residue = subtractResidues(to.residue, multiplyResidues(a.residue, from.residue))
 		if to.residue == 0 {
-			to.value = twofold{}
+			to.value = twofold.Number{}
 		}
 	}
 }
@@ -181,11 +156,11 @@ func (fraction) from(d decimal) fraction {
 func (a fraction) isZero() bool         { return a.value == nil || a.value.Sign() == 0 }
 func (a fraction) reciprocal() fraction { return fraction{new(big.Rat).Inv(a.value)} }
 
-func (a fraction) approximate() twofold {
+func (a fraction) approximate() twofold.Number {
 	if a.isZero() {
-		return twofold{}
+		return twofold.Number{}
 	}
-	return twofoldOf(a.value)
+	return twofold.OfRat(a.value)
 }
 
 func (a fraction) scale(column []fraction) {

@@ -150,7 +150,7 @@ func newGroup(classes int, entries []coordinate, slack float64, counts []int64) 
 	numerators, denominator, snapped := commonFractions(entries, slack)
 	if numerators == nil {
 		for i, x := range entries {
-			values[i] = x.high
+			values[i] = x.High
 			g.Noise = max(g.Noise, min(x.doubt, maxNoise))
 		}
 		return g, false

@@ -8,6 +8,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/budget"
+	"github.com/regretd/regretd/compute/internal/twofold"
 	"github.com/regretd/regretd/compute/minimax/exact"
 	"github.com/regretd/regretd/compute/minimax/sampled"
 )
@@ -114,16 +115,13 @@ func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally
 // A tally adds estimates. Independent random errors add in quadrature. Bounds
 // add outright, and so do the errors of unfinished work, which may share a bias.
 type tally struct {
-	// lost is what rounding took from value.
-	value, lost     float64
+	value           twofold.Number
 	bound, variance float64
 	unfinished      bool
 }
 
 func (t *tally) add(e compute.Estimate, independent bool) {
-	sum := t.value + e.Value
-	taken := sum - t.value
-	t.value, t.lost = sum, t.lost+(t.value-(sum-taken))+(e.Value-taken)
+	t.value = t.value.Plus(e.Value)
 	if independent {
 		t.variance += e.Error * e.Error
 	} else {
@@ -144,5 +142,5 @@ func (t *tally) share(tolerance float64, parts int) float64 {
 
 func (t *tally) estimate(tolerance float64) compute.Estimate {
 	spread := t.bound + math.Sqrt(t.variance)
-	return compute.Estimate{Value: t.value + t.lost, Error: spread, Converged: !t.unfinished && spread <= tolerance}
+	return compute.Estimate{Value: t.value.Float(), Error: spread, Converged: !t.unfinished && spread <= tolerance}
 }

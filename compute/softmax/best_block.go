@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/regretd/regretd/compute/internal/twofold"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -70,19 +71,19 @@ func (b *bestBlock) aim(step []float64, large bool) {
 		b.project(b.drift, step)
 		return
 	}
-	sums := make([]bestSum, b.classes)
+	sums := make([]twofold.Number, b.classes)
 	for i := range b.size {
 		row := b.rows.Row(i)
 		for class := 1; class < b.classes; class++ {
-			var sum bestSum
+			var sum twofold.Number
 			for j, weight := range step[(class-1)*len(row):][:len(row)] {
-				sum = sum.plus(weight, row[j])
+				sum = sum.PlusProduct(weight, row[j])
 			}
 			sums[class] = sum
 		}
 		anchor := sums[b.anchor(i)/b.size]
 		for class, sum := range sums {
-			b.drift[class*b.size+i] = (sum.value - anchor.value) + (sum.lost - anchor.lost)
+			b.drift[class*b.size+i] = (sum.High - anchor.High) + (sum.Low - anchor.Low)
 		}
 	}
 }

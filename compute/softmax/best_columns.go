@@ -8,6 +8,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/twofold"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -150,17 +151,6 @@ func widenBestTie(tolerance, cancellation float64) float64 {
 	return min(max(tolerance, bestRounding*cancellation), loosestBestTie)
 }
 
-// A bestSum is a sum of products carried in twice the precision (Ogita, Rump and
-// Oishi 2005).
-type bestSum struct{ value, lost float64 }
-
-func (s bestSum) plus(a, b float64) bestSum {
-	product := float64(a * b)
-	value := s.value + product
-	added := value - s.value
-	return bestSum{value, s.lost + math.FMA(a, b, -product) + (s.value - (value - added)) + (product - added)}
-}
-
 // encode writes the coordinates of a row, accurately enough for ties between
 // rows to survive.
 func (c *bestColumns) encode(dst, row []float64) {
@@ -174,13 +164,13 @@ func (c *bestColumns) encode(dst, row []float64) {
 }
 
 func sumBestTerms(terms []bestTerm, row []float64) float64 {
-	var sum bestSum
+	var sum twofold.Number
 	for _, term := range terms {
 		if value := row[term.column]; value != 0 {
-			sum = sum.plus(term.factor, value)
+			sum = sum.PlusProduct(term.factor, value)
 		}
 	}
-	return sum.value + sum.lost
+	return sum.Float()
 }
 
 // decode returns weights in the table's own columns.
