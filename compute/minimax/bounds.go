@@ -10,6 +10,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/minimax/exact"
 )
 
@@ -69,9 +70,7 @@ func heaviestBasis(g *design.Group) []bool {
 		rest := slices.Clone(g.Rows.RawRowView(cell))
 		floats.Scale(1/floats.Norm(rest, 2), rest)
 		for range 2 { // the second pass removes the rounding of the first
-			for _, direction := range directions {
-				floats.AddScaled(rest, -floats.Dot(rest, direction), direction)
-			}
+			vec.Orthogonalise(rest, directions, nil)
 		}
 		if length := floats.Norm(rest, 2); length > clearlyIndependent {
 			floats.Scale(1/length, rest)

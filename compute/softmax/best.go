@@ -191,7 +191,7 @@ func newHindsight(ctx context.Context, exec compute.Executor, table Labelled, di
 				b.totals[i] += mass
 			}
 		}
-		triangle.Transpose(b.columns, b.rows)
+		vec.Transpose(b.columns, b.rows)
 	})
 	return h
 }
@@ -212,7 +212,7 @@ func (h *hindsight) addPenalty(penalty float64, transform vec.Matrix) {
 	b := newBestBlock(transform.Rows, h.dimension, h.classes)
 	b.penalty = penalty
 	copy(b.rows.Data, transform.Data)
-	triangle.Transpose(b.columns, b.rows)
+	vec.Transpose(b.columns, b.rows)
 	h.blocks, h.penalty = append(h.blocks, b), penalty
 }
 

@@ -97,7 +97,7 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 			c.addRemainder(basis, j, units, ranges, penalty)
 		}
 	}
-	c.transform = vec.Dense(make([]float64, table.Dimension*len(c.terms)), table.Dimension, len(c.terms))
+	c.transform = vec.Zeros(table.Dimension, len(c.terms))
 	for coordinate, terms := range c.terms {
 		for _, term := range terms {
 			c.transform.Row(term.column)[coordinate] = term.factor

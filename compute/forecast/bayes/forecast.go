@@ -42,9 +42,7 @@ func (p *posterior) forecast(team *crew, row, probabilities []float64) answer {
 	p.settle(team)
 	if known := row[:min(len(row), p.history.Dimension)]; vec.Dot(known, known) == 0 {
 		// Nothing learned bears on the row, and the prior is symmetric.
-		for class := range probabilities {
-			probabilities[class] = 1 / float64(len(probabilities))
-		}
+		vec.Fill(probabilities, 1/float64(len(probabilities)))
 		return answer{population: p.population}
 	}
 

@@ -136,10 +136,7 @@ func (d *density) evaluate(points, logs, gradient []float64) {
 func broadcast(dst, point []float64) {
 	lanes := len(dst) / len(point)
 	for i, x := range point {
-		entries := dst[i*lanes:][:lanes]
-		for lane := range entries {
-			entries[lane] = x
-		}
+		vec.Fill(dst[i*lanes:][:lanes], x)
 	}
 }
 

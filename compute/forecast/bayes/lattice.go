@@ -3,6 +3,7 @@ package bayes
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/regretd/regretd/compute"
@@ -58,10 +59,7 @@ func newLattice(points, coordinates int) lattice {
 	search.Lock()
 	defer search.Unlock()
 	if search.products == nil {
-		search.products = make([]float64, points)
-		for i := range search.products {
-			search.products[i] = 1
-		}
+		search.products = slices.Repeat([]float64{1}, points)
 	}
 	bernoulli := func(i int) float64 {
 		x := float64(i&(points-1)) / float64(points)

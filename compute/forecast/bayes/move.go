@@ -54,7 +54,7 @@ func (p *population) resample(dst []float64, lanes int, offset float64) {
 func (p *population) move(team *crew, h *history, q proposal, size int) *population {
 	next := p.successor(p.Dimension, size)
 	p.resample(next.Points, next.lanes(), compute.Random(next.Seed, 0).Float64())
-	broadcast(next.LogWeights, []float64{p.logEvidence})
+	vec.Fill(next.LogWeights, p.logEvidence)
 	next.weigh()
 	next.Fresh, next.Inherited = next.effective, p.evidenceDeviation()
 	lanes, cost := next.lanes(), float64(size)*gradientCost(&h.Model)

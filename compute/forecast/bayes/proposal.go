@@ -49,7 +49,7 @@ func fitProposal(team *crew, h *history, p *population) proposal {
 	vec.MatMul(q.factor(), frame.inverse, shape.lower)
 
 	// whiten is the transpose of the factor's inverse.
-	whiten := newSquare(size)
+	whiten := vec.Zeros(size, size)
 	vec.MatMul(whiten, frame.lower, shape.inverse)
 	if size > 1 {
 		q.fitFlare(team, p, whiten)
@@ -91,7 +91,7 @@ func (q *proposal) fitFlare(team *crew, p *population, whiten vec.Matrix) {
 
 // sumReplicates adds up a vector from each replicate, in order.
 func sumReplicates(team *crew, cost float64, length int, add func(w *worker, replicate int, sum []float64)) []float64 {
-	sums := vec.Dense(make([]float64, replicates*length), replicates, length)
+	sums := vec.Zeros(replicates, length)
 	team.each(cost, func(w *worker, replicate int) { add(w, replicate, sums.Row(replicate)) })
 	total := make([]float64, length)
 	for replicate := range replicates {

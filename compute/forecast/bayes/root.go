@@ -3,12 +3,9 @@ package bayes
 import (
 	"math"
 
-	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
-
-func newSquare(size int) vec.Matrix { return vec.Dense(make([]float64, size*size), size, size) }
 
 // pack returns the lower triangle of a square matrix.
 func pack(square []float64, size int) []float64 {
@@ -33,7 +30,7 @@ func newRoot(packed []float64, size int) root {
 	}
 	var cholesky softmax.Cholesky
 	cholesky.Factor(packed, size)
-	r, inverse := root{lower: newSquare(size), inverse: newSquare(size)}, newSquare(size)
+	r, inverse := root{lower: vec.Zeros(size, size), inverse: vec.Zeros(size, size)}, vec.Zeros(size, size)
 	for i := range size {
 		row, solved := r.lower.Row(i), inverse.Row(i)
 		copy(row, cholesky.L[softmax.Packed(i, 0):][:i+1])
@@ -43,6 +40,6 @@ func newRoot(packed []float64, size int) root {
 		}
 		solved[i] = 1 / row[i]
 	}
-	triangle.Transpose(r.inverse, inverse)
+	vec.Transpose(r.inverse, inverse)
 	return r
 }

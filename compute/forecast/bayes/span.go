@@ -41,11 +41,7 @@ func (s *span) project(features []online.Feature, scale float64) (row, outside [
 	row = make([]float64, len(s.Basis), len(s.Basis)+1)
 	var left [2]float64
 	for pass := range left {
-		for i, direction := range s.Basis {
-			along := vec.Dot(outside, direction)
-			vec.Axpy(outside, -along, direction)
-			row[i] += along
-		}
+		vec.Orthogonalise(outside, s.Basis, row)
 		left[pass] = vec.Dot(outside, outside)
 	}
 	if left[1] < left[0]/4 || len(s.Basis) == s.Columns {

@@ -19,7 +19,7 @@ import (
 type Factor struct{ vec.Matrix }
 
 // New returns the factor of a matrix with size columns and no rows yet.
-func New(size int) Factor { return Factor{vec.Dense(make([]float64, size*size), size, size)} }
+func New(size int) Factor { return Factor{vec.Zeros(size, size)} }
 
 // Absorb appends rows to A by Householder reflections. It takes them
 // transposed, a column of A in each row of columns, and overwrites them.
@@ -48,18 +48,9 @@ const tinySquare = 1e-290
 
 // Merge appends the rows that other stands for.
 func (f Factor) Merge(other Factor) {
-	columns := New(f.Rows).Matrix
-	Transpose(columns, other.Matrix)
+	columns := vec.Zeros(f.Rows, f.Rows)
+	vec.Transpose(columns, other.Matrix)
 	f.Absorb(columns)
-}
-
-// Transpose sets dst to the transpose of src.
-func Transpose(dst, src vec.Matrix) {
-	for i := range src.Rows {
-		for j, value := range src.Row(i) {
-			dst.Data[j*dst.Stride+i] = value
-		}
-	}
 }
 
 // Cholesky turns f from the upper triangle of AᵀA into R. It reports false if

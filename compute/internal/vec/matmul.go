@@ -9,8 +9,20 @@ type Matrix struct {
 // Dense views data as a matrix with no gaps between rows.
 func Dense(data []float64, rows, cols int) Matrix { return Matrix{data, rows, cols, cols} }
 
+// Zeros returns a new matrix of zeros.
+func Zeros(rows, cols int) Matrix { return Dense(make([]float64, rows*cols), rows, cols) }
+
 // Row returns row i.
 func (m Matrix) Row(i int) []float64 { return m.Data[i*m.Stride:][:m.Cols] }
+
+// Transpose sets dst to the transpose of src.
+func Transpose(dst, src Matrix) {
+	for i := range src.Rows {
+		for j, value := range src.Row(i) {
+			dst.Data[j*dst.Stride+i] = value
+		}
+	}
+}
 
 // MatMul sets c = a·b. Like the other products it runs along the rows of b and
 // c, adds each element's terms in order, and needs c apart from a and b.
