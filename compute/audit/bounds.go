@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
@@ -34,7 +35,7 @@ func boundsOf(logDetPlusOne, logDetPlusTwo, logTrace float64, dimension, classes
 	return Bounds{
 		Tight:  half * logDetPlusOne,
 		LogDet: half*logDetPlusTwo + constant,
-		Trace:  half*n*floats.LogSumExp([]float64{math.Ln2, logTrace - math.Log(n)}) + constant,
+		Trace:  half*n*logspace.Add(math.Ln2, logTrace-math.Log(n)) + constant,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/budget"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/minimax/cubature"
 	"github.com/regretd/regretd/compute/minimax/sampled"
 )
@@ -79,20 +80,13 @@ func leadingTerm(parameters int, rounds int64) float64 {
 
 // boundaryTerm returns ln(1 + ⅓ Σ L_F / L) from the logarithms of L and the sum.
 func boundaryTerm(formula, facets float64) float64 {
-	return logAdd(0, facets-formula-math.Log(3))
-}
-
-func logAdd(a, b float64) float64 {
-	if math.IsInf(a, -1) {
-		return b
-	}
-	return max(a, b) + math.Log1p(math.Exp(-math.Abs(a-b)))
+	return logspace.Add(0, facets-formula-math.Log(3))
 }
 
 // cellFormula returns ln L for one row, where V = π^(classes/2) / Γ(classes/2).
 func cellFormula(rounds int64, classes int) compute.Estimate {
 	half := float64(classes) / 2
-	logGamma, _ := math.Lgamma(half)
+	logGamma := logspace.Gamma(half)
 	leading, power := leadingTerm(classes-1, rounds), half*math.Log(math.Pi)
 	size := math.Abs(leading) + power + math.Abs(logGamma)
 	return compute.Estimate{Value: leading + power - logGamma, Error: closedFormRounding * size, Converged: true}
@@ -144,6 +138,5 @@ func formulaBracket(g *design.Group) Bounds {
 		}
 	}
 	parameters := float64(g.Parameters())
-	orders, _ := math.Lgamma(parameters + 1)
-	return Bounds{lower, parameters*math.Log(mass*float64(g.Classes*(g.Classes-1)/2)) - orders}
+	return Bounds{lower, parameters*math.Log(mass*float64(g.Classes*(g.Classes-1)/2)) - logspace.Gamma(parameters+1)}
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/minimax/exact"
 )
@@ -109,7 +110,7 @@ func logRegions(g *design.Group) float64 {
 	var term, total float64
 	for k := 1.0; k <= min(float64(g.Parameters()), walls); k++ {
 		term += math.Log((walls - k + 1) / k)
-		total = logAdd(total, term)
+		total = logspace.Add(total, term)
 	}
 	return total
 }

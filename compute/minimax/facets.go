@@ -13,6 +13,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/minimax/cubature"
 )
 
@@ -129,7 +130,7 @@ func (s *facetSum) addHyperplanes(ctx context.Context, g *design.Group) error {
 
 func (s *facetSum) add(term facetTerm) {
 	if term.groups == nil {
-		s.closed = logAdd(s.closed, term.scale)
+		s.closed = logspace.Add(s.closed, term.scale)
 	} else {
 		s.terms = append(s.terms, term)
 	}

@@ -8,6 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -70,19 +71,9 @@ func (p *population) blocks(replicate int) iter.Seq2[int, []float64] {
 // weigh derives the weights from the log weights.
 func (p *population) weigh() {
 	p.weights = append(p.weights[:0], p.LogWeights...)
-	p.effective, p.logEvidence = exponentiate(p.weights)
+	p.logEvidence = logspace.Shares(p.weights)
+	p.effective = 1 / vec.Dot(p.weights, p.weights)
 	p.wider, p.larger, p.final = nil, nil, false
-}
-
-// exponentiate turns logs into weights that sum to 1. It returns their
-// effective number, and the log of their mean before they were scaled.
-func exponentiate(logs []float64) (effective, logMean float64) {
-	top := floats.Max(logs)
-	floats.AddConst(-top, logs)
-	vec.Exp(logs, logs)
-	sum := vec.Sum(logs)
-	vec.Scale(logs, 1/sum, logs)
-	return 1 / vec.Dot(logs, logs), top + math.Log(sum/float64(len(logs)))
 }
 
 // covering returns the population itself, or for a row with a new coordinate one

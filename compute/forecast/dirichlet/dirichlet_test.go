@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/online"
 )
 
@@ -32,11 +33,6 @@ func at(value float64, label online.Label) online.Round {
 	return online.Round{Features: []online.Feature{{Value: value}}, Label: label}
 }
 
-func logGamma(x float64) float64 {
-	value, _ := math.Lgamma(x)
-	return value
-}
-
 // The oracle is the Dirichlet-multinomial evidence, a ratio of gamma functions.
 func TestLossIsTheEvidence(t *testing.T) {
 	const rows = 4
@@ -54,10 +50,10 @@ func TestLossIsTheEvidence(t *testing.T) {
 		for row := range slices.Chunk(counts, classes) {
 			prior, total := float64(classes)*concentration, 0.0
 			for _, count := range row {
-				want -= logGamma(count+concentration) - logGamma(concentration)
+				want -= logspace.Gamma(count+concentration) - logspace.Gamma(concentration)
 				total += count
 			}
-			want += logGamma(total+prior) - logGamma(prior)
+			want += logspace.Gamma(total+prior) - logspace.Gamma(prior)
 		}
 		if math.Abs(loss-want) > 1e-9 {
 			t.Errorf("seed %d: loss %v, want %v", seed, loss, want)
