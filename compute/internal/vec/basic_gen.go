@@ -46,27 +46,6 @@ func logPortable(dst []float64, x []float64) {
 	}
 }
 
-// Log1p sets dst = ln(1 + x).
-func Log1p(dst []float64, x []float64) {
-	if len(dst) == 0 {
-		return
-	}
-	_ = x[len(dst)-1]
-	if useAVX2 {
-		log1pAVX2(len(dst), &dst[0], &x[0])
-	} else {
-		log1pPortable(dst, x)
-	}
-}
-
-func log1pPortable(dst []float64, x []float64) {
-	for i := range dst {
-		v0 := x[i]
-		v1 := math.Log1p(v0)
-		dst[i] = v1
-	}
-}
-
 // Sqrt sets dst = √x.
 func Sqrt(dst []float64, x []float64) {
 	if len(dst) == 0 {

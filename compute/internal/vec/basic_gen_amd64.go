@@ -11,9 +11,6 @@ func expAVX2(length int, dst *float64, x *float64)
 func logAVX2(length int, dst *float64, x *float64)
 
 //go:noescape
-func log1pAVX2(length int, dst *float64, x *float64)
-
-//go:noescape
 func sqrtAVX2(length int, dst *float64, x *float64)
 
 //go:noescape

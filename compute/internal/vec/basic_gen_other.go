@@ -8,8 +8,6 @@ func expAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }
 
 func logAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }
 
-func log1pAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }
-
 func sqrtAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }
 
 func addAVX2(length int, dst *float64, a *float64, b *float64) { panic("vec: no AVX2") }

@@ -48,7 +48,6 @@ func TestFunctionsMatchTheStandardLibrary(t *testing.T) {
 		}{
 			{"Exp", Exp, math.Exp, wide},
 			{"Log", Log, math.Log, positive},
-			{"Log1p", Log1p, math.Log1p, positive},
 			{"Sqrt", Sqrt, math.Sqrt, positive},
 		} {
 			got := make([]float64, len(c.x))

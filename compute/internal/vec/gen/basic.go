@@ -8,7 +8,6 @@ func init() {
 		}{
 			{"Exp", "sets dst = eˣ. It may give 0 below −708.7 and +Inf above 709.4.", exp},
 			{"Log", "sets dst = ln x.", logarithm},
-			{"Log1p", "sets dst = ln(1 + x).", log1p},
 			{"Sqrt", "sets dst = √x.", sqrt},
 		} {
 			f.kernel(op.name, op.doc, func(k *kernel) { k.set(k.slice("dst"), op.apply(k.slice("x"))) })

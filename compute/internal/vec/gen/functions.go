@@ -43,23 +43,12 @@ func logarithm(x *value) *value {
 	tiny := less(x, constant(0x1p-1022))
 	lifted := logNormal(choose(tiny, mul(x, constant(1<<lift)), x))
 	ordinary := sub(lifted, and(tiny, constant(lift*math.Ln2)))
-	return derived("math.Log(%s)", logEdges(x, ordinary), x)
-}
-
-// logEdges is ordinary where x is positive and finite, and ln x elsewhere.
-func logEdges(x, ordinary *value) *value {
-	zero := constant(0)
+	zero, infinity := constant(0), constant(math.Inf(1))
 	notPositive := choose(less(x, zero), constant(math.NaN()), constant(math.Inf(-1)))
-	return choose(less(x, constant(math.Inf(1))), choose(less(zero, x), ordinary, notPositive), x)
+	return derived("math.Log(%s)", choose(less(x, infinity), choose(less(zero, x), ordinary, notPositive), x), x)
 }
 
-func log1p(x *value) *value {
-	sum := add(x, constant(1))
-	lost := div(sub(x, sub(sum, constant(1))), sum)
-	return derived("math.Log1p(%s)", logEdges(sum, add(logNormal(sum), lost)), x)
-}
-
-// log1pUnit is a quicker log1p for x from 0 to 1.
+// log1pUnit is ln(1 + x) for x from 0 to 1.
 func log1pUnit(x *value) *value {
 	return derived("math.Log1p(%s)", twiceAtanh(div(x, add(x, constant(2))), 1.0/3, 9), x)
 }

@@ -41,10 +41,10 @@ func (f *family) vectorLoop(k *kernel) {
 		family: f, kernel: k, order: ordered(k.results(), (*value).vectorArguments),
 		index: f.GP64(), slices: map[string]reg.Register{}, scalars: map[string]operand.Mem{},
 	}
-	left := f.Load(f.Param("length"), f.GP64())
+	left := f.loadParam("length")
 	for _, p := range k.params {
 		if p.isSlice {
-			l.slices[p.name] = f.Load(f.Param(p.name), f.GP64())
+			l.slices[p.name] = f.loadParam(p.name)
 			continue
 		}
 		wide := f.YMM()
@@ -75,6 +75,9 @@ func (f *family) vectorLoop(k *kernel) {
 	f.VZEROUPPER()
 	f.RET()
 }
+
+// loadParam returns a register that holds a pointer or integer parameter.
+func (f *family) loadParam(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
 
 func (f *family) paramAddress(name string) operand.Mem {
 	basic, err := f.Param(name).Resolve()

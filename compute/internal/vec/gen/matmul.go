@@ -25,14 +25,13 @@ type strip struct {
 // in vectors, and its last columns under a mask.
 func (f *family) product(name string, rows int, widths ...int) {
 	f.assembly(name, "(c, a, b *float64, cols, terms, cStride, rowStep, termStep, bStride int, add bool)")
-	param := func(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
 	step := func(name string) reg.Register {
-		r := param(name)
+		r := f.loadParam(name)
 		f.SHLQ(operand.U8(3), r)
 		return r
 	}
-	s := strip{f, rows, param("c"), param("a"), param("b"), param("terms"), step("cStride"), step("rowStep"), step("termStep"), step("bStride")}
-	left := param("cols")
+	s := strip{f, rows, f.loadParam("c"), f.loadParam("a"), f.loadParam("b"), f.loadParam("terms"), step("cStride"), step("rowStep"), step("termStep"), step("bStride")}
+	left := f.loadParam("cols")
 	for _, width := range widths {
 		label := fmt.Sprintf("by%d", width)
 		f.repeatWhileAtLeast(label, left, width*lanes, func() {

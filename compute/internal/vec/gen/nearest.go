@@ -11,8 +11,7 @@ func init() { define("nearest", (*family).nearest) }
 func (f *family) nearest() {
 	const depth, wordBytes = 2, 8
 	f.assembly("nearestAVX2", "(matches *uint32, codes *byte, tags *uint32, groups int, code *byte, width int)")
-	param := func(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
-	matches, codes, tags, groups, code, width := param("matches"), param("codes"), param("tags"), param("groups"), param("code"), param("width")
+	matches, codes, tags, groups, code, width := f.loadParam("matches"), f.loadParam("codes"), f.loadParam("tags"), f.loadParam("groups"), f.loadParam("code"), f.loadParam("width")
 	best := make([]reg.VecVirtual, depth)
 	for i := range best {
 		best[i] = f.YMM()

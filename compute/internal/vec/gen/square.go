@@ -39,9 +39,8 @@ func (f *family) bands(size reg.Register, pointers []reg.Register, band func(lab
 
 func (f *family) project() {
 	f.assembly("projectAVX2", "(product, square, vector, x *float64, size int, support *uint8, count int) (linear, quadratic float64)")
-	param := func(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
-	product, square, vector, x, size := param("product"), param("square"), param("vector"), param("x"), param("size")
-	support, count := param("support"), param("count")
+	product, square, vector, x, size := f.loadParam("product"), f.loadParam("square"), f.loadParam("vector"), f.loadParam("x"), f.loadParam("size")
+	support, count := f.loadParam("support"), f.loadParam("count")
 	band, linear, quadratic := f.copyOf(x), f.zero(), f.zero()
 	f.bands(size, []reg.Register{product, square, vector, band}, func(label string, width int) {
 		sums := make([]reg.VecVirtual, width)
@@ -85,8 +84,7 @@ func (f *family) project() {
 
 func (f *family) addOuter() {
 	f.assembly("addOuterAVX2", "(square *float64, factor float64, x *float64, size int)")
-	param := func(name string) reg.Register { return f.Load(f.Param(name), f.GP64()) }
-	square, x, size := param("square"), param("x"), param("size")
+	square, x, size := f.loadParam("square"), f.loadParam("x"), f.loadParam("size")
 	band, factor := f.copyOf(x), f.YMM()
 	f.VBROADCASTSD(f.paramAddress("factor"), factor)
 	f.bands(size, []reg.Register{square, band}, func(label string, width int) {
