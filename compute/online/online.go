@@ -10,6 +10,14 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
+// CheckClasses returns a *compute.InputError if there are too few classes to forecast.
+func CheckClasses(classes int) error {
+	if classes < 2 {
+		return compute.Inputf("a forecast needs at least 2 classes, not %d", classes)
+	}
+	return nil
+}
+
 // Kind says what a feature's value, and its absence from a row, mean.
 type Kind uint8
 

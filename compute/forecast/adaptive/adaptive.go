@@ -61,8 +61,8 @@ type state struct {
 
 // New returns a Forecaster that has learned nothing.
 func New(classes int) (*Forecaster, error) {
-	if classes < 2 {
-		return nil, compute.Inputf("a forecast needs at least 2 classes, not %d", classes)
+	if err := online.CheckClasses(classes); err != nil {
+		return nil, err
 	}
 	if classes > MaxClasses {
 		return nil, compute.Limitf("the adaptive strategy takes at most %d classes, not %d; merge the rare ones", MaxClasses, classes)

@@ -35,9 +35,10 @@ type Forecaster struct {
 // New returns the mixture under the prior exp(−a‖θ‖²). It aims for a numerical
 // error of at most tolerance, and the seed selects its random streams.
 func New(classes int, a, tolerance float64, seed uint64) (*Forecaster, error) {
+	if err := online.CheckClasses(classes); err != nil {
+		return nil, err
+	}
 	switch {
-	case classes < 2:
-		return nil, compute.Inputf("a forecast needs at least 2 classes, not %d", classes)
 	case classes > MaxClasses:
 		return nil, compute.Limitf("there are %d classes and the limit for bayes is %d: use the adaptive strategy", classes, MaxClasses)
 	case !(a > 0) || math.IsInf(a, 1):

@@ -46,8 +46,8 @@ type Forecaster struct {
 
 // New returns a forecaster that has learned nothing.
 func New(classes int, concentration float64) (*Forecaster, error) {
-	if classes < 2 {
-		return nil, compute.Inputf("a forecast needs at least 2 classes, not %d", classes)
+	if err := online.CheckClasses(classes); err != nil {
+		return nil, err
 	}
 	if !(concentration >= MinConcentration && concentration <= MaxConcentration) {
 		return nil, compute.Syntaxf("concentration is %g; give one from %g to %g", concentration, MinConcentration, MaxConcentration)
