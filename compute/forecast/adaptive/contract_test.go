@@ -9,6 +9,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/online/onlinetest"
 )
 
 var _ online.Forecaster = (*Forecaster)(nil)
@@ -22,24 +23,9 @@ func mustNew(t testing.TB, classes int) *Forecaster {
 	return f
 }
 
-// play returns the forecasts of the rounds, having checked that each is a
-// distribution with no zero in it.
 func play(t testing.TB, f *Forecaster, exec compute.Executor, rounds []online.Round) []float64 {
 	t.Helper()
-	classes := f.state.Classes
-	forecasts := make([]float64, len(rounds)*classes)
-	if _, err := f.Play(t.Context(), exec, rounds, forecasts); err != nil {
-		t.Fatal(err)
-	}
-	for forecast := range slices.Chunk(forecasts, classes) {
-		sum := 0.0
-		for _, p := range forecast {
-			sum += p
-		}
-		if !(slices.Min(forecast) > 0 && math.Abs(sum-1) < 1e-9) {
-			t.Fatalf("forecast %v is not a positive distribution", forecast)
-		}
-	}
+	forecasts, _ := onlinetest.Play(t, f, f.state.Classes, exec, rounds)
 	return forecasts
 }
 
@@ -113,15 +99,7 @@ func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
 
 func restored(t *testing.T, f *Forecaster) *Forecaster {
 	t.Helper()
-	snapshot, err := f.MarshalBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	fresh := mustNew(t, f.state.Classes)
-	if err := fresh.UnmarshalBinary(snapshot); err != nil {
-		t.Fatal(err)
-	}
-	return fresh
+	return onlinetest.Restored(t, f, mustNew(t, f.state.Classes))
 }
 
 func TestForecastsFollowARelabelling(t *testing.T) {

@@ -9,21 +9,10 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/online/onlinetest"
 )
 
 var _ online.Forecaster = (*Forecaster)(nil)
-
-func restored(t *testing.T, f, into *Forecaster) *Forecaster {
-	t.Helper()
-	saved, err := f.MarshalBinary()
-	if err != nil {
-		t.Fatal(err)
-	}
-	if err := into.UnmarshalBinary(saved); err != nil {
-		t.Fatal(err)
-	}
-	return into
-}
 
 // Batching, unlabelled rounds, Weights, the Executor and snapshots change no bit.
 func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
@@ -47,19 +36,19 @@ func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
 		fresh := func() *Forecaster { return mustNew(t, c.classes, 0.3, c.tolerance, 5) }
 		want, _ := play(t, fresh(), rounds)
 
-		f := restored(t, fresh(), fresh())
+		f := onlinetest.Restored(t, fresh(), fresh())
 		for start := 0; start < len(rounds); {
 			end := min(start+1+random.IntN(4), len(rounds))
 			switch random.IntN(4) {
 			case 0:
-				f = restored(t, f, fresh())
+				f = onlinetest.Restored(t, f, fresh())
 			case 1:
 				play(t, f, []online.Round{round(-1, 50, -3, 0, 0, 0, 0, 0, 9), round(-1, random.NormFloat64()), round(-1)})
 			case 2:
 				f.Weights()
 			}
 			preview := online.Round{Features: rounds[start].Features, Label: online.Unlabelled}
-			got, _ := playOn(t, compute.Parallel(1+random.IntN(4)), f, append([]online.Round{preview}, rounds[start:end]...))
+			got, _ := onlinetest.Play(t, f, f.classes, compute.Parallel(1+random.IntN(4)), append([]online.Round{preview}, rounds[start:end]...))
 			if !slices.Equal(got[c.classes:], want[start*c.classes:end*c.classes]) || !slices.Equal(got[:c.classes], got[c.classes:][:c.classes]) {
 				t.Fatalf("%+v: rounds %d to %d differ", c, start, end)
 			}
@@ -198,8 +187,8 @@ func BenchmarkPlay(b *testing.B) {
 			rounds := c.draw(compute.Random(11, 0))
 			for b.Loop() {
 				f := mustNew(b, c.classes, 0.5, 0.01, 0)
-				_, early := playOn(b, compute.AllCores(), f, rounds[:1000])
-				_, late := playOn(b, compute.AllCores(), f, rounds[1000:])
+				_, early := onlinetest.Play(b, f, f.classes, compute.AllCores(), rounds[:1000])
+				_, late := onlinetest.Play(b, f, f.classes, compute.AllCores(), rounds[1000:])
 				b.ReportMetric(early, "error-to-1000")
 				b.ReportMetric(late, "error-after")
 			}
@@ -212,6 +201,6 @@ func BenchmarkOneRow(b *testing.B) {
 	f := mustNew(b, 2, 0.5, 0.01, 0)
 	play(b, f, rounds)
 	for i := 0; b.Loop(); i++ {
-		playOn(b, compute.AllCores(), f, rounds[i%len(rounds):][:1])
+		onlinetest.Play(b, f, f.classes, compute.AllCores(), rounds[i%len(rounds):][:1])
 	}
 }

@@ -3,7 +3,6 @@ package bayes
 import (
 	"math"
 	"math/rand/v2"
-	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/online/onlinetest"
 )
 
 func mustNew(t testing.TB, classes int, a, tolerance float64, seed uint64) *Forecaster {
@@ -22,25 +22,9 @@ func mustNew(t testing.TB, classes int, a, tolerance float64, seed uint64) *Fore
 	return f
 }
 
-// playOn also checks that every forecast is a positive distribution.
-func playOn(t testing.TB, exec compute.Executor, f *Forecaster, rounds []online.Round) (forecasts []float64, bound float64) {
-	t.Helper()
-	forecasts = make([]float64, len(rounds)*f.classes)
-	bound, err := f.Play(t.Context(), exec, rounds, forecasts)
-	if err != nil || !(bound >= 0 && bound <= 1) {
-		t.Fatalf("bound %v, error %v", bound, err)
-	}
-	for forecast := range slices.Chunk(forecasts, f.classes) {
-		if !(floats.Min(forecast) > 0 && math.Abs(floats.Sum(forecast)-1) < 1e-12) {
-			t.Fatalf("forecast %v", forecast)
-		}
-	}
-	return forecasts, bound
-}
-
 func play(t testing.TB, f *Forecaster, rounds []online.Round) ([]float64, float64) {
 	t.Helper()
-	return playOn(t, compute.Serial, f, rounds)
+	return onlinetest.Play(t, f, f.classes, compute.Serial, rounds)
 }
 
 // round has a hard label, or none if class is negative.

@@ -9,6 +9,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/online/onlinetest"
 )
 
 func mustNew(t *testing.T, classes int, concentration float64) *Forecaster {
@@ -22,10 +23,7 @@ func mustNew(t *testing.T, classes int, concentration float64) *Forecaster {
 
 func play(t *testing.T, f *Forecaster, rounds ...online.Round) []float64 {
 	t.Helper()
-	forecasts := make([]float64, len(rounds)*f.classes)
-	if _, err := f.Play(t.Context(), compute.Serial, rounds, forecasts); err != nil {
-		t.Fatal(err)
-	}
+	forecasts, _ := onlinetest.Play(t, f, f.classes, compute.Serial, rounds)
 	return forecasts
 }
 
