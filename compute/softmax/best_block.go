@@ -156,7 +156,7 @@ func (b *bestBlock) centre(cells []float64) {
 }
 
 // spread returns the most that drift moves two cells of a row apart, among those
-// that count.
+// that count now or would after the step.
 func (b *bestBlock) spread() (widest float64) {
 	if b.penalty > 0 {
 		return 0
@@ -164,13 +164,23 @@ func (b *bestBlock) spread() (widest float64) {
 	for i := range b.size {
 		low, high := math.Inf(1), math.Inf(-1)
 		for cell := i; cell < len(b.drift); cell += b.size {
-			if b.roots[cell] > 0 {
+			if b.roots[cell] > 0 || b.returns(i, cell) {
 				low, high = min(low, b.drift[cell]), max(high, b.drift[cell])
 			}
 		}
 		widest = max(widest, high-low)
 	}
 	return widest
+}
+
+// returns reports whether drift would give an ignored cell of row i a mass that matters.
+func (b *bestBlock) returns(i, cell int) bool {
+	if b.stage[cell] > 0 {
+		return false
+	}
+	top := b.likeliest(b.roots, i)
+	rise := b.drift[cell] - b.drift[top]
+	return rise > 1 && b.totals[i]*math.Exp(b.logits[cell]-b.logits[top]+rise) > bestFloor
 }
 
 func (b *bestBlock) loss() (loss float64) {
