@@ -99,7 +99,7 @@ func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty fl
 		return BestFit{}, err
 	}
 	h := newHindsight(ctx, exec, table, columns.transform.Cols, columns.tolerance, columns.encode)
-	if penalty > 0 {
+	if h.wide = columns.wide; penalty > 0 {
 		h.addPenalty(penalty, columns.transform)
 	}
 	if err := h.solve(); err != nil {
@@ -163,6 +163,8 @@ type hindsight struct {
 	// nested marks a fit made to test another's suspects. Rounding in its rows is
 	// in proportion to their largest entry.
 	nested bool
+	// wide marks a fit without a penalty in which a column passes wideSpread.
+	wide bool
 	// floor is the mass below which Newton's step ignores a class of a row.
 	floor float64
 	// escapes holds, in the order found, the directions that drive classes to

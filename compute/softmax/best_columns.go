@@ -35,6 +35,7 @@ type bestColumns struct {
 	terms     [][]bestTerm
 	aliased   []bool
 	tolerance float64
+	wide      bool
 }
 
 type bestTerm struct {
@@ -84,6 +85,7 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 	basis := factor.Basis(bestTie, false)
 	c := &bestColumns{aliased: make([]bool, table.Dimension), tolerance: bestTie}
 	if penalty == 0 {
+		c.wide = slices.ContainsFunc(ranges, func(r bestRange) bool { return r.largest > wideSpread*r.least })
 		if c.aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
 			return nil, err
 		}

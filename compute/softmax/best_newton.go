@@ -73,6 +73,9 @@ func (h *hindsight) solve() error {
 				}
 			}
 		}
+		if settled && h.wide && !sound {
+			h.checkLastStep()
+		}
 		if spread <= bestSettled {
 			return h.err
 		}

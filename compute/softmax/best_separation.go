@@ -103,15 +103,20 @@ func (h *hindsight) nullSpace() (null bestNull) {
 	null.parameters = bestDependents(basis)
 	sensitivity := basis.Sensitivity()
 	for _, parameter := range null.parameters {
-		direction := bestDirection{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
-		scale := 1 / floats.Norm(direction.weights, math.Inf(1))
-		vec.Scale(direction.weights, scale, direction.weights)
-		for k, weight := range direction.weights {
-			direction.doubts[k] = h.tolerance * (math.Abs(weight) + scale*basis.Gross[parameter]*sensitivity[k])
-		}
-		null.directions = append(null.directions, direction)
+		null.directions = append(null.directions, h.nullDirection(basis, sensitivity, parameter))
 	}
 	return null
+}
+
+// nullDirection returns the vector of a dependent parameter, which it rescales.
+func (h *hindsight) nullDirection(basis triangle.Basis, sensitivity []float64, parameter int) bestDirection {
+	direction := bestDirection{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
+	scale := 1 / floats.Norm(direction.weights, math.Inf(1))
+	vec.Scale(direction.weights, scale, direction.weights)
+	for k, weight := range direction.weights {
+		direction.doubts[k] = h.tolerance * (math.Abs(weight) + scale*basis.Gross[parameter]*sensitivity[k])
+	}
+	return direction
 }
 
 // A bestSuspect is a suspected cell, and how far a direction lowers it.
@@ -188,6 +193,9 @@ func (h *hindsight) removeSeparated(everyCell bool) bool {
 		for _, s := range suspects {
 			*h.stageOf(s) = int32(len(h.escapes))
 			h.blocks[s.block].logits[s.cell] = math.Inf(-1)
+		}
+		for _, idle := range null.directions {
+			h.checkIdle(idle)
 		}
 		return true
 	}

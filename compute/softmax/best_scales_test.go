@@ -1,0 +1,44 @@
+package softmax
+
+import (
+	"context"
+	"errors"
+	"math"
+	"testing"
+
+	"github.com/regretd/regretd/compute"
+)
+
+// The losses that are not closed forms come from Newton's method in multiple precision.
+func TestBestOnWideScalesIsRightOrRefused(t *testing.T) {
+	type grid = [][]float64
+	for _, c := range []struct {
+		name         string
+		rows, masses grid
+		loss         float64
+		mayRefuse    bool
+	}{
+		{"tiny rows that would undo the large", grid{{-1}, {-2e-12}, {2e-12}}, grid{{0, 11}, {100, 0}, {100, 0}}, 200 * math.Ln2, false},
+		{"a near tie of three classes", grid{{1, 1e-10}, {1, -2}, {1, 2e-10}, {1, 0}}, grid{{0, 0, 1}, {0, 0, 10}, {0, 10, 0}, {0, 10, 0}}, 4.02032572111, false},
+		{"an outlier", grid{{1, 2}, {1, 1}, {1, 1e14}, {1, -2}}, grid{{0, 1, 0}, {0, 0, 10}, {10, 0, 0}, {0, 0, 100}}, 0, true},
+		{"an outlier of two classes", grid{{1, 1e20}, {1, 1}, {1, 2}, {1, 0}, {1, -1}},
+			grid{{0, 1, 1}, {0, 0, 10}, {0, 1, 0}, {0, 100, 0}, {100, 10, 0}}, 69.4032178111, true},
+	} {
+		fit, err := Best(context.Background(), compute.Serial, labelledOf(c.rows, c.masses), 0)
+		if _, refused := errors.AsType[*compute.LimitError](err); !(refused && c.mayRefuse) && (err != nil || math.Abs(fit.Loss-c.loss) > 1e-8) {
+			t.Errorf("%s: got %.12g, %v; want %.12g", c.name, fit.Loss, err, c.loss)
+		}
+	}
+}
+
+func TestBestTakesStrayValuesThatDoNotMatter(t *testing.T) {
+	for seed := range uint64(40) {
+		table := withSeparatedGroup(gaussianTable(seed, 150, 4, 2+int(seed%3), 8))
+		table.Row(3)[1] = 0
+		want := mustBest(t, table, 0)
+		table.Row(3)[1] = 1e-17
+		if got := mustBest(t, table, 0); math.Abs(got.Loss-want.Loss) > 1e-8 {
+			t.Errorf("seed %d: 1e-17 for 0 moved the loss from %v to %v", seed, want.Loss, got.Loss)
+		}
+	}
+}
