@@ -19,18 +19,25 @@ const (
 	fewValues = 6
 	// sampledLevels of a column are enough to tell what they look like.
 	sampledLevels = 200
+	// maxInspectedColumns is the widest table whose every numeric column is inspected.
+	maxInspectedColumns = 500
 )
 
 var (
-	datePattern = regexp.MustCompile(`(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|` +
+	datePattern = regexp.MustCompile(`(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d-(0[1-9]|1[0-2])|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|` +
 		`(\d\d?[- ](` + months + `)[a-z]*\.?,?[- ]|(` + months + `)[a-z]*\.? \d\d?,? )\d\d(\d\d)?)([T ,].*)?$`)
 	// quantityPattern is a number with a currency, a unit after a space, a per
-	// cent sign, or an accountant's minus.
-	quantityPattern = regexp.MustCompile(`^([-+]?\p{Sc}\pZ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*(\pZ?[%°\p{Sc}].?|\pZ[\pL/²³]{1,5}|-)|\(\d[\d.,]*\))$`)
+	// cent sign, an accountant's minus, or a spreadsheet's mark for text.
+	quantityPattern = regexp.MustCompile(`^([-+]?\p{Sc}\pZ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*(\pZ?[%°\p{Sc}].?|\pZ[\pL/²³]{1,5}|-)|\(\d[\d.,]*\)|` +
+		`(="|')[-+]?\d+[.,]\d+"?)$`)
 	// suffixPattern is a number with letters hard against it.
 	suffixPattern = regexp.MustCompile(`^[-+]?\d[\d.,]*([\pL/²³]{1,5})$`)
-	// identifierName matches id, user_id and PassengerId, but not acid.
-	identifierName = regexp.MustCompile(`(^|[ _.-])(?i:id|index|idx|row|rownames|key|uuid)$|[a-z](Id|ID)$|^(X|No\.?|#)$`)
+	// identifierName matches id, user_id and PassengerId, but not acid, and the names
+	// that R and pandas give an index which has been saved more than once.
+	identifierName = regexp.MustCompile(`(^|[ _.-])(?i:id|index|idx|row|rownames|key|uuid)$|[a-z](Id|ID)$|^(X|No\.?|#)$|` +
+		`^(?i:subject|patient|participant|respondent|record|case|obs|serial)([ _.]?(?i:no\.?|nr|number))?$|^(Unnamed: [\d.]+|\.\.\.\d+|level_0)$`)
+	// failurePattern is what a spreadsheet writes for a formula that failed.
+	failurePattern = regexp.MustCompile(`^#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|#+)$`)
 )
 
 const months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
@@ -40,6 +47,8 @@ const months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 func (t *Table) questionColumns() error {
 	// Each costs a pass over the table, and real ones have one or two.
 	suspectsLeft := 8
+	// Finding a cell takes a pass over its row.
+	narrow := len(t.columns) <= maxInspectedColumns
 	for i := range t.columns {
 		c := &t.columns[i]
 		if c.role != RoleFeature {
@@ -51,13 +60,18 @@ func (t *Table) questionColumns() error {
 		case d.remedy != "" || t.plan.fixedKind(c.key) != "":
 		case c.texts > 0:
 			d = cmp.Or(t.doubtCategories(c, texts), d)
-		case t.plan.inTerms[c.key] || c.missing > 0:
+		case t.plan.inTerms[c.key]:
+		case narrow && t.holdsPackedDates(int32(i)):
+			d = doubt{"holds dates written as yyyymmdd", "turn them into days, leave it out with ignore, or name it in terms to use the numbers as they are"}
+		case c.missing > 0:
 		case slices.Contains(countNames, c.key) && t.counts == nil && !t.plan.Online:
 			d.finding = "is used as a measurement; if it counts rounds, give it as the counts"
 		case suspectsLeft > 0 && identifierName.MatchString(c.name):
 			if suspectsLeft--; t.numbersRows(int32(i)) {
 				d = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
 			}
+		case narrow && len(t.rows) >= manyValues && t.countsUp(int32(i)):
+			d.finding = "rises by 1 in every row and is used as a measurement; if it only numbers the rows, leave it out with ignore"
 		}
 		// A forecaster takes any number of JSON strings, and a lasting one takes
 		// them however they are batched.
@@ -84,6 +98,8 @@ func (t *Table) doubtCategories(c *column, texts []string) doubt {
 	most := func(matches func(string) bool) bool { return 2*countIf(sample, matches) > len(sample) }
 	example := func(matches func(string) bool) string { return quote(sample[slices.IndexFunc(sample, matches)]) }
 	switch {
+	case slices.ContainsFunc(sample, failurePattern.MatchString):
+		return doubt{"holds the spreadsheet error " + example(failurePattern.MatchString), "correct it, write NA if it is missing" + orCategories}
 	case most(datePattern.MatchString):
 		return doubt{"holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories}
 	case len(texts) > 1 && most(quantityPattern.MatchString):
@@ -101,8 +117,14 @@ func (t *Table) doubtCategories(c *column, texts []string) doubt {
 	if pair := findAlike(texts, appearance); pair != "" {
 		return doubt{"has both " + pair, "spell them alike" + orCategories}
 	}
+	if slices.ContainsFunc(sample, marksGap) {
+		return doubt{finding: "holds " + example(marksGap) + ", which is read as a category; write NA if it is missing"}
+	}
 	return doubt{}
 }
+
+// marksGap reports a text that often stands for a missing value, but not always.
+func marksGap(text string) bool { return text == "?" || text == "." }
 
 func doubtQuantities(example string, refuse bool) doubt {
 	if refuse {
@@ -159,26 +181,59 @@ func sharesSuffix(texts []string) bool {
 // mixesBooleans reports three or more values that all spell true or false, one
 // of them in full.
 func mixesBooleans(texts []string) bool {
-	spellings := []string{"true", "false", "t", "f", "yes", "no", "y", "n", "1", "0"}
-	return len(texts) > 2 && (slices.Contains(texts, "true") || slices.Contains(texts, "false")) &&
+	spellings := []string{"true", "false", "yes", "no", "t", "f", "y", "n", "1", "0"}
+	return len(texts) > 2 && countIf(texts, func(text string) bool { return slices.Contains(spellings[:4], strings.ToLower(text)) }) > 0 &&
 		countIf(texts, func(text string) bool { return slices.Contains(spellings, strings.ToLower(text)) }) == len(texts)
 }
 
 // numbersRows reports whether a column has a different whole number in each row.
 // X is R's name for a saved index but also a usual one, so it must count 1, 2, 3, …
+// and come before any other feature.
 func (t *Table) numbersRows(index int32) bool {
-	c := &t.columns[index]
-	if len(t.rows) < fewValues || c.name == "X" && (index > 0 || len(t.rows) < manyValues || len(t.columns) < 3) {
-		return false
+	if t.columns[index].name == "X" {
+		first := slices.IndexFunc(t.columns, func(c column) bool { return c.role != RoleIndex })
+		return first == int(index) && len(t.rows) >= manyValues && len(t.columns) >= 3 && t.cellAt(t.rows[0], index).number() == 1 && t.countsUp(index)
 	}
 	values := make([]float64, len(t.rows))
 	for i, r := range t.rows {
-		if values[i] = t.cellAt(r, index).number(); !isWhole(values[i]) || c.name == "X" && values[i] != float64(i+1) {
+		if values[i] = t.cellAt(r, index).number(); !isWhole(values[i]) {
 			return false
 		}
 	}
 	slices.Sort(values)
-	return len(slices.Compact(values)) == len(t.rows)
+	return len(t.rows) >= fewValues && len(slices.Compact(values)) == len(t.rows)
+}
+
+// countsUp reports whether a full numeric column runs 0, 1, 2, … or 1, 2, 3, …
+func (t *Table) countsUp(index int32) bool {
+	start := t.cellAt(t.rows[0], index).number()
+	for i, r := range t.rows {
+		if start != 0 && start != 1 || t.cellAt(r, index).number() != start+float64(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// holdsPackedDates reports whether the first values of a numeric column are all
+// days of the calendar, such as 20240131, and enough to rule out chance.
+func (t *Table) holdsPackedDates(index int32) bool {
+	if t.columns[index].numbers < fewValues {
+		return false
+	}
+	dates := 0
+	for _, r := range t.rows[:min(len(t.rows), sampledLevels)] {
+		c := t.cellAt(r, index)
+		if c == missingCell {
+			continue
+		}
+		value := c.number()
+		if month, day := int(value)/100%100, int(value)%100; !isWhole(value) || value < 19e6 || value >= 21e6 || month < 1 || month > 12 || day < 1 || day > 31 {
+			return false
+		}
+		dates++
+	}
+	return dates >= fewValues
 }
 
 // findAlike returns, quoted, the first two texts with the same key, if any.
@@ -227,6 +282,9 @@ func (t *Table) doubtCase(texts []string) doubt {
 func (t *Table) questionLabels(names []string) error {
 	if mixesBooleans(names) {
 		return compute.Inputf("the labels spell true and false in several ways (%s): use one pair, or list the classes", quoteAll(names))
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return marksGap(name) || failurePattern.MatchString(name) }); i >= 0 {
+		return compute.Inputf("the labels include %s: write NA if it is missing, or list the classes", quote(names[i]))
 	}
 	if slices.Contains(names, "-1") && slices.Contains(names, "0") {
 		return compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")
