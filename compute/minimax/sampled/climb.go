@@ -22,6 +22,8 @@ const (
 	// supremumDecrement ends a climb to the supremum when the rows have one
 	// scale. A finer scale makes a plateau about as flat as itself.
 	supremumDecrement = 1e-6
+	// perfectDeviance ends it on any scales, since the deviance cannot fall below 0.
+	perfectDeviance = 1e-6
 	// valueNoise is the relative fall in the objective that is put down to rounding.
 	valueNoise = 1e-8
 )
@@ -189,7 +191,7 @@ func (c *climber) newton(steps, labels, weights vec.Matrix, firth bool) bool {
 	}
 	vec.Scale(values, -1, values)
 	root.Backward(direction)
-	return c.spend(3 * c.cost * float64(weights.Cols))
+	return c.spend(c.cost * float64(weights.Cols))
 }
 
 // shortenReturns mends the standardised steps that the deviance is too low to
@@ -216,7 +218,7 @@ func (c *climber) advance(s *climb, weights, step vec.Matrix, column int, goal f
 		for i := range s.step {
 			s.trail, s.step[i] = append(s.trail, weights.Data[i*weights.Stride]), step.Data[i*step.Stride]
 		}
-		if !(decrement > goal) || math.IsInf(decrement, 1) {
+		if !(decrement > goal) || !firth && -value < perfectDeviance || math.IsInf(decrement, 1) {
 			return true
 		}
 		s.decrement, s.length = decrement, s.nextLength(value, decrement, firth)

@@ -15,10 +15,10 @@ import (
 )
 
 var (
-	designsFlag   = flag.Int("designs", 2, "random designs of each kind in TestCoverage")
-	kindFlag      = flag.String("kind", "", "part of the name of the kinds to run in TestCoverage")
-	seedsFlag     = flag.Int("seeds", 3, "seeds for each design in TestCoverage")
-	toleranceFlag = flag.Float64("tolerance", 0.15, "tolerance in TestCoverage")
+	designsFlag   = flag.Int("designs", 2, "random designs of each kind in the tests of coverage")
+	kindFlag      = flag.String("kind", "", "part of the name of the kinds to run in the tests of coverage")
+	seedsFlag     = flag.Int("seeds", 3, "seeds for each design in the tests of coverage")
+	toleranceFlag = flag.Float64("tolerance", 0.15, "tolerance in the tests of coverage")
 )
 
 // fill returns a matrix of the entries that entry gives.
@@ -156,8 +156,31 @@ func TestCoverage(t *testing.T) {
 			kind.name, converged, runs, covered, worst, bias/float64(runs))
 		allCovered, allRuns = allCovered+covered, allRuns+converged
 	}
-	// Three standard deviations below 95%.
-	if n := float64(allRuns); float64(allCovered) < 0.95*n-3*math.Sqrt(0.95*0.05*n) {
-		t.Errorf("only %d of %d intervals cover", allCovered, allRuns)
+	checkCoverage(t, allCovered, allRuns)
+}
+
+// The oracle is deterministic quadrature. The tolerance is fine enough for small tables to be listed.
+func TestCoverageOfVolumes(t *testing.T) {
+	var covered, runs int
+	for stream, c := range load(t, "volume") {
+		for seed := range *seedsFlag {
+			got, err := Volume(t.Context(), c.group(), *toleranceFlag/15, compute.Options{Seed: compute.Subseed(uint64(seed), uint64(stream))})
+			if err != nil {
+				t.Fatal(err)
+			}
+			if runs++; math.Abs(got.Value-c.Value) <= got.Error {
+				covered++
+			}
+		}
+	}
+	checkCoverage(t, covered, runs)
+}
+
+// checkCoverage allows three standard deviations below 95%.
+func checkCoverage(t *testing.T, covered, runs int) {
+	t.Helper()
+	t.Logf("%d of %d intervals cover", covered, runs)
+	if n := float64(runs); float64(covered) < 0.95*n-3*math.Sqrt(0.95*0.05*n) {
+		t.Error("too few intervals cover")
 	}
 }

@@ -23,12 +23,8 @@ func (c *crew) run(ctx context.Context, n int, job func(w *worker, i int)) error
 	idle := make(chan func() (struct{}, bool), len(workers))
 	for _, w := range workers {
 		resume, stop := iter.Pull(func(yield func(struct{}) bool) {
-			stopped := false
-			w.pause = func() bool {
-				stopped = stopped || !yield(struct{}{})
-				return !stopped
-			}
-			for !stopped {
+			w.pause, w.stopped = func() bool { return yield(struct{}{}) }, false
+			for !w.stopped {
 				i := int(taken.Add(1)) - 1
 				if i >= n {
 					return

@@ -59,7 +59,7 @@ func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, draws int,
 	e.weigh(e.logRatios.Row(0), weights)
 	for i := 1; i < draws; i++ {
 		e.draw(random)
-		if e.weigh(e.logRatios.Row(i), e.drawn); !e.spend(2 * e.cost * float64(e.lanes)) {
+		if e.weigh(e.logRatios.Row(i), e.drawn); !e.spend(e.cost * float64(e.lanes)) {
 			return 0, false
 		}
 	}

@@ -1,6 +1,7 @@
 package sampled
 
 import (
+	"iter"
 	"math/rand/v2"
 
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -10,6 +11,9 @@ import (
 // blockEntries is the classes × cells × lanes handled at once, few enough to stay in cache.
 const blockEntries = 4096
 
+// These are the costs for each class, cell and lane.
+const drawCost, devianceCost = 15.0, 3.0
+
 // A likelihood scores labels, which are a matrix of counts with a row for each
 // cell and class and a column for each lane.
 //
@@ -18,6 +22,8 @@ const blockEntries = 4096
 // rounds, or at the weights of 1e15 that mixed scales call for.
 type likelihood struct {
 	*problem
+	// spend is the worker's. Once it returns false, results are left unfinished.
+	spend func(cost float64) bool
 	// block is the number of cells handled at once.
 	block int
 	// These have an entry for each class, cell of a block and lane, or for each cell and lane.
@@ -27,10 +33,10 @@ type likelihood struct {
 	directions []float64
 }
 
-func newLikelihood(p *problem) *likelihood {
+func newLikelihood(p *problem, spend func(float64) bool) *likelihood {
 	block := min(max(blockEntries/(p.lanes*p.Classes), 8), len(p.Counts))
 	full, single := func() []float64 { return p.lanesOf(block * p.Classes).Data }, func() []float64 { return p.lanesOf(block).Data }
-	return &likelihood{p, block, full(), full(), full(), full(), single(), single(), p.lanesOf(p.parameters * p.parameters).Data}
+	return &likelihood{p, spend, block, full(), full(), full(), full(), single(), single(), p.lanesOf(p.parameters * p.parameters).Data}
 }
 
 // A cellBlock is some cells with their probabilities in every lane.
@@ -54,23 +60,30 @@ func (b *cellBlock) labels(all vec.Matrix, cell, class int) []float64 {
 	return all.Row((b.first+cell)*b.Classes + class)
 }
 
-// blockAt fills l.probabilities for the block of cells that begins at first.
-func (l *likelihood) blockAt(first int, weights vec.Matrix) cellBlock {
-	b := cellBlock{l.Cells(first, min(first+l.block, len(l.Counts))), first, weights.Cols}
-	n := len(b.Counts) * b.lanes
-	b.Logits(l.probabilities, weights.Data[:weights.Rows*weights.Cols])
-	softmax.Normalise(l.probabilities[:l.Classes*n], l.sums[:n], l.scratch)
-	return b
+// blocks fills l.probabilities for each block of cells in turn. The work on a
+// block is about cost for each class, cell and lane.
+func (l *likelihood) blocks(weights vec.Matrix, cost float64) iter.Seq[*cellBlock] {
+	return func(yield func(*cellBlock) bool) {
+		var b cellBlock
+		for first := 0; first < len(l.Counts); first += l.block {
+			b = cellBlock{l.Cells(first, min(first+l.block, len(l.Counts))), first, weights.Cols}
+			n := len(b.Counts) * b.lanes
+			b.Logits(l.probabilities, weights.Data[:weights.Rows*weights.Cols])
+			softmax.Normalise(l.probabilities[:l.Classes*n], l.sums[:n], l.scratch)
+			if !yield(&b) || !l.spend(cost*float64(l.Classes*n)) {
+				return
+			}
+		}
+	}
 }
 
 // draw fills labels from the model at the weights.
 func (l *likelihood) draw(labels, weights vec.Matrix, random *rand.Rand) {
 	counts, tails := l.residuals[:l.Classes], l.logits[:l.Classes]
-	for first := 0; first < len(l.Counts); first += l.block {
-		b := l.blockAt(first, weights)
+	for b := range l.blocks(weights, drawCost) {
 		stride := len(b.Counts) * b.lanes
 		for cell, rounds := range b.Counts {
-			cellLabels := rowsOf(labels, (first+cell)*l.Classes, l.Classes)
+			cellLabels := rowsOf(labels, (b.first+cell)*l.Classes, l.Classes)
 			for lane := range b.lanes {
 				for class := range counts {
 					counts[class] = l.probabilities[class*stride+cell*b.lanes+lane]
@@ -85,9 +98,8 @@ func (l *likelihood) draw(labels, weights vec.Matrix, random *rand.Rand) {
 // deviance sets dst to the deviance at the weights.
 func (l *likelihood) deviance(dst []float64, labels, weights vec.Matrix) {
 	clear(dst)
-	for first := 0; first < len(l.Counts); first += l.block {
-		b := l.blockAt(first, weights)
-		l.addDeviance(dst, &b, labels)
+	for b := range l.blocks(weights, devianceCost) {
+		l.addDeviance(dst, b, labels)
 	}
 }
 
@@ -102,10 +114,11 @@ func (l *likelihood) addDeviance(dst []float64, b *cellBlock, labels vec.Matrix)
 // slope sets the deviance and the log likelihood's gradient. Given the root of
 // the Fisher matrix at the weights, it adds the gradient of ln J.
 func (l *likelihood) slope(deviance []float64, gradient, labels, weights vec.Matrix, root *softmax.Cholesky) {
-	size := weights.Rows * weights.Cols
+	size, cost := weights.Rows*weights.Cols, devianceCost
 	clear(deviance)
 	clear(gradient.Data[:size])
 	if root != nil {
+		cost += float64(l.parameters) * (1 + float64(l.Dimension)/40)
 		clear(l.directions[:l.parameters*size])
 		for i := range l.parameters {
 			direction := vec.Dense(l.directions[i*size:][:size], weights.Rows, weights.Cols)
@@ -113,12 +126,11 @@ func (l *likelihood) slope(deviance []float64, gradient, labels, weights vec.Mat
 			root.Backward(direction.Data)
 		}
 	}
-	for first := 0; first < len(l.Counts); first += l.block {
-		b := l.blockAt(first, weights)
-		l.addDeviance(deviance, &b, labels)
-		l.setResiduals(&b, labels)
+	for b := range l.blocks(weights, cost) {
+		l.addDeviance(deviance, b, labels)
+		l.setResiduals(b, labels)
 		if root != nil {
-			l.addLeverages(&b, size)
+			l.addLeverages(b, size)
 		}
 		for class := 1; class < l.Classes; class++ {
 			vec.MatTMulAdd(rowsOf(gradient, (class-1)*l.Dimension, l.Dimension),

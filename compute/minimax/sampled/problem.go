@@ -13,6 +13,8 @@ const (
 	cancelled = 0x1p-43
 	// minLanes and maxLanes bound the samples that a worker handles at once.
 	minLanes, maxLanes = 16, 128
+	// hugeLanes is the number where one sample is more than a slice, to keep deadlines.
+	hugeLanes = 4
 	// sliceCost is the work between pauses. Costs are nominal nanoseconds,
 	// worked out from sizes alone so that no choice depends on the clock.
 	sliceCost = 1e6
@@ -42,6 +44,9 @@ func newProblem(g *design.Group) *problem {
 	p.cost = determinantCost(len(p.Counts), p.Dimension, p.Classes)
 	for p.lanes = maxLanes; p.lanes > minLanes && float64(p.lanes)*p.cost > sliceCost/2; {
 		p.lanes /= 2
+	}
+	if p.cost > sliceCost {
+		p.lanes = hugeLanes
 	}
 	return p
 }

@@ -68,12 +68,12 @@ func (s *sampler) countRegions(ctx context.Context) (suited bool, err error) {
 		return true, err
 	}
 	// The other estimator does well in few dimensions, and ever worse in more.
-	dimension := float64(s.Dimension)
-	if hopeless := s.rays && dimension > maxRayDimension; !hopeless && r.efficiency() < 4/(dimension*dimension*dimension)+2*collapsed {
+	least := 0.1*math.Pow(0.25, float64(s.Dimension-3)) + 2*collapsed
+	if hopeless := s.rays && s.Dimension > maxRayDimension; !hopeless && r.efficiency() < least {
 		s.best.Error, s.work = math.Inf(1), 0
 		return false, nil
 	}
-	if r.effective() > 2*minHits {
+	if r.effective() > 2*minHits && samples*r.cost < trainingCost {
 		r = s.newRound(effort{regions: regions.refitted(r.first)}, 0)
 		if _, err := s.fill(ctx, r, samples); err != nil {
 			return true, err

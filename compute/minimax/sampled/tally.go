@@ -106,7 +106,7 @@ func (t *tally) unseen(logMean float64) float64 {
 	count := float64(t.count)
 	length := math.Floor(min(tailLength, count/3, 3*math.Sqrt(count)))
 	if t.mostlyMisses {
-		length = math.Floor(min(length, 8+2*t.effective()))
+		length = math.Floor(min(length, 12+t.effective()/2))
 	}
 	tail := t.tail[len(t.tail)-int(length):]
 	excess, doubt := stat.Mean(tail[1:], nil)-tail[0], 1/math.Sqrt(length)

@@ -54,8 +54,9 @@ type worker struct {
 	// These hold a number for each lane.
 	candidate, logDensities, logRatios []float64
 	// pause lets other work run, and returns false if this work is to stop.
-	pause func() bool
-	spent float64
+	pause   func() bool
+	stopped bool
+	spent   float64
 }
 
 func newWorker(p *problem) *worker {
@@ -68,11 +69,10 @@ func newWorker(p *problem) *worker {
 
 // spend records work done, pausing about once a millisecond. It returns false if the work is to stop.
 func (w *worker) spend(cost float64) bool {
-	if w.spent += cost; w.spent < sliceCost {
-		return true
+	if w.spent += cost; w.spent >= sliceCost && !w.stopped {
+		w.spent, w.stopped = 0, !w.pause()
 	}
-	w.spent = 0
-	return w.pause()
+	return !w.stopped
 }
 
 // weigh sets logRatios to the log of J over the mixture's density.
@@ -115,7 +115,7 @@ func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random
 // prepare takes the memory that an effort needs.
 func (w *worker) prepare(m *mixture, effort effort) {
 	if effort.hasLabels() && w.climber == nil {
-		w.labels, w.likelihood, w.climber = w.lanesOf(len(w.Counts)*w.Classes), newLikelihood(w.problem), newClimber(w)
+		w.labels, w.likelihood, w.climber = w.lanesOf(len(w.Counts)*w.Classes), newLikelihood(w.problem, w.spend), newClimber(w)
 	}
 	if effort.draws > 0 && w.evidence == nil {
 		w.evidence = newEvidence(w)
