@@ -136,12 +136,13 @@ func (b Bounds) around(value float64) compute.Estimate {
 // do, gives way to the guess. A sampler with no error to state gives a lower
 // bound at 95% instead, which is believed up to near the top.
 func (b Bounds) clip(g *design.Group, e compute.Estimate) compute.Estimate {
+	guess := b.guess(g).Value
 	if math.IsInf(e.Error, 1) && e.Value > b.Lower {
 		b.Lower = min(e.Value, (b.Lower+9*b.Upper)/10)
 	}
 	inside := b.around(e.Value)
 	if !(math.Abs(inside.Value-e.Value) <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged {
-		return b.guess(g)
+		return b.around(guess)
 	}
 	e.Value, e.Error = inside.Value, min(e.Error, inside.Error)
 	return e

@@ -187,6 +187,17 @@ func TestAnHonestEstimateAtTheDeadline(t *testing.T) {
 	}
 }
 
+func TestALowerBoundNarrowsTheGuessWithoutRaisingIt(t *testing.T) {
+	g := &twoGroups(t).Groups[1]
+	b := bracket(g)
+	guess := b.guess(g)
+	floor := (b.Lower + guess.Value) / 2
+	got := b.clip(g, compute.Estimate{Value: floor, Error: math.Inf(1)})
+	if got.Value != guess.Value || got.Error != max(guess.Value-floor, b.Upper-guess.Value) {
+		t.Errorf("got %+v from the guess %+v in %+v", got, guess, b)
+	}
+}
+
 func TestCheckRefusesAtOnce(t *testing.T) {
 	var limit *compute.LimitError
 	if err := Check(twoGroups(t), Request{Method: Exact}); !errors.As(err, &limit) || !strings.Contains(err.Error(), "sampled") {
