@@ -16,6 +16,8 @@ const (
 	// roughTolerance is that of the first pass, which finds where the order is in
 	// doubt, and roughShare is the most of the time that it takes.
 	roughTolerance, roughShare = 0.25, 0.3
+	// secondShare is the most of what then remains for those that it left vague.
+	secondShare = 0.6
 	// The share of a pass's remaining time that one candidate may take.
 	roughTurn, fineTurn = 0.1, 0.3
 	// The progress reported after fitting, and after the first pass.
@@ -29,6 +31,9 @@ func (c *contest) settle(ctx context.Context, places int) error {
 	}
 	c.sort()
 	c.candidates = c.candidates[:places]
+	if err := c.secondPass(ctx); err != nil {
+		return err
+	}
 	for start, worked := roughProgress, true; worked; start = 1 {
 		var err error
 		if worked, err = c.finePass(ctx, start); err != nil {
@@ -53,11 +58,31 @@ func (c *contest) roughPass(ctx context.Context, places int) error {
 	}
 	slices.Sort(longest)
 	c.candidates = slices.DeleteFunc(c.candidates, func(a *candidate) bool { return a.Loss+a.bounds.Lower > longest[places-1] })
-	request := minimax.Request{
+	request := c.roughRequest()
+	_, err := c.share(ctx, roughTurn, fittedProgress, roughProgress, func(ctx context.Context, a *candidate) (bool, error) {
+		return true, c.estimate(ctx, a, request)
+	})
+	return err
+}
+
+func (c *contest) roughRequest() minimax.Request {
+	return minimax.Request{
 		Tolerance: max(c.request.Tolerance, roughTolerance),
 		Timeout:   max(c.request.Timeout/time.Duration(20*len(c.candidates)), 1),
 	}
-	_, err := c.share(ctx, roughTurn, fittedProgress, roughProgress, func(ctx context.Context, a *candidate) (bool, error) {
+}
+
+// secondPass gives longer turns to the candidates that may be the best and have
+// no rough estimate yet. An error of many nats matters more than the leader's
+// second decimal.
+func (c *contest) secondPass(ctx context.Context) error {
+	ctx, cancel := budget.Share(ctx, secondShare)
+	defer cancel()
+	request := c.roughRequest()
+	_, err := c.share(ctx, fineTurn, roughProgress, roughProgress, func(ctx context.Context, a *candidate) (bool, error) {
+		if best := c.candidates[0]; a.Error <= request.Tolerance || a != best && !a.overlaps(best) {
+			return false, nil
+		}
 		return true, c.estimate(ctx, a, request)
 	})
 	return err
