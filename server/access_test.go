@@ -29,6 +29,8 @@ func TestATokenGuardsEveryRouteWithDataOrWork(t *testing.T) {
 			}
 		}
 	})
+	s.send(http.MethodHead, "/streams", "", "").expect(http.StatusUnauthorized)
+	s.send(http.MethodHead, "/healthz", "", "").expect(http.StatusOK)
 	if strings.Contains(s.log.String(), "secret") {
 		t.Error("the token is in the log")
 	}

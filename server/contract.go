@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -45,7 +46,9 @@ func loadContract(ctx context.Context, spec []byte) (contract, error) {
 
 // operation returns the operation that the router chose for a request.
 func (c contract) operation(r *http.Request) operation {
-	return c[endpoint{r.Method, chi.RouteContext(r.Context()).RoutePattern()}]
+	route := chi.RouteContext(r.Context())
+	// A HEAD request is routed as a GET.
+	return c[endpoint{cmp.Or(route.RouteMethod, r.Method), route.RoutePattern()}]
 }
 
 func (o operation) public() bool { return o.Security != nil && len(*o.Security) == 0 }

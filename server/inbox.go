@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// inboxBytes is how far an inbox reads ahead. All that has come is played
-	// and made durable together, so more means fewer waits for the disk.
-	inboxBytes = 1 << 20
+	// These are how far an inbox reads ahead. All that has come is played and made
+	// durable together, so more means fewer waits for the disk.
+	narrowInbox = 16 << 10
+	wideInbox   = 1 << 20
 	// silence is the pause after which a client is taken to have stopped sending.
 	silence = time.Second
 )
@@ -37,39 +38,47 @@ type inbox struct {
 
 	mu      sync.Mutex
 	pending []byte
+	room    int
 	// err is why the reading ended.
 	err error
 }
 
 func newInbox(body io.Reader, control *http.ResponseController) *inbox {
-	in := &inbox{control: control, arrived: newSignal(), taken: newSignal()}
+	in := &inbox{control: control, arrived: newSignal(), taken: newSignal(), room: narrowInbox}
 	in.reading.Go(func() {
 		buffer := make([]byte, 4<<10)
-		for in.waitForRoom() {
+		for room := in.waitForRoom(); room > 0; room = in.waitForRoom() {
+			if len(buffer) < room/8 {
+				buffer = make([]byte, room/8)
+			}
 			n, err := body.Read(buffer)
 			in.add(buffer[:n], err)
-			if n == len(buffer) && n < inboxBytes/8 {
-				buffer = make([]byte, 2*n)
-			}
 		}
 	})
 	return in
 }
 
-// waitForRoom reports whether to read on. It sets the deadline under the lock,
-// so that it cannot undo the one with which close interrupts a read.
-func (in *inbox) waitForRoom() bool {
+func (in *inbox) widen() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for in.err == nil && len(in.pending) >= inboxBytes {
+	in.room = wideInbox
+}
+
+// waitForRoom returns the inbox's size, or 0 to stop. It sets the deadline under
+// the lock, so that it cannot undo the one with which close interrupts a read.
+func (in *inbox) waitForRoom() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	for in.err == nil && len(in.pending) >= in.room {
 		in.mu.Unlock()
 		<-in.taken
 		in.mu.Lock()
 	}
-	if in.err == nil {
-		_ = in.control.SetReadDeadline(time.Now().Add(lineTimeout))
+	if in.err != nil {
+		return 0
 	}
-	return in.err == nil
+	_ = in.control.SetReadDeadline(time.Now().Add(lineTimeout))
+	return in.room
 }
 
 func (in *inbox) add(text []byte, err error) {

@@ -81,6 +81,10 @@ func (s *Server) runJob(ctx context.Context, stored []byte, progress func(float6
 func (s *Server) resume(ctx context.Context, header jobHeader, body []byte, progress func(float64)) (_ outcome, err error) {
 	in := s.newRequest()
 	in.mediaType, in.settings, in.body = header.MediaType, header.Settings, body
+	defer in.release()
+	if err := in.memory.Resize(int64(len(body))); err != nil {
+		return outcome{}, err
+	}
 	if in.mediaType == jsonType {
 		if in.bulk, _, err = table.SplitJSON(body); err != nil {
 			return outcome{}, err

@@ -35,6 +35,7 @@ type dialogue struct {
 
 	loss  float64
 	reply []byte
+	wide  bool
 }
 
 func (s *Server) newDialogue(ctx context.Context, settings predictSettings) (d *dialogue, err error) {
@@ -87,13 +88,16 @@ func (d *dialogue) converse(ctx context.Context, lines *inbox, replies *spool, m
 	var unplayed []byte
 	for ended := false; !ended; {
 		var err error
+		searched := len(unplayed)
 		unplayed, err = lines.take(ctx, d.server.draining.Done(), unplayed)
 		if ended = err == io.EOF; err != nil && !ended {
 			return err
 		}
-		whole := unplayed
-		if !ended {
-			whole = unplayed[:bytes.LastIndexByte(unplayed, '\n')+1]
+		var whole []byte
+		if ended {
+			whole = unplayed
+		} else if last := bytes.LastIndexByte(unplayed[searched:], '\n'); last >= 0 {
+			whole = unplayed[:searched+last+1]
 		}
 		for rest := whole; len(rest) > 0; {
 			turn := firstLines(rest, d.turnLines())
@@ -112,8 +116,12 @@ func (d *dialogue) converse(ctx context.Context, lines *inbox, replies *spool, m
 		if unplayed = unplayed[:copy(unplayed, unplayed[len(whole):])]; len(unplayed) > maxLineBytes {
 			return refusef(http.StatusRequestEntityTooLarge, "a line is longer than the limit of %d MiB; end each round with a newline", maxLineBytes>>20)
 		}
-		// The inbox and the table are each about as large as what is unplayed.
-		if err := memory.Resize(d.bytes() + 3*int64(cap(unplayed))); err != nil {
+		// A client that sends in bulk gets a wide inbox, while there is memory to spare.
+		if !d.wide && len(whole) > narrowInbox/2 && d.server.bodies.Used() < d.server.config.share(bodyShare)/2 {
+			d.wide = true
+			lines.widen()
+		}
+		if err := memory.Resize(d.bytes(unplayed)); err != nil {
 			return err
 		}
 	}
@@ -138,11 +146,17 @@ func firstLines(text []byte, count int) []byte {
 	return text[:end]
 }
 
-func (d *dialogue) bytes() int64 {
-	if d.session == nil {
-		return int64(cap(d.reply))
+// bytes estimates the memory held. The inbox and the table are each about as
+// large as what is unplayed, and the spool as the reply.
+func (d *dialogue) bytes(unplayed []byte) int64 {
+	bytes := int64(3*cap(unplayed) + 2*cap(d.reply))
+	if d.wide {
+		bytes = max(bytes, 8*wideInbox)
 	}
-	return int64(cap(d.reply)) + d.session.Bytes()
+	if d.session != nil {
+		bytes += d.session.Bytes()
+	}
+	return bytes
 }
 
 // play sets d.reply to the answers to some lines, up to the first bad one.

@@ -19,7 +19,7 @@ import (
 const requestIDHeader = "X-Request-Id"
 
 var (
-	methods = []string{http.MethodGet, http.MethodPost, http.MethodPut, http.MethodDelete}
+	methods = []string{http.MethodGet, http.MethodHead, http.MethodPost, http.MethodPut, http.MethodDelete}
 	// quietRoutes are polled, and are logged only at the debug level.
 	quietRoutes    = []string{"/healthz", "/readyz", "/metrics"}
 	plainRequestID = regexp.MustCompile(`^[\w.-]{1,64}$`)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -155,6 +156,20 @@ func TestAClientThatSendsEverythingFirstGetsEveryReply(t *testing.T) {
 			t.Fatalf("line %d is out of order", i)
 		}
 	}
+}
+
+func TestManyBulkClientsAllFinish(t *testing.T) {
+	const clients, lines = 60, 3000
+	s, body := start(t, Config{}), strings.Repeat(`{"features":[1],"label":1}`+strings.Repeat(" ", 500)+"\n", lines)
+	var sending sync.WaitGroup
+	for range clients {
+		sending.Go(func() {
+			if got := s.send(http.MethodPost, "/predict?strategy=dirichlet", ndjsonType, body).text; strings.Count(got, "forecast") != lines {
+				t.Errorf("the reply ends with %s", got[max(len(got)-300, 0):])
+			}
+		})
+	}
+	sending.Wait()
 }
 
 func TestALineWithNoEndIsRefused(t *testing.T) {

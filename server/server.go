@@ -12,6 +12,7 @@ import (
 	"net/http"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/regretd/regretd/api"
@@ -90,7 +91,7 @@ func New(ctx context.Context, config Config, db *store.Store, logger *slog.Logge
 
 func (s *Server) route() {
 	s.router = chi.NewRouter()
-	s.router.Use(s.observe, s.checkHost)
+	s.router.Use(s.observe, s.checkHost, middleware.GetHead)
 	s.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
 		s.fail(w, r, refusef(http.StatusNotFound, "there is no such route; /docs lists them"))
 	})

@@ -12,7 +12,7 @@ import (
 
 const (
 	// spoolMemory is how much a spool keeps in memory before it turns to disk.
-	spoolMemory = 256 << 10
+	spoolMemory = 64 << 10
 	// readerPatience is how long a full spool waits for the client to read anything.
 	readerPatience = 10 * time.Second
 )
