@@ -38,14 +38,13 @@ func (h *hindsight) solve() error {
 	if len(h.weights) == 0 {
 		return h.err
 	}
+	if len(h.weights) > manyWeights {
+		h.approach()
+	}
 	decrement, cleared := 0.0, 0
 	for range maxBestSteps {
 		step, fall, sound := h.newtonStep()
-		large := floats.Norm(step, math.Inf(1)) > largeStep
-		spread := slices.Max(h.measure(func(b *bestBlock) float64 {
-			b.aim(step, large)
-			return b.spread()
-		}))
+		spread := h.aim(step)
 		if decrement = fall; h.err != nil {
 			return h.err
 		}
@@ -53,8 +52,7 @@ func (h *hindsight) solve() error {
 		if spread > bestSettled {
 			length = h.search(decrement, spread)
 		}
-		vec.Axpy(h.weights, length, step)
-		h.each(func(_ int, b *bestBlock) { vec.Axpy(b.logits, length, b.drift) })
+		h.advance(step, length)
 
 		settled := length*spread <= bestSettled
 		if settled && spread > bestSettled && decrement > bestNegligible && h.floor > 0 {
@@ -89,14 +87,65 @@ func (h *hindsight) solve() error {
 	return h.err
 }
 
-// newtonStep returns Newton's step, the rate at which the loss falls along it,
-// and whether the Hessian was well conditioned.
-func (h *hindsight) newtonStep() (step []float64, decrement float64, sound bool) {
-	gradient := h.gather(func(b *bestBlock) ([]float64, vec.Matrix) {
+// aim sets every block's drift for a step, and returns the widest spread.
+func (h *hindsight) aim(step []float64) float64 {
+	large := floats.Norm(step, math.Inf(1)) > largeStep
+	return slices.Max(h.measure(func(b *bestBlock) float64 {
+		b.aim(step, large)
+		return b.spread()
+	}))
+}
+
+func (h *hindsight) advance(step []float64, length float64) {
+	vec.Axpy(h.weights, length, step)
+	h.each(func(_ int, b *bestBlock) { vec.Axpy(b.logits, length, b.drift) })
+}
+
+const (
+	// manyWeights is the size above which a fit starts with damped steps.
+	manyWeights = 150
+	// bestDamping is the share by which they raise the Hessian's diagonal.
+	bestDamping = 1e-12
+)
+
+// approach descends by damped steps while they promise much. They prove nothing,
+// but need no square root of the Hessian, however ill conditioned it is.
+func (h *hindsight) approach() {
+	for range maxBestSteps {
+		gradient, factor := h.gradient(), h.hessian()
+		for j := range factor.Rows {
+			factor.Row(j)[j] *= 1 + bestDamping
+		}
+		if h.err != nil || !factor.Cholesky() {
+			return
+		}
+		step, decrement := h.stepIn(factor.Basis(0, false), gradient, true)
+		spread := h.aim(step)
+		length := h.search(decrement, spread)
+		if h.advance(step, length); decrement < bestFlat*max(1, h.rounds*1e-6) || length*spread < bestDrifting {
+			return
+		}
+	}
+}
+
+// gradient also leaves the blocks' roots ready for the Hessian.
+func (h *hindsight) gradient() []float64 {
+	return h.gather(func(b *bestBlock) ([]float64, vec.Matrix) {
 		b.evaluate(0, h.floor)
 		return b.residuals, b.rows
 	})
+}
+
+// newtonStep returns Newton's step, the rate at which the loss falls along it,
+// and whether the Hessian was well conditioned.
+func (h *hindsight) newtonStep() (step []float64, decrement float64, sound bool) {
+	gradient := h.gradient()
 	basis, sound := h.curvature(h.null.parameters)
+	step, decrement = h.stepIn(basis, gradient, sound)
+	return step, decrement, sound
+}
+
+func (h *hindsight) stepIn(basis triangle.Basis, gradient []float64, sound bool) (step []float64, decrement float64) {
 	var gross []float64
 	if !sound {
 		gross = h.grossGradient()
@@ -112,7 +161,7 @@ func (h *hindsight) newtonStep() (step []float64, decrement float64, sound bool)
 		vec.Axpy(step[:j+1], -slope/length/length, vector)
 		decrement += slope / length * slope / length
 	}
-	return step, decrement, sound
+	return step, decrement
 }
 
 const (

@@ -93,8 +93,5 @@ func (h *hindsight) hidesStep(vector []float64, length float64, gross []float64)
 	}
 	step := make([]float64, len(vector))
 	vec.Scale(step, doubt/length, vector)
-	return floats.Norm(step, 1) > bestDrifting/2 && slices.Max(h.measure(func(b *bestBlock) float64 {
-		b.aim(step, true)
-		return b.spread()
-	})) > bestDrifting
+	return floats.Norm(step, 1) > bestDrifting/2 && h.aim(step) > bestDrifting
 }

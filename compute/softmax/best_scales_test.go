@@ -42,3 +42,12 @@ func TestBestTakesStrayValuesThatDoNotMatter(t *testing.T) {
 		}
 	}
 }
+
+// Tables with many weights start with damped steps, which must not change where they end.
+func TestBestWithManyWeightsNearSeparation(t *testing.T) {
+	for _, rows := range []int{100, 160, 220, 400} {
+		table := gaussianTable(uint64(rows), rows, 15, 12, 4)
+		checkOptimal(t, table, mustBest(t, table, 0), 0, 1e-8)
+		checkOptimal(t, table, mustBest(t, table, 1e-4), 1e-4, 1e-8)
+	}
+}
