@@ -22,7 +22,7 @@ const (
 
 func errBlurred() error {
 	return compute.Limitf("some rows are dependent only to about 13 digits, and an exact sum cannot tell that from the near ties beside them; " +
-		"send the features as they were before any scaling or rotation, round them, or use method sampled")
+		"send the features as they were before any scaling or rotation, or round them")
 }
 
 // An echelon is a basis of some rows, each with a 1 where the others have 0.

@@ -214,6 +214,13 @@ func TestDoubtfulFilesAreRefusedWithTheRemedy(t *testing.T) {
 	}
 }
 
+func TestProbabilitiesAsLabelsAreNoted(t *testing.T) {
+	notes := mustCSV(t, "x,y\n1,0.2\n2,0.7\n", Options{Label: "y"}).Notes()
+	if len(notes) != 1 || !strings.Contains(notes[0], "probabilities") {
+		t.Errorf("got the notes %q", notes)
+	}
+}
+
 func TestRolesAreChecked(t *testing.T) {
 	for mention, options := range map[string]Options{
 		`no column "cure"`:  {Label: "cure"},

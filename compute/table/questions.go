@@ -278,6 +278,8 @@ func (t *Table) doubtCase(texts []string) doubt {
 	}
 }
 
+var isProperFraction = regexp.MustCompile(`^0?[.,]\d+$`).MatchString
+
 // questionLabels checks the class names that were inferred.
 func (t *Table) questionLabels(names []string) error {
 	if mixesBooleans(names) {
@@ -291,6 +293,10 @@ func (t *Table) questionLabels(names []string) error {
 	}
 	if len(names) >= manyValues && 10*len(names) >= 9*len(t.rows) && t.counts == nil && t.classes.Count == 0 {
 		return compute.Inputf("nearly every row has its own label (%s): check that these are the classes, and if so set classes", quoteAll(names))
+	}
+	if countIf(names, isProperFraction) > 1 {
+		t.notes = append(t.notes, "labels such as "+quote(names[slices.IndexFunc(names, isProperFraction)])+
+			" were read as names of classes; if they are probabilities, send them as vectors in JSON")
 	}
 	if pair := findAlike(names, appearance); pair != "" {
 		return compute.Inputf("the labels include both %s: spell them alike, or list the classes", pair)
