@@ -301,3 +301,22 @@ func TestNearDependenceMatchesMultiplePrecision(t *testing.T) {
 		}
 	}
 }
+
+// A near tie keeps several classes on the hinge at once.
+func TestNearTiesSettle(t *testing.T) {
+	c := table{[][]float64{{-0.9999998879828351, 2, 0}, {-1, -1, 2}, {1, 1, 2}, {2, 0, 1}, {0, -1, 0}, {-1, 2, 0}}, []int64{2, 1, 2, 1, 1, 1}, 2}
+	got := c.regret(t, compute.Options{})
+	c.Features[0][0] = -0.9999 // The regret is continuous until the rows meet.
+	if want := c.regret(t, compute.Options{}); !(math.Abs(got.Value-want.Value) < 0.01) {
+		t.Errorf("got %+v, want about %+v", got, want)
+	}
+	random := rand.New(rand.NewPCG(9, 9))
+	for trial := range trials {
+		c := randomTable(random, 2+trial%2, 2+trial%5/4, 300, func() float64 { return float64(random.IntN(4) - 1) })
+		c.Features[0][0] += math.Pow(10, -4-6*random.Float64())
+		want, _ := c.by(t, "orbits, precise boundary")
+		if got := c.regret(t, compute.Options{}); !(math.Abs(got.Value-want.Value) <= got.Error+want.Error) {
+			t.Errorf("%v: got %+v, want %+v", c, got, want)
+		}
+	}
+}

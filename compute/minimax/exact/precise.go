@@ -44,6 +44,8 @@ type preciseFitter struct {
 	tops        []int
 	// shares holds each class's probability, or 0 from hingeStart on.
 	shares [][]float64
+	// stiffness holds the curvature of each cell's hinge, which meets its exponential with no kink.
+	stiffness []big.Float
 	// These are scratch.
 	product, factor, depth, decrement, length, above, below *big.Float
 }
@@ -77,7 +79,7 @@ func newPreciseFitter(whole [][]*big.Int, counts []int64, classes int) *preciseF
 	}
 	scratch := numbers(7)
 	f := &preciseFitter{
-		dimension: dimension, classes: classes, counts: counts, tops: make([]int, len(counts)),
+		dimension: dimension, classes: classes, counts: counts, tops: make([]int, len(counts)), stiffness: make([]big.Float, len(counts)),
 		ridge: new(big.Float).SetMantExp(big.NewFloat(1), -2*bits-160), dust: new(big.Float).SetMantExp(big.NewFloat(-1), -bits-60),
 		weights: numbers(parameters), step: numbers(parameters), gradient: numbers(parameters), hessian: numbers(softmax.Triangle(parameters)),
 		product: &scratch[0], factor: &scratch[1], depth: &scratch[2], decrement: &scratch[3], length: &scratch[4], above: &scratch[5], below: &scratch[6],
@@ -97,9 +99,8 @@ func newPreciseFitter(whole [][]*big.Int, counts []int64, classes int) *preciseF
 }
 
 var (
-	bigOne       = big.NewFloat(1)
-	bigHingeEnd  = big.NewFloat(hingeEnd)
-	bigCurvature = big.NewFloat(hingeCurvature)
+	bigOne      = big.NewFloat(1)
+	bigHingeEnd = big.NewFloat(hingeEnd)
 )
 
 func (f *preciseFitter) addProduct(dst, a, b *big.Float) { dst.Add(dst, f.product.Mul(a, b)) }
@@ -208,6 +209,8 @@ func (f *preciseFitter) addOthers(cell int) float64 {
 			odds += shares[class]
 		}
 	}
+	stiffness := count * hingeCurvature / (1 + odds)
+	f.stiffness[cell].SetFloat64(stiffness)
 	for class := range shares {
 		shares[class] /= 1 + odds
 		switch {
@@ -217,8 +220,8 @@ func (f *preciseFitter) addOthers(cell int) float64 {
 				f.couple(cell, class, other, count*shares[class]*share)
 			}
 		case f.hingeDepth(cell, class).Sign() > 0:
-			f.move(cell, top, class, f.factor.Mul(f.depth, bigCurvature))
-			f.couple(cell, max(class, top), min(class, top), hingeCurvature)
+			f.move(cell, top, class, f.factor.Mul(f.depth, &f.stiffness[cell]))
+			f.couple(cell, max(class, top), min(class, top), stiffness)
 		}
 	}
 	return math.Log1p(odds)
@@ -298,11 +301,17 @@ func (f *preciseFitter) inspectStep() (rise *big.Float, feasible bool) {
 	for cell, rates := range f.rates {
 		f.logits(rates, f.step, cell)
 		f.belowTop(rates, f.tops[cell])
+		mean := 0.0
+		for class, share := range f.shares[cell] {
+			if share > 0 {
+				mean += share * rounded(&rates[class])
+			}
+		}
 		for class := range rates {
 			rate := &rates[class]
 			switch {
 			case f.shares[cell][class] > 0:
-				feasible = feasible && math.Abs(rounded(rate)) < 0.25
+				feasible = feasible && rounded(rate)-mean < 0.99
 			case f.hingeDepth(cell, class).Sign() > 0:
 				feasible = feasible && f.depth.Sub(f.depth, rate).Cmp(f.dust) >= 0
 			default:
@@ -320,29 +329,30 @@ func (f *preciseFitter) inspectStep() (rise *big.Float, feasible bool) {
 // beyond the hinge: none may pass the hinge's middle, nor, unless the step is a
 // leap, the maximum of the quadratic model that includes them.
 func (f *preciseFitter) stopAtHinges(leap bool) {
-	eachEntering := func(visit func(depth, rate *big.Float)) (entering int) {
+	eachEntering := func(visit func(depth, rate, stiffness *big.Float)) (entering int) {
 		for cell, rates := range f.rates {
 			for class := range rates {
 				rate := &rates[class]
 				if rate.Sign() < 0 && f.hingeDepth(cell, class).Sign() <= 0 && f.depth.Cmp(f.product.Mul(f.length, rate)) > 0 {
-					visit(f.depth, rate)
+					visit(f.depth, rate, &f.stiffness[cell])
 					entering++
 				}
 			}
 		}
 		return entering
 	}
-	entering := eachEntering(func(depth, rate *big.Float) {
+	entering := eachEntering(func(depth, rate, _ *big.Float) {
 		if f.factor.Quo(f.factor.Sub(depth, bigOne), rate).Cmp(f.length) < 0 {
 			f.length.Set(f.factor)
 		}
 	})
 	for ; entering > 0 && !leap; entering-- {
-		f.above.Quo(f.decrement, bigCurvature)
-		f.below.Set(f.above)
-		eachEntering(func(depth, rate *big.Float) {
-			f.addProduct(f.above, depth, rate)
-			f.addProduct(f.below, rate, rate)
+		f.above.Set(f.decrement)
+		f.below.Set(f.decrement)
+		eachEntering(func(depth, rate, stiffness *big.Float) {
+			f.factor.Mul(rate, stiffness)
+			f.addProduct(f.above, depth, f.factor)
+			f.addProduct(f.below, rate, f.factor)
 		})
 		if f.above.Quo(f.above, f.below).Cmp(f.length) >= 0 {
 			return
