@@ -25,7 +25,10 @@ func TestBestOnWideScalesIsRightOrRefused(t *testing.T) {
 			grid{{0, 1, 1}, {0, 0, 10}, {0, 1, 0}, {0, 100, 0}, {100, 10, 0}}, 69.4032178111, true},
 	} {
 		fit, err := Best(context.Background(), compute.Serial, labelledOf(c.rows, c.masses), 0)
-		if _, refused := errors.AsType[*compute.LimitError](err); !(refused && c.mayRefuse) && (err != nil || math.Abs(fit.Loss-c.loss) > 1e-8) {
+		if _, refused := errors.AsType[*compute.LimitError](err); refused && c.mayRefuse {
+			continue
+		}
+		if err != nil || math.Abs(fit.Loss-c.loss) > 1e-8 {
 			t.Errorf("%s: got %.12g, %v; want %.12g", c.name, fit.Loss, err, c.loss)
 		}
 	}

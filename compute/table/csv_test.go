@@ -187,6 +187,7 @@ func TestDoubtfulFilesAreRefusedWithTheRemedy(t *testing.T) {
 		"months":            {oneColumn("month", 9, numbered("2024-%02d")), []string{"dates"}, categorical("month")},
 		"marked as text":    {oneColumn("dose", 3, numbered("'%d.5")), []string{"plain numbers"}, categorical("dose")},
 		"failed formula":    {"a,b\nx,1\n#REF!,2\ny,3\n", []string{"#REF!"}, categorical("a")},
+		"yes and YES":       {"a,b\nyes,1\nYES,2\nno,3\n", []string{"fold_case"}, &Options{Encoding: Encoding{FoldCase: new(false)}}},
 		"yes and Y":         {"a,b\nyes,1\nY,2\nno,3\n", []string{"several ways"}, categorical("a")},
 		"totals":            {"a,n\nx,1\ny,2\nTotal,3\n", []string{"line 4", "totals"}, categorical("a")},
 		"joined files":      {"a,b\nx,u\ny,v\nA,b\na,b\nx,v\n", []string{"line 1", "header"}, nil},

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"math/bits"
 	"regexp"
 	"slices"
 	"strings"
@@ -178,12 +179,20 @@ func sharesSuffix(texts []string) bool {
 	}) == len(texts)
 }
 
-// mixesBooleans reports three or more values that all spell true or false, one
-// of them in full.
+// mixesBooleans reports values that all spell true or false, in three or more
+// ways apart from letter case, one of them a word.
 func mixesBooleans(texts []string) bool {
 	spellings := []string{"true", "false", "yes", "no", "t", "f", "y", "n", "1", "0"}
-	return len(texts) > 2 && countIf(texts, func(text string) bool { return slices.Contains(spellings[:4], strings.ToLower(text)) }) > 0 &&
-		countIf(texts, func(text string) bool { return slices.Contains(spellings, strings.ToLower(text)) }) == len(texts)
+	const words = 0b1111
+	var used uint
+	for _, text := range texts {
+		index := slices.Index(spellings, strings.ToLower(text))
+		if index < 0 {
+			return false
+		}
+		used |= 1 << index
+	}
+	return bits.OnesCount(used) > 2 && used&words != 0
 }
 
 // numbersRows reports whether a column has a different whole number in each row.
