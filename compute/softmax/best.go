@@ -163,7 +163,7 @@ type hindsight struct {
 	// nested marks a fit made to test another's suspects. Rounding in its rows is
 	// in proportion to their largest entry.
 	nested bool
-	// wide marks a fit without a penalty in which a column passes wideSpread.
+	// wide marks a fit in which a column passes wideSpread.
 	wide bool
 	// floor is the mass below which Newton's step ignores a class of a row.
 	floor float64

@@ -84,8 +84,8 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 	}
 	basis := factor.Basis(bestTie, false)
 	c := &bestColumns{aliased: make([]bool, table.Dimension), tolerance: bestTie}
+	c.wide = slices.ContainsFunc(ranges, func(r bestRange) bool { return r.largest > wideSpread*r.least })
 	if penalty == 0 {
-		c.wide = slices.ContainsFunc(ranges, func(r bestRange) bool { return r.largest > wideSpread*r.least })
 		if c.aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
 			return nil, err
 		}

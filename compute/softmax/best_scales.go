@@ -49,6 +49,9 @@ func (h *hindsight) checkIdle(direction bestDirection) {
 // moved counts the remaining cells that a direction plainly moves against an
 // observed one of their row.
 func (b *bestBlock) moved(direction []float64) (count float64) {
+	if b.penalty > 0 {
+		return 0
+	}
 	b.project(b.drift, direction)
 	for i := range b.size {
 		terms := func(cell int) (sum float64) {

@@ -54,3 +54,26 @@ func TestBestWithManyWeightsNearSeparation(t *testing.T) {
 		checkOptimal(t, table, mustBest(t, table, 1e-4), 1e-4, 1e-8)
 	}
 }
+
+// Past a point, the size of an outlier no longer changes the penalised loss.
+func TestPenalisedBestWithOutliersIsRightOrRefused(t *testing.T) {
+	for seed := range uint64(200) {
+		with := func(outlier float64) Labelled {
+			random := compute.Random(seed, 5)
+			table := smallTable(random, 3, 3)
+			for i := range table.Len() {
+				if random.IntN(6) == 0 {
+					table.Row(i)[1] = outlier
+				}
+			}
+			return table
+		}
+		got, err := Best(context.Background(), compute.Serial, with(1e20), 0.5)
+		if _, refused := errors.AsType[*compute.LimitError](err); refused {
+			continue
+		}
+		if want := mustBest(t, with(1e8), 0.5); err != nil || math.Abs(got.Loss-want.Loss) > 1e-3 {
+			t.Errorf("seed %d: got %v, %v; want %v", seed, got.Loss, err, want.Loss)
+		}
+	}
+}
