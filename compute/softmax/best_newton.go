@@ -55,8 +55,9 @@ func (h *hindsight) solve() error {
 		h.advance(step, length)
 
 		settled := length*spread <= bestSettled
-		if settled && spread > bestSettled && decrement > bestNegligible && h.floor > 0 {
-			// An ignored cell stands in the way, so it does matter.
+		if settled && spread > bestSettled && (h.wide || decrement > bestNegligible) && h.floor > 0 {
+			// An ignored cell stands in the way, so it does matter. On wide scales a
+			// small decrement does not show otherwise.
 			h.floor *= bestFloor
 			continue
 		}
