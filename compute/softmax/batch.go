@@ -41,16 +41,8 @@ type Batch struct {
 // NewBatch returns a Batch for a model, whose rows and counts must not change meanwhile.
 func NewBatch(model Model) *Batch { return &Batch{model: model} }
 
-// resized returns a slice of length n with any contents, reusing x if it can.
-func resized(x []float64, n int) []float64 {
-	if cap(x) < n {
-		return make([]float64, n)
-	}
-	return x[:n]
-}
-
 func zeroed(x []float64, n int) []float64 {
-	x = resized(x, n)
+	x = vec.Resized(x, n)
 	clear(x)
 	return x
 }
@@ -94,7 +86,7 @@ func (b *Batch) addCells(start, end int, weights []float64, lanes int, steps Ste
 	part := b.model.Cells(start, end)
 	cells, dimension := end-start, part.Dimension
 	n := cells * lanes
-	b.probabilities, b.logSums, b.products = resized(b.probabilities, part.Classes*n), resized(b.logSums, n), resized(b.products, n)
+	b.probabilities, b.logSums, b.products = vec.Resized(b.probabilities, part.Classes*n), vec.Resized(b.logSums, n), vec.Resized(b.products, n)
 	if part.Classes > 2 {
 		part.Logits(b.probabilities, weights)
 		Normalise(b.probabilities, b.logSums, b.products)
@@ -130,7 +122,7 @@ func (b *Batch) addCells(start, end int, weights []float64, lanes int, steps Ste
 
 func (b *Batch) outerProducts(start, end int) vec.Matrix {
 	dimension, cells := b.model.Dimension, len(b.model.Counts)
-	b.outer = resized(b.outer, Triangle(dimension)*(end-start))
+	b.outer = vec.Resized(b.outer, Triangle(dimension)*(end-start))
 	outer := vec.Dense(b.outer, Triangle(dimension), end-start)
 	if block := [2]int{start, end}; b.outerBlock != block {
 		b.outerBlock = block

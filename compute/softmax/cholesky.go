@@ -23,7 +23,7 @@ type Cholesky struct {
 // pivot lost to rounding is raised to 2⁻⁵⁰ of its diagonal entry, and at least
 // to 1e-300, so a singular matrix gets the factor of a nearby regular one.
 func (c *Cholesky) Factor(matrix []float64, size int) {
-	c.size, c.lanes, c.L = size, len(matrix)/Triangle(size), resized(c.L, len(matrix))
+	c.size, c.lanes, c.L = size, len(matrix)/Triangle(size), vec.Resized(c.L, len(matrix))
 	for i := range size {
 		for j := range i + 1 {
 			dst, original := c.At(i, j), matrix[Packed(i, j)*c.lanes:]

@@ -2,9 +2,9 @@ package bayes
 
 import (
 	"context"
-	"slices"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 const (
@@ -71,7 +71,7 @@ func (c *crew) reserve(bytes int64) (release func()) {
 
 // pair returns two slices of n numbers with any contents, which last until the next call.
 func (c *crew) pair(n int) (first, second []float64) {
-	c.spare = slices.Grow(c.spare[:0], 2*n)[:2*n]
+	c.spare = vec.Resized(c.spare, 2*n)
 	return c.spare[:n], c.spare[n:]
 }
 

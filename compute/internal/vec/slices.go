@@ -1,5 +1,10 @@
 package vec
 
+import "slices"
+
+// Resized returns a slice of length n with any contents, reusing x if it can.
+func Resized[T any](x []T, n int) []T { return slices.Grow(x[:0], n)[:n] }
+
 // Fill sets every element to value.
 func Fill(dst []float64, value float64) {
 	for i := range dst {

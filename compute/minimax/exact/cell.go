@@ -108,11 +108,11 @@ func (c *cellPlayer) convolve(dst *window, a, b window) {
 		a, b = b, a
 	}
 	margin := len(b.weights) - 1
-	c.reversed, c.padded = append(c.reversed[:0], b.weights...), resized(c.padded, len(a.weights)+2*margin)
+	c.reversed, c.padded = append(c.reversed[:0], b.weights...), vec.Resized(c.padded, len(a.weights)+2*margin)
 	slices.Reverse(c.reversed)
 	clear(c.padded)
 	copy(c.padded[margin:], a.weights)
-	out := resized(dst.weights, min(len(a.weights)+margin, c.left+1-a.first-b.first))
+	out := vec.Resized(dst.weights, min(len(a.weights)+margin, c.left+1-a.first-b.first))
 	correlate(out, c.reversed, c.padded)
 
 	vec.Scale(out, 1/floats.Max(out), out)

@@ -3,7 +3,6 @@ package exact
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/regretd/regretd/compute/internal/vec"
 )
@@ -41,8 +40,6 @@ type convolver struct {
 	corners, peaks                     []int
 }
 
-func resized[T any](x []T, n int) []T { return slices.Grow(x[:0], n)[:n] }
-
 // convolve sets out[o] = ln Σ_k C(rounds, k) · exp(in[first+o−k]). Entries of in may be −Inf.
 //
 // Counts span 2^rounds, and the small ones matter as much as the large. So a
@@ -60,11 +57,11 @@ func (c *convolver) convolve(out, in []float64, first int, b *binomial) {
 	}
 	from, to := min(max(low-first, 0), len(out)), min(high+b.rounds-first, len(out))
 	if low >= high || from >= to {
-		fill(out, math.Inf(-1))
+		vec.Fill(out, math.Inf(-1))
 		return
 	}
-	fill(out[:from], math.Inf(-1))
-	fill(out[to:], math.Inf(-1))
+	vec.Fill(out[:from], math.Inf(-1))
+	vec.Fill(out[to:], math.Inf(-1))
 	out, in, first = out[from:to], in[low:high], first+from-low
 	if b.plain != nil {
 		c.convolvePlain(out, in, first, b)
@@ -76,14 +73,8 @@ func (c *convolver) convolve(out, in []float64, first int, b *binomial) {
 	}
 }
 
-func fill(x []float64, value float64) {
-	for i := range x {
-		x[i] = value
-	}
-}
-
 func (c *convolver) convolvePlain(out, in []float64, first int, b *binomial) {
-	c.inputs = resized(c.inputs, len(in)+2*tileOutputs)
+	c.inputs = vec.Resized(c.inputs, len(in)+2*tileOutputs)
 	clear(c.inputs[:tileOutputs])
 	clear(c.inputs[tileOutputs+len(in):])
 	vec.Exp(c.inputs[tileOutputs:][:len(in)], in)
@@ -117,14 +108,14 @@ func (c *convolver) findEnvelope(in []float64, first, outputs int, logs []float6
 		}
 		corners = append(corners, i)
 	}
-	hull := resized(c.hull, len(in))
+	hull := vec.Resized(c.hull, len(in))
 	copy(hull, in)
 	for n, b := range corners[1:] {
 		for a, i := corners[n], corners[n]+1; i < b; i++ {
 			hull[i] = in[a] + (in[b]-in[a])*float64(i-a)/float64(b-a)
 		}
 	}
-	c.corners, c.hull, c.envelope, c.peaks = corners, hull, resized(c.envelope, outputs), resized(c.peaks, outputs)
+	c.corners, c.hull, c.envelope, c.peaks = corners, hull, vec.Resized(c.envelope, outputs), vec.Resized(c.peaks, outputs)
 
 	k := 0
 	for at := range outputs {
@@ -180,7 +171,7 @@ func (c *convolver) convolveBlock(out, in []float64, first int, envelope []float
 	for len(c.ramp) < max(most-least+1, high-low, size) {
 		c.ramp = append(c.ramp, float64(len(c.ramp)))
 	}
-	c.taps, c.inputs = resized(c.taps, most-least+1), resized(c.inputs, high-low+2*tileOutputs)
+	c.taps, c.inputs = vec.Resized(c.taps, most-least+1), vec.Resized(c.inputs, high-low+2*tileOutputs)
 	// The taps are stored from most down to least, which the kernel's symmetry gives for free.
 	vec.ExpTilted(c.taps, b.logs[b.rounds-most:], c.ramp, b.logs[peak], -slope, float64(peak-most))
 	clear(c.inputs[:tileOutputs])

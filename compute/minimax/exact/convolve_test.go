@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 func TestConvolveMatchesDirectSums(t *testing.T) {
@@ -14,7 +16,7 @@ func TestConvolveMatchesDirectSums(t *testing.T) {
 	for range 150 {
 		rounds, stride, earlier := 1+random.IntN(1+random.IntN(1500)), 1+random.IntN(3), random.IntN(1+random.IntN(1500))
 		in := make([]float64, earlier*stride+3)
-		fill(in, math.Inf(-1))
+		vec.Fill(in, math.Inf(-1))
 		for k, x := range logBinomials(earlier) {
 			in[1+k*stride] = x
 		}

@@ -118,9 +118,7 @@ func (p *problem) byStretch() (order []int) {
 			for cell, count := range m.Counts {
 				axis[cell] = count * m.Row(cell)[k]
 			}
-			for _, other := range axes {
-				vec.Axpy(axis, -vec.Dot(axis, other), other)
-			}
+			vec.Orthogonalise(axis, axes, nil)
 			vec.Scale(axis, 1/math.Sqrt(vec.Dot(axis, axis)), axis)
 			vec.MulAdd(leverages, axis, axis)
 			axes = append(axes, axis)

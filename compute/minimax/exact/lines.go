@@ -7,6 +7,7 @@ import (
 	"sort"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 // lineBytes is the memory of a line, with its share of an index.
@@ -216,12 +217,12 @@ func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, s
 				spare = make([]float64, max(inputs, peaks[i%2]))
 			}
 			next.logs, spare = spare[:inputs], current.logs
-			fill(next.logs, math.Inf(-1))
+			vec.Fill(next.logs, math.Inf(-1))
 			size, done := current.chunkOutputs(sheetPoints/2), func(i int) float64 { return math.Pow(float64(i)/float64(len(order)-1), 3) }
 			err = runChunks(ctx, options.Part(done(i-1), done(i)), divideUp(current.outputs, size), func(worker, chunk int) {
 				w := &workers[worker]
 				current.eachPiece(chunk*size, (chunk+1)*size, func(l *latticeLine, from, count int) {
-					w.logs = resized(w.logs, count)
+					w.logs = vec.Resized(w.logs, count)
 					current.convolve(&w.convolver, w.logs, l, from)
 					cross.scatter(l, from, w.logs)
 				})

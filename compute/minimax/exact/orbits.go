@@ -91,7 +91,7 @@ func (t *orbitTable) entry(i int) []int64 { return t.codes[i*t.classes:][:t.clas
 
 // reset empties the table and makes room for some entries.
 func (t *orbitTable) reset(entries int) {
-	t.codes, t.counts, t.slots = t.codes[:0], t.counts[:0], resized(t.slots, 1<<bits.Len(uint(entries+entries/4)))
+	t.codes, t.counts, t.slots = t.codes[:0], t.counts[:0], vec.Resized(t.slots, 1<<bits.Len(uint(entries+entries/4)))
 	clear(t.slots)
 }
 

@@ -109,7 +109,7 @@ func (s *sheet) sum(ctx context.Context, t *terms) (subtotal, error) {
 // the unsound ones, and the fewest others that bring the sheet's error in bounds.
 func (s *sheet) fit(ctx context.Context, direction []float64) (subtotal, error) {
 	s.direction = direction
-	s.errors = resized(s.errors, len(s.logs))
+	s.errors = vec.Resized(s.errors, len(s.logs))
 	clear(s.errors)
 	s.prepareLanes(min(fitLanes, len(s.segments)))
 	s.turnSize = min(turnPoints, divideUp(len(s.logs), 2*fitLanes))
@@ -145,7 +145,7 @@ func (s *sheet) total() subtotal {
 			level = x
 		}
 	}
-	s.terms = resized(s.terms, len(s.logs))
+	s.terms = vec.Resized(s.terms, len(s.logs))
 	vec.ExpTilted(s.terms, s.logs, s.errors, level, 0, 0)
 	return subtotal{level, vec.Sum(s.terms), vec.Dot(s.terms, s.errors)}
 }

@@ -4,6 +4,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 const (
@@ -41,8 +43,8 @@ func (p *problem) sizes(order []int) []size {
 	classes := p.model.Classes
 	// merged[k] and unmerged[k] count the statistics that k classes give.
 	merged, unmerged := make([]float64, classes+1), make([]float64, classes+1)
-	fill(merged, 1)
-	fill(unmerged, 1)
+	vec.Fill(merged, 1)
+	vec.Fill(unmerged, 1)
 	orbits := func(counts []float64) (sum float64) {
 		if !p.symmetric() {
 			return counts[classes]
