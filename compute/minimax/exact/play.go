@@ -2,14 +2,12 @@ package exact
 
 import (
 	"context"
-	"math"
 	"slices"
-	"time"
-
-	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/budget"
+	"github.com/regretd/regretd/compute/internal/logspace"
 )
 
 const (
@@ -85,10 +83,7 @@ func Play(ctx context.Context, rows [][]float64, labels []int, classes int, opti
 }
 
 func checkTime(ctx context.Context, seconds float64) error {
-	allowed := float64(MaxSeconds)
-	if deadline, ok := ctx.Deadline(); ok {
-		allowed = min(allowed, time.Until(deadline).Seconds())
-	}
+	allowed := min(MaxSeconds, budget.Left(ctx))
 	if seconds > allowed && ctx.Err() == nil {
 		return compute.Limitf("minimax forecasts for these rows would take %.2g s or more and the limit is %.2g s; use the bayes or adaptive strategy", seconds, allowed)
 	}
@@ -209,9 +204,6 @@ func (p groupPlayer) forecast(ctx context.Context, dst []float64, cell int, opti
 		}
 		dst[class] = estimate.Value
 	}
-	logSum := floats.LogSumExp(dst)
-	for class, x := range dst {
-		dst[class] = math.Exp(x - logSum)
-	}
+	logspace.Shares(dst)
 	return nil
 }
