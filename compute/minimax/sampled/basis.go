@@ -64,6 +64,8 @@ type basis struct {
 	guard bool
 }
 
+func (b *basis) usable() bool { return b != nil && b.amplification < maxAmplification }
+
 // candidateCells returns every cell, or the pivots and a random few if there are too many.
 func (p *problem) candidateCells(random *rand.Rand) []int {
 	cells := random.Perm(len(p.Counts))
@@ -76,10 +78,9 @@ func (p *problem) candidateCells(random *rand.Rand) []int {
 }
 
 // randomBasis draws a basis with odds of roughly Π √count, however nearly
-// dependent its rows are.
-func (p *problem) randomBasis(random *rand.Rand, dilation float64) *basis {
+// dependent its rows are. It takes all the edges of some cells, or any edges.
+func (p *problem) randomBasis(random *rand.Rand, dilation float64, wholeCells bool) *basis {
 	gumbel := func() float64 { return -math.Log(random.ExpFloat64()) }
-	wholeCells := random.IntN(2) == 0
 	cells := p.candidateCells(random)
 	edges := make([]edge, 0, len(cells)*(p.Classes-1))
 	for _, cell := range cells {

@@ -42,12 +42,11 @@ func newEvidence(w *worker) *evidence {
 }
 
 // addTerms adds to each lane's log weight the log of the term for labels drawn
-// at its weights. It returns the sum, over the lanes, of those weights' own
-// share of the draws' total: 1/draws if q is the posterior, and 1 if it misses.
-func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, draws int, random *rand.Rand) (ownShare float64, ok bool) {
+// at its weights, and records in b how well q did.
+func (e *evidence) addTerms(b *batch, logWeights []float64, weights vec.Matrix, draws int, random *rand.Rand) bool {
 	e.likelihood.draw(e.labels, weights, random)
 	if !e.climber.fit(e.least, e.centre, e.labels) {
-		return 0, false
+		return false
 	}
 	smoothed := e.climber.smoothed
 	smoothed.logDensity(e.logRoot, e.centre)
@@ -60,18 +59,31 @@ func (e *evidence) addTerms(logWeights []float64, weights vec.Matrix, draws int,
 	for i := 1; i < draws; i++ {
 		e.draw(random)
 		if e.weigh(e.logRatios.Row(i), e.drawn); !e.spend(e.cost * float64(e.lanes)) {
-			return 0, false
+			return false
 		}
 	}
 	logSums := e.radii
 	softmax.Normalise(e.logRatios.Data[:draws*e.lanes], logSums, e.scratch)
-	for lane, logSum := range logSums {
-		if logWeights[lane] += math.Log(float64(draws)) - logSum; logSum < logZero/2 {
-			logWeights[lane] = logZero
-		}
+	priorShares, otherShares := relativeWeights(logWeights, 1), e.scratch
+	vec.Scale(priorShares, float64(e.lanes)/vec.Sum(priorShares), priorShares)
+	clear(otherShares)
+	for i := 1; i < draws; i++ {
+		vec.Add(otherShares, otherShares, e.logRatios.Row(i))
 	}
-	return vec.Sum(e.logRatios.Row(0)), true
+	for lane, logSum := range logSums {
+		if logWeights[lane] += math.Log(float64(draws)) - logSum; logSum < logZero/2 || logWeights[lane] < logZero/2 {
+			logWeights[lane] = logZero
+			continue
+		}
+		b.prospects = append(b.prospects, prospect{logWeights[lane] - math.Log(otherShares[lane]+1e-300), priorShares[lane]})
+	}
+	b.ownShare += vec.Sum(e.logRatios.Row(0))
+	return true
 }
+
+// A prospect is the log weight that labels would have had if the weights behind
+// them had been like the draws from q, and the number of samples they stand for.
+type prospect struct{ logWeight, samples float64 }
 
 // draw fills drawn from q, and radii with its squared standard distances from the centre.
 func (e *evidence) draw(random *rand.Rand) {

@@ -14,8 +14,10 @@ import (
 const (
 	// firstGuards is the number of random bases that the first mixture tries.
 	firstGuards = 32
-	// probes is the number of random bases in one search for mass that the mixture misses.
-	probes = 128
+	// minProbes and maxProbes bound the random bases in one search for mass that the mixture misses.
+	minProbes, maxProbes = 128, 4096
+	// basisCost is that of making a basis, in determinants.
+	basisCost = 20
 	// farReach is the reach from which a basis can lie beyond the ladder.
 	farReach = 20
 	// spannedReach is the reach up to which the spanning component covers a basis.
@@ -42,17 +44,18 @@ func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random
 	made, stream := make([]*basis, n), s.streams(n)
 	err = s.crew.run(ctx, n, func(w *worker, i int) {
 		made[i] = build(i, stream(i))
-		w.spend(20 * s.cost)
+		w.spend(basisCost * s.cost)
 	})
 	if err != nil {
 		return nil, true, err
 	}
 	usable = true
+	seen := map[string]bool{}
 	for _, b := range made {
-		if b == nil || !(b.amplification < maxAmplification) {
+		if !b.usable() {
 			usable = false
-		} else if !holds(bases, b) {
-			bases = append(bases, b)
+		} else if !seen[b.key] {
+			bases, seen[b.key] = append(bases, b), true
 			s.reach, s.amplification = max(s.reach, b.reach), max(s.amplification, b.amplification)
 		}
 	}
@@ -66,9 +69,15 @@ func holds(bases []*basis, b *basis) bool {
 // randomBases draws n bases. Every other one gives way to a neighbour whose reach is beyond far, if it has one.
 func (s *sampler) randomBases(ctx context.Context, n int, far float64) ([]*basis, error) {
 	bases, usable, err := s.makeBases(ctx, n, func(i int, random *rand.Rand) *basis {
-		b := s.randomBasis(random, s.randomDilation(random))
+		dilation := s.randomDilation(random)
+		b := s.randomBasis(random, dilation, random.IntN(2) == 0)
 		if b != nil && i%2 == 1 {
-			return s.farNeighbour(b, far, random)
+			b = s.farNeighbour(b, far, random)
+		}
+		// After near ties, rounding can pass a cycle among the classes for a basis.
+		// Only whole cells show that the rows themselves are beyond floating point.
+		if !b.usable() && s.Classes > 2 {
+			return s.randomBasis(random, dilation, true)
 		}
 		return b
 	})
@@ -151,12 +160,24 @@ func withBases(p *problem, m *mixture, bases []*basis, share float64) *mixture {
 	return m.with(p, slices.Concat(m.bases, bases), shares)
 }
 
+// nextProbes returns the number of bases for a probe. Off the rays, ridges that
+// are missed can be many and thin, and with more classes most bases hold none.
+// It doubles each time, so that trying until one comes out clean proves as much.
+func (s *sampler) nextProbes() int {
+	const isolated = 1e3
+	if s.rays || s.reach < isolated {
+		return minProbes
+	}
+	s.probes = min(max(2*s.probes, minProbes*min(s.Classes-1, 3)*min(s.Classes-1, 3)), maxProbes)
+	return max(minProbes, min(s.probes, int(firstRoundCost/(basisCost*s.cost))))
+}
+
 // probe looks for mass that no sample would reveal. Mixed scales and near ties
 // put mass on distant, thin ridges, each belonging to some bases. So it draws
 // from fresh bases, and any that gives a log weight above limit joins the
 // mixture. It reports whether there were none.
 func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err error) {
-	bases, err := s.randomBases(ctx, probes, s.unusualReach(s.rays))
+	bases, err := s.randomBases(ctx, s.nextProbes(), s.unusualReach(s.rays))
 	if err != nil {
 		return false, err
 	}
@@ -184,8 +205,7 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 			found = append(found, b)
 		}
 	}
-	if len(s.mixture.bases) < maxBases {
-		s.mixture = withBases(s.problem, s.mixture, found, min(0.5, float64(len(found))/float64(1+len(s.mixture.bases))))
-	}
+	added := found[:min(len(found), max(maxBases-len(s.mixture.bases), 0))]
+	s.mixture = withBases(s.problem, s.mixture, added, min(0.5, float64(len(added))/float64(1+len(s.mixture.bases))))
 	return len(found) == 0 && err == nil, err
 }

@@ -6,6 +6,9 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
+// maxTailShare leaves a profile some core.
+const maxTailShare = 0.6
+
 // A profile is the density h of an edge's logit. Its core is the Jeffreys
 // density of a coin, dilated. Its tail is Cauchy: where cells are many, J has
 // its mass on long rays, along which all the edges of a basis but one stay small.
@@ -19,7 +22,7 @@ func (p *problem) firstProfile() profile {
 	case p.rays:
 		return profile{1, share, max(p.fineness, p.crowding())}
 	case p.crowding() > rayCrowding:
-		return profile{1.1, 1.8 * share, max(p.fineness, min(2*p.crowding(), 30))}
+		return profile{1.1, min(1.8*share, maxTailShare), max(p.fineness, min(2*p.crowding(), 30))}
 	case p.reach >= farReach:
 		return profile{1, share / 2, p.fineness}
 	default:
@@ -32,7 +35,7 @@ func (s *sampler) refitProfile(ctx context.Context, t *training, h profile) (pro
 	const dilationStep, shareStep, widthStep = 1.1, 1.7, 2.2
 	trials := []profile{
 		h, {h.dilation * dilationStep, h.tailShare, h.tailWidth}, {max(h.dilation/dilationStep, 1), h.tailShare, h.tailWidth},
-		{h.dilation, min(h.tailShare*shareStep, 0.6), h.tailWidth}, {h.dilation, h.tailShare / shareStep, h.tailWidth},
+		{h.dilation, min(h.tailShare*shareStep, maxTailShare), h.tailWidth}, {h.dilation, h.tailShare / shareStep, h.tailWidth},
 		{h.dilation, h.tailShare, h.tailWidth * widthStep}, {h.dilation, h.tailShare, h.tailWidth / widthStep},
 	}
 	blocks := min(len(t.blocks), 4096/s.lanes)

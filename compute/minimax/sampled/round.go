@@ -2,7 +2,11 @@ package sampled
 
 import (
 	"context"
+	"maps"
 	"math"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
 )
 
 // A round is samples from one mixture at one effort.
@@ -12,6 +16,8 @@ type round struct {
 	// spanned, priorSquares and ownShare sum those of the batches.
 	spanned                *tally
 	priorSquares, ownShare float64
+	// prospects sums their samples by their whole log weight.
+	prospects map[int]float64
 	// blocks is the size of its batches, and cost that of a sample.
 	blocks int
 	cost   float64
@@ -21,7 +27,7 @@ type round struct {
 
 // newRound prepares for about that many samples.
 func (s *sampler) newRound(effort effort, samples float64) *round {
-	r := &round{tally: newTally(), spanned: newTally(), effort: effort, blocks: 1}
+	r := &round{tally: newTally(), spanned: newTally(), prospects: map[int]float64{}, effort: effort, blocks: 1}
 	if effort.regions != nil {
 		r.cost, r.mostlyMisses = 50*s.cost, true
 		return r
@@ -33,6 +39,24 @@ func (s *sampler) newRound(effort effort, samples float64) *round {
 		r.blocks = max(1, int(min(samples/minBatches, maxBatch, waveCost/minBatches/r.cost))/s.lanes)
 	}
 	return r
+}
+
+// estimate widens the tally's by the labels that it cannot have counted.
+//
+// When q finds only a sliver of a posterior, as with mixed scales, those labels
+// count through rare, huge weights. Their prospects show it even when none has
+// been drawn: a weight near the whole sum is one that the round has missed.
+func (r *round) estimate() compute.Estimate {
+	// Labels' terms differ, and those missed may be the larger.
+	const termRatio = 1.5
+	estimate, limit, missed := r.tally.estimate(), r.shift+math.Log(r.sum), 0.0
+	for _, logWeight := range slices.Sorted(maps.Keys(r.prospects)) {
+		if float64(logWeight) > limit {
+			missed += r.prospects[logWeight] / float64(r.count)
+		}
+	}
+	estimate.Error += math.Log1p(termRatio * missed / max(1-missed, 0))
+	return estimate
 }
 
 // extend adds at least that many samples to a round, or as many as make a wave.
@@ -51,6 +75,9 @@ func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
 			r.add(b.logWeights)
 			r.spanned.add(b.spanned)
 			r.priorSquares, r.ownShare = r.priorSquares+b.priorSquares, r.ownShare+b.ownShare
+			for _, p := range b.prospects {
+				r.prospects[int(math.Ceil(p.logWeight))] += p.samples
+			}
 			if len(r.first)*size < maxTraining {
 				r.first = append(r.first, b)
 			}

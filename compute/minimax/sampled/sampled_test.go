@@ -116,6 +116,26 @@ func TestNearTies(t *testing.T) {
 	expect(t, "a gap of 1e-10", Regret, tied(1e-10), 0.03, want.Value)
 }
 
+// The oracle is the trapezoid rule in ln w.
+func TestVolumeOfThreeScalesToFourDigits(t *testing.T) {
+	expect(t, "volume", Volume, groupOf([][]float64{{1}, {1e-4}, {1e-9}}, []int64{3, 4, 5}, 2), 3e-4, 2.9309173)
+}
+
+// Near ties among three classes make hundreds of thin ridges, which every seed must find.
+func TestSeedsAgreeOnManyRidges(t *testing.T) {
+	g, _ := solved(t, known{Features: [][]float64{{1, 4e-6}, {1, 7e-6}, {1, 5e-6}, {1, -14e-6}, {1, 1.99999}, {1, 2.000006}}, Classes: 3})
+	first, err := Volume(t.Context(), g, 0.02, compute.Options{Seed: 1})
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "another seed", Volume, g, 0.03, first.Value)
+}
+
+func TestNearTiesWithThreeClasses(t *testing.T) {
+	g, want := solved(t, known{Features: [][]float64{{1, 2 - 2e-9}, {1, 1e-9}, {1, 1 + 5e-10}, {1, 2 + 4e-10}}, Classes: 3})
+	expect(t, "regret", Regret, g, 0.1, want)
+}
+
 func TestMassBeyondFloatingPointGivesNoEstimate(t *testing.T) {
 	g := groupOf([][]float64{{1, 0}, {0, 1}, {1, 1}, {1e-40, 2e-40}}, []int64{5, 5, 5, 5}, 2)
 	if got, err := Regret(t.Context(), g, 0.05, compute.Options{}); err != nil || got.Converged || !math.IsInf(got.Error, 1) {

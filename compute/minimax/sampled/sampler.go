@@ -40,6 +40,8 @@ type sampler struct {
 	mixture   *mixture
 	// surveyed holds the first random bases.
 	surveyed []*basis
+	// probes is the size that the probes have grown to.
+	probes int
 	// used counts the random streams given out.
 	used uint64
 	// blind is set if some mass lies beyond floating point, and covered if the last probe found none missed.

@@ -32,9 +32,11 @@ type batch struct {
 	sizes []int
 	// spanned holds the log weights that the spanning component's draws would have without the others.
 	spanned []float64
-	// priorSquares sums the squared shares of each block's weights before any labels,
-	// and ownShare the share of each evidence that came from the weights behind the labels.
+	// priorSquares sums the squared shares of each block's weights before any labels.
+	// ownShare sums the share of each evidence that came from the weights behind the
+	// labels: 1/draws if q is the posterior, and 1 if it misses.
 	priorSquares, ownShare float64
+	prospects              []prospect
 }
 
 // A worker holds the memory to compute one batch at a time.
@@ -164,7 +166,5 @@ func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, ran
 	}
 	vec.Affine(logWeights, 1, logWeights, -math.Log(float64(effort.candidates)))
 	b.priorSquares += 1 / effectiveSize(logWeights, 1)
-	ownShare, ok := w.evidence.addTerms(logWeights, w.chosen, effort.draws, random)
-	b.ownShare += ownShare
-	return ok
+	return w.evidence.addTerms(b, logWeights, w.chosen, effort.draws, random)
 }
