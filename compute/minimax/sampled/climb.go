@@ -4,13 +4,15 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
 	// maxPasses ends a climb to the supremum. Separated ones take 10 to 40.
-	maxPasses = 120
+	maxPasses = 300
 	// firthPower is the power of J in the penalised fit. At 1 that would be Firth's,
 	// the mode of the posterior. Less puts it near the mean when labels are separated.
 	firthPower = 0.35
@@ -34,7 +36,9 @@ type climber struct {
 	*worker
 	// smoothed gives the curvature of the penalised fit.
 	smoothed *jeffreys
-	climbs   []climb
+	// unfinished counts the lanes that the last climb left short of the supremum.
+	unfinished int
+	climbs     []climb
 	// These hold the lanes still climbing, in the order of live.
 	live                               []int
 	liveLabels, weights, steps         []float64
@@ -49,6 +53,8 @@ type climb struct {
 	step              []float64
 	decrement, length float64
 	overshoots        int
+	// radius bounds the next step's largest entry, and grows by growth with each one accepted.
+	radius, growth float64
 	// least is the infimum of the deviance, once it is known.
 	least float64
 }
@@ -131,6 +137,7 @@ func (c *climber) ascend(start, labels vec.Matrix, firth bool) bool {
 		c.live[lane] = lane
 		s := &c.climbs[lane]
 		s.trail, s.values, s.length, s.overshoots = s.trail[:0], s.values[:0], 0, 0
+		s.radius, s.growth = math.Inf(1), 1
 	}
 	copy(c.weights, start.Data)
 	for pass, left := 0, c.lanes; pass < passes && left > 0; pass++ {
@@ -145,6 +152,15 @@ func (c *climber) ascend(start, labels vec.Matrix, firth bool) bool {
 			if lane >= 0 && c.advance(&c.climbs[lane], columnsOf(weights, column, column+1), columnsOf(steps, column, column+1), column, goal, firth) {
 				c.live[column] = -1
 				left--
+			}
+		}
+	}
+	if !firth {
+		// On very fine scales the goal is below rounding, and missing it is no failure.
+		c.unfinished = 0
+		for _, lane := range c.live {
+			if lane >= 0 && c.climbs[lane].decrement > supremumDecrement {
+				c.unfinished++
 			}
 		}
 	}
@@ -222,11 +238,17 @@ func (c *climber) advance(s *climb, weights, step vec.Matrix, column int, goal f
 			return true
 		}
 		s.decrement, s.length = decrement, s.nextLength(value, decrement, firth)
+		s.length = min(s.length, s.radius/floats.Norm(s.step, math.Inf(1)))
+		s.radius, s.growth = s.radius*s.growth, 2*s.growth
 	} else if s.length > 1 {
 		s.length = 1
 		s.overshoots++
 	} else {
-		s.length /= 4
+		// The step met a cell that was too far out to show in the Fisher matrix.
+		// Keeping later steps as short closes in on it until it does.
+		size := floats.Norm(s.step, math.Inf(1))
+		s.radius, s.growth = min(s.length*size/3, 1+floats.Norm(s.trail[len(s.trail)-len(s.step):], math.Inf(1))), 2
+		s.length = s.radius / size
 	}
 	for i, x := range s.trail[len(s.trail)-len(s.step):] {
 		weights.Data[i*weights.Stride] = x + s.length*s.step[i]

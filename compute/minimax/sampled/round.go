@@ -13,9 +13,10 @@ import (
 type round struct {
 	*tally
 	effort effort
-	// spanned, priorSquares and ownShare sum those of the batches.
+	// spanned, priorSquares, ownShare and unfinished sum those of the batches.
 	spanned                *tally
 	priorSquares, ownShare float64
+	unfinished             int
 	// prospects sums their samples by their whole log weight.
 	prospects map[int]float64
 	// blocks is the size of its batches, and cost that of a sample.
@@ -56,6 +57,9 @@ func (r *round) estimate() compute.Estimate {
 		}
 	}
 	estimate.Error += math.Log1p(termRatio * missed / max(1-missed, 0))
+	// A fit that stopped short leaves its term too low, seldom by more than this factor.
+	const shortfall = 8
+	estimate.Error += math.Log1p(shortfall * float64(r.unfinished) / float64(max(r.count, 1)))
 	return estimate
 }
 
@@ -74,6 +78,7 @@ func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
 		if b != nil {
 			r.add(b.logWeights)
 			r.spanned.add(b.spanned)
+			r.unfinished += b.unfinished
 			r.priorSquares, r.ownShare = r.priorSquares+b.priorSquares, r.ownShare+b.ownShare
 			for _, p := range b.prospects {
 				r.prospects[int(math.Ceil(p.logWeight))] += p.samples

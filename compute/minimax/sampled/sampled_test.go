@@ -131,6 +131,14 @@ func TestSeedsAgreeOnManyRidges(t *testing.T) {
 	expect(t, "another seed", Volume, g, 0.03, first.Value)
 }
 
+// Fits to jittered levels must come back to cells that an earlier step left far out.
+func TestJitteredLevels(t *testing.T) {
+	random := compute.Random(8, 0)
+	jittered := func() float64 { return float64(random.IntN(3)) + 1e-4*random.NormFloat64() }
+	g, want := solved(t, known{Features: withIntercept(12, 4, jittered), Classes: 2})
+	expect(t, "regret", Regret, g, 0.025, want)
+}
+
 func TestNearTiesWithThreeClasses(t *testing.T) {
 	g, want := solved(t, known{Features: [][]float64{{1, 2 - 2e-9}, {1, 1e-9}, {1, 1 + 5e-10}, {1, 2 + 4e-10}}, Classes: 3})
 	expect(t, "regret", Regret, g, 0.1, want)

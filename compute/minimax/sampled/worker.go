@@ -36,7 +36,9 @@ type batch struct {
 	// ownShare sums the share of each evidence that came from the weights behind the
 	// labels: 1/draws if q is the posterior, and 1 if it misses.
 	priorSquares, ownShare float64
-	prospects              []prospect
+	// unfinished counts the fits that stopped short.
+	unfinished int
+	prospects  []prospect
 }
 
 // A worker holds the memory to compute one batch at a time.
@@ -109,6 +111,9 @@ func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random
 		}
 		if !ok {
 			return nil
+		}
+		if effort.hasLabels() {
+			b.unfinished += w.climber.unfinished
 		}
 	}
 	return b
