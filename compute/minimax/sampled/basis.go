@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -203,7 +204,7 @@ func (p *problem) arrange(edges []edge, elimination *elimination, dilation float
 		}
 	}
 	slices.SortFunc(order, func(i, j int) int { return cmp.Or(edges[i].cell-edges[j].cell, edges[i].class-edges[j].class) })
-	b.inverse, b.reach = vec.Dense(make([]float64, size*size), size, size), slices.Max(reaches)
+	b.inverse, b.reach = vec.Zeros(size, size), slices.Max(reaches)
 	for row, i := range order {
 		e, sign := edges[i], 1.0
 		if p.Classes == 2 && e.hub == 1 {
@@ -222,15 +223,10 @@ func (p *problem) arrange(edges []edge, elimination *elimination, dilation float
 	b.logScale -= float64(size) * math.Log(dilation)
 	for _, s := range b.stars {
 		half := float64(len(s.classes)) / 2
-		b.logScale += logGamma(half) - half*math.Log(math.Pi)
+		b.logScale += logspace.Gamma(half) - half*math.Log(math.Pi)
 		b.key += s.key()
 	}
 	return b
-}
-
-func logGamma(x float64) float64 {
-	value, _ := math.Lgamma(x)
-	return value
 }
 
 // starLogDensity sets dst to Σ ln √p over a star's classes. The rows of logits

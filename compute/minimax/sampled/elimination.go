@@ -23,7 +23,7 @@ type elimination struct {
 }
 
 func newElimination(p *problem) *elimination {
-	e := &elimination{duals: square(p.parameters), noise: p.noise, inputNoise: p.noise, products: make([]float64, p.parameters)}
+	e := &elimination{duals: vec.Zeros(p.parameters, p.parameters), noise: p.noise, inputNoise: p.noise, products: make([]float64, p.parameters)}
 	for i := range p.parameters {
 		e.duals.Row(i)[i] = 1
 	}

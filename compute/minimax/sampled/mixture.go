@@ -3,6 +3,7 @@ package sampled
 import (
 	"math"
 
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -45,7 +46,7 @@ func (m mixture) with(p *problem, bases []*basis, shares []float64) *mixture {
 		for _, star := range b.stars {
 			key := star.key()
 			if _, known := places[key]; !known {
-				edges := vec.Dense(make([]float64, (len(star.classes)-1)*p.parameters), len(star.classes)-1, p.parameters)
+				edges := vec.Zeros(len(star.classes)-1, p.parameters)
 				for row, class := range star.classes[1:] {
 					p.edgeVector(edges.Row(row), star.cell, star.classes[0], class)
 				}
@@ -83,7 +84,7 @@ func studentLogDensity(dst, radii []float64, size int, degrees, scale float64) {
 	half := float64(size) / 2
 	vec.Affine(dst, 1/(degrees*scale*scale), radii, 1)
 	vec.Log(dst, dst)
-	vec.Affine(dst, -degrees/2-half, dst, logGamma(degrees/2+half)-logGamma(degrees/2)-half*math.Log(degrees*math.Pi*scale*scale))
+	vec.Affine(dst, -degrees/2-half, dst, logspace.Gamma(degrees/2+half)-logspace.Gamma(degrees/2)-half*math.Log(degrees*math.Pi*scale*scale))
 }
 
 // A proposer draws from a mixture and evaluates it, for one worker.

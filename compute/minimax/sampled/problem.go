@@ -92,7 +92,7 @@ func (p *problem) largestEntry(done []bool) (pivot, column int) {
 
 // lanesOf returns an empty matrix with a column for each lane.
 func (p *problem) lanesOf(rows int) vec.Matrix {
-	return vec.Dense(make([]float64, rows*p.lanes), rows, p.lanes)
+	return vec.Zeros(rows, p.lanes)
 }
 
 // rowsOf views count rows of m, from first.

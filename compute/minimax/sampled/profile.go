@@ -39,7 +39,7 @@ func (s *sampler) refitProfile(ctx context.Context, t *training, h profile) (pro
 		{h.dilation, h.tailShare, h.tailWidth * widthStep}, {h.dilation, h.tailShare, h.tailWidth / widthStep},
 	}
 	blocks := min(len(t.blocks), 4096/s.lanes)
-	scores := vec.Dense(make([]float64, len(trials)*blocks), len(trials), blocks)
+	scores := vec.Zeros(len(trials), blocks)
 	err := s.crew.run(ctx, blocks, func(w *worker, block int) {
 		w.proposer.use(s.problem, s.mixture)
 		for i, trial := range trials {

@@ -34,10 +34,8 @@ type regions struct {
 func newRegions(p *problem) *regions {
 	r := &regions{problem: p, rounds: vec.Sum(p.Counts)}
 	r.frame, r.shape, r.leverages = orthonormalised(p.Model)
-	r.columns = vec.Dense(make([]float64, len(p.Rows)), p.Dimension, len(p.Counts))
-	for cell := range p.Counts {
-		copyColumn(r.columns, cell, vec.Dense(r.frame.Row(cell), p.Dimension, 1), 0)
-	}
+	r.columns = vec.Zeros(p.Dimension, len(p.Counts))
+	vec.Transpose(r.columns, r.frame)
 	// In general position each size has about 1/crowding times the sets of the next.
 	ratio := min(0.15+1.2/p.crowding(), 0.8)
 	for size := range p.Dimension + 1 {

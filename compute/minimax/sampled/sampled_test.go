@@ -15,6 +15,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/minimax/exact"
 )
 
@@ -63,7 +64,7 @@ func saturated(counts []int64, classes int) (g *design.Group, regret, volume flo
 	random, half := compute.Random(2, uint64(len(counts))), float64(classes)/2
 	for _, count := range counts {
 		regret += exact.Multinomial(count, classes).Value
-		volume += (half-0.5)*math.Log(float64(count)) + half*math.Log(math.Pi) - logGamma(half)
+		volume += (half-0.5)*math.Log(float64(count)) + half*math.Log(math.Pi) - logspace.Gamma(half)
 	}
 	return groupOf(withIntercept(len(counts), len(counts), random.NormFloat64), counts, classes), regret, volume
 }

@@ -40,7 +40,7 @@ func orthonormalised(model softmax.Model) (frame vec.Matrix, s shape, leverages 
 	// A round of two even classes has a quarter of the information of its row.
 	model.Classes, model.Counts = 2, make([]float64, cells)
 	vec.Scale(model.Counts, 4, counts)
-	s, frame = fisherRoot(model), vec.Dense(make([]float64, len(model.Rows)), cells, model.Dimension)
+	s, frame = fisherRoot(model), vec.Zeros(cells, model.Dimension)
 	vec.MatMul(frame, vec.Dense(model.Rows, cells, model.Dimension), s.colour)
 	for cell, count := range counts {
 		row := frame.Row(cell)
@@ -61,7 +61,7 @@ func fisherRoot(model softmax.Model) shape {
 func shapeOfPrecision(precision []float64, size int) shape {
 	var root softmax.Cholesky
 	root.Factor(precision, size)
-	s, column := shape{colour: square(size), whiten: square(size)}, make([]float64, size)
+	s, column := shape{colour: vec.Zeros(size, size), whiten: vec.Zeros(size, size)}, make([]float64, size)
 	for i := range size {
 		for j := range i + 1 {
 			s.whiten.Row(j)[i] = root.At(i, j)[0]
@@ -74,8 +74,6 @@ func shapeOfPrecision(precision []float64, size int) shape {
 	}
 	return s
 }
-
-func square(size int) vec.Matrix { return vec.Dense(make([]float64, size*size), size, size) }
 
 // ladder returns the Student-t scales. With many cells J has its mass far out,
 // where only about as many as the dimension are still informative.
@@ -90,7 +88,7 @@ func (p *problem) ladder() (scales []float64) {
 // as that stands out from its own noise.
 func (t *training) reshape(old shape) shape {
 	size, lanes := old.colour.Rows, t.blocks[0].Cols
-	scatter, standard, factors := mat.NewSymDense(size, nil), vec.Dense(make([]float64, size*lanes), size, lanes), make([]float64, lanes)
+	scatter, standard, factors := mat.NewSymDense(size, nil), vec.Zeros(size, lanes), make([]float64, lanes)
 	for i, block := range t.blocks {
 		vec.MatMul(standard, old.whiten, block)
 		softmax.Dot(factors, standard.Data, standard.Data)
@@ -117,7 +115,7 @@ func (t *training) reshape(old shape) shape {
 	}
 	// The shape with this precision is the transposed inverse of the one with this covariance.
 	inverse := shapeOfPrecision(packed, size)
-	next := shape{square(size), square(size), old.logDet - inverse.logDet}
+	next := shape{vec.Zeros(size, size), vec.Zeros(size, size), old.logDet - inverse.logDet}
 	vec.MatTMul(next.whiten, inverse.colour, old.whiten)
 	for row := range size {
 		for column := range size {

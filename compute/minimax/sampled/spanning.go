@@ -86,7 +86,7 @@ func newSpanning(p *problem, random *rand.Rand) *spanning {
 
 func outerProducts(model softmax.Model) vec.Matrix {
 	cells, entries := len(model.Counts), softmax.Triangle(model.Dimension)
-	outer := vec.Dense(make([]float64, entries*cells), entries, cells)
+	outer := vec.Zeros(entries, cells)
 	for i := range model.Dimension {
 		for j := range i + 1 {
 			products := outer.Row(softmax.Packed(i, j))

@@ -4,11 +4,11 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -121,7 +121,7 @@ func (t *tally) unseen(logMean float64) float64 {
 
 	index := min(excess*(1+doubt), maxTailIndex)
 	logParetoMass := index*math.Log(length) - math.Log(count*(1-index))
-	return floats.LogSumExp([]float64{0, tail[0] + max(logNormalMass, logParetoMass) - logMean})
+	return logspace.Add(0, tail[0]+max(logNormalMass, logParetoMass)-logMean)
 }
 
 // effectiveSize returns the effective number of samples with their weights raised to a power.

@@ -104,7 +104,7 @@ func evenShares(n int) []float64 { return slices.Repeat([]float64{1 / float64(n)
 
 // compare fills the training set's densities and targets, for a mixture with even shares.
 func (s *sampler) compare(ctx context.Context, t *training, m *mixture) error {
-	t.densities = vec.Dense(make([]float64, len(m.shares)*len(t.shares)), len(m.shares), len(t.shares))
+	t.densities = vec.Zeros(len(m.shares), len(t.shares))
 	t.targets = make([]float64, len(t.shares))
 	return s.crew.run(ctx, len(t.blocks), func(w *worker, block int) {
 		w.proposer.use(s.problem, m)

@@ -7,6 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/combin"
 
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -32,7 +33,7 @@ type wallSet struct {
 }
 
 func newWallSet(r *regions) *wallSet {
-	return &wallSet{regions: r, axes: square(r.Dimension), inverse: square(r.Dimension), residuals: make([]float64, len(r.Counts)), odds: make([]float64, len(r.Counts))}
+	return &wallSet{regions: r, axes: vec.Zeros(r.Dimension, r.Dimension), inverse: vec.Zeros(r.Dimension, r.Dimension), residuals: make([]float64, len(r.Counts)), odds: make([]float64, len(r.Counts))}
 }
 
 func (s *wallSet) reset() {
@@ -141,13 +142,13 @@ func (s *wallSet) logWeight(lastChance float64) float64 {
 	}
 	// These are the chances of the other walls' rounds, by volume and uniformly.
 	logByVolume := math.Log(1-uniformShare) + s.logVolume - logRounds - combin.LogGeneralizedBinomial(float64(s.Dimension), float64(size-1))
-	logUniform := math.Log(uniformShare) + logGamma(float64(size)) - float64(size-1)*math.Log(s.rounds)
+	logUniform := math.Log(uniformShare) + logspace.Gamma(float64(size)) - float64(size-1)*math.Log(s.rounds)
 	logOdds := make([]float64, size)
 	var roundOdds float64
 	for i, cell := range s.cells {
 		count := s.Counts[cell]
 		roundOdds = lastOdds(cell, 1/diagonal[i]) / count
-		logOdds[i] = math.Log(roundOdds) + floats.LogSumExp([]float64{logByVolume + math.Log(count*diagonal[i]), logUniform})
+		logOdds[i] = math.Log(roundOdds) + logspace.Add(logByVolume+math.Log(count*diagonal[i]), logUniform)
 	}
 	return math.Log(roundOdds*s.Counts[s.cells[size-1]]/lastChance) - floats.LogSumExp(logOdds)
 }

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -162,7 +163,7 @@ func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, ran
 			if i == 0 {
 				logWeights[lane] = logWeight
 			} else {
-				logWeights[lane] = max(logWeight, logWeights[lane]) + math.Log1p(math.Exp(-math.Abs(logWeight-logWeights[lane])))
+				logWeights[lane] = logspace.Add(logWeight, logWeights[lane])
 			}
 			if logWeight-logWeights[lane] >= -random.ExpFloat64() {
 				copyColumn(w.chosen, lane, w.drawn, from)
