@@ -14,7 +14,7 @@ import (
 func (h *history) laplace() proposal {
 	mode := h.mode()
 	frame := newRoot(h.softened(mode).curvature(mode), len(mode))
-	return proposal{Centre: mode, Factor: frame.inverse.Data, LogVolume: -frame.logVolume}
+	return proposal{Centre: mode, Factor: frame.Inverse.Data, LogVolume: -frame.LogVolume}
 }
 
 // mode is Newton's method. It starts from zero, where every row shows its
@@ -34,8 +34,8 @@ func (h *history) mode() []float64 {
 	for range maxSteps {
 		density.evaluate(point, nil, gradient)
 		frame := newRoot(h.curvature(point), size)
-		vec.MatMul(vec.Dense(framed, 1, size), vec.Dense(gradient, 1, size), frame.inverse)
-		vec.MatMul(vec.Dense(step, size, 1), frame.inverse, vec.Dense(framed, size, 1))
+		vec.MatMul(vec.Dense(framed, 1, size), vec.Dense(gradient, 1, size), frame.Inverse)
+		vec.MatMul(vec.Dense(step, size, 1), frame.Inverse, vec.Dense(framed, size, 1))
 		if h.Logits(moves, step); floats.Norm(moves, math.Inf(1)) <= settled {
 			vec.Add(point, point, step)
 			break

@@ -29,11 +29,11 @@ func fitProposal(team *crew, h *history, p *population) proposal {
 	typical := make([]float64, size*curvaturePoints)
 	p.resample(typical, curvaturePoints, 0.5)
 	frame := newRoot(h.curvature(typical), size)
-	scatter := p.scatter(team, centre, frame.lower)
+	scatter := p.scatter(team, centre, frame.Lower)
 
 	// The gap is tr(A + A⁻¹ − 2I), which grows whether A is too wide or too narrow.
 	raw := newRoot(pack(scatter, size), size)
-	gap := vec.Dot(raw.lower.Data, raw.lower.Data) + vec.Dot(raw.inverse.Data, raw.inverse.Data) - 2*float64(size)
+	gap := vec.Dot(raw.Lower.Data, raw.Lower.Data) + vec.Dot(raw.Inverse.Data, raw.Inverse.Data) - 2*float64(size)
 	noise := 1.2 * float64(size*(size+1)) / p.effective
 	shrinkage := 1.0
 	if gap > noise {
@@ -45,12 +45,12 @@ func fitProposal(team *crew, h *history, p *population) proposal {
 	}
 
 	shape := newRoot(pack(scatter, size), size)
-	q := proposal{Centre: centre, Factor: make([]float64, size*size), LogVolume: shape.logVolume - frame.logVolume}
-	vec.MatMul(q.factor(), frame.inverse, shape.lower)
+	q := proposal{Centre: centre, Factor: make([]float64, size*size), LogVolume: shape.LogVolume - frame.LogVolume}
+	vec.MatMul(q.factor(), frame.Inverse, shape.Lower)
 
 	// whiten is the transpose of the factor's inverse.
 	whiten := vec.Zeros(size, size)
-	vec.MatMul(whiten, frame.lower, shape.inverse)
+	vec.MatMul(whiten, frame.Lower, shape.Inverse)
 	if size > 1 {
 		q.fitFlare(team, p, whiten)
 	}

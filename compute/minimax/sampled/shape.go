@@ -59,19 +59,9 @@ func fisherRoot(model softmax.Model) shape {
 
 // shapeOfPrecision takes a packed matrix.
 func shapeOfPrecision(precision []float64, size int) shape {
-	var root softmax.Cholesky
-	root.Factor(precision, size)
-	s, column := shape{colour: vec.Zeros(size, size), whiten: vec.Zeros(size, size)}, make([]float64, size)
-	for i := range size {
-		for j := range i + 1 {
-			s.whiten.Row(j)[i] = root.At(i, j)[0]
-		}
-		clear(column)
-		column[i] = 1
-		root.Backward(column)
-		copyColumn(s.colour, i, vec.Dense(column, size, 1), 0)
-		s.logDet -= math.Log(root.At(i, i)[0])
-	}
+	root := softmax.NewRoot(precision, size)
+	s := shape{colour: root.Inverse, whiten: vec.Zeros(size, size), logDet: -root.LogVolume}
+	vec.Transpose(s.whiten, root.Lower)
 	return s
 }
 

@@ -1,0 +1,33 @@
+package softmax
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/internal/vec"
+)
+
+// A Root is the Cholesky factor L of one matrix, written out in full.
+type Root struct {
+	// Lower is L, and Inverse is L⁻ᵀ.
+	Lower, Inverse vec.Matrix
+	// LogVolume is ln det L.
+	LogVolume float64
+}
+
+// NewRoot factors a packed matrix as [Cholesky.Factor] does.
+func NewRoot(packed []float64, size int) Root {
+	var cholesky Cholesky
+	cholesky.Factor(packed, size)
+	r, inverse := Root{Lower: vec.Zeros(size, size), Inverse: vec.Zeros(size, size)}, vec.Zeros(size, size)
+	for i := range size {
+		row, solved := r.Lower.Row(i), inverse.Row(i)
+		copy(row, cholesky.L[Packed(i, 0):][:i+1])
+		r.LogVolume += math.Log(row[i])
+		for j, entry := range row[:i] {
+			vec.Axpy(solved[:j+1], -entry/row[i], inverse.Row(j))
+		}
+		solved[i] = 1 / row[i]
+	}
+	vec.Transpose(r.Inverse, inverse)
+	return r
+}
