@@ -9,8 +9,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/blas/blas64"
-
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
@@ -75,17 +73,27 @@ func (f Factor) Cholesky() bool {
 	return true
 }
 
+// AbsorbRow appends one row to A by Givens rotations, and overwrites it. The
+// pivots that it changes come out positive.
+func (f Factor) AbsorbRow(row []float64) {
+	for j := range row {
+		if row[j] == 0 {
+			continue
+		}
+		held := f.Row(j)
+		length := math.Hypot(held[j], row[j])
+		cos, sin := held[j]/length, row[j]/length
+		for k := j; k < len(row); k++ {
+			held[k], row[k] = cos*held[k]+sin*row[k], cos*row[k]-sin*held[k]
+		}
+	}
+}
+
 // dropPivot clears row j, and rotates all but its pivot into the rows below.
 func (f Factor) dropPivot(j int) {
 	row := f.Row(j)
-	for k := j + 1; k < f.Rows; k++ {
-		if row[k] == 0 {
-			continue
-		}
-		below := f.Row(k)
-		length := math.Hypot(below[k], row[k])
-		blas64.Implementation().Drot(f.Rows-k, below[k:], 1, row[k:], 1, below[k]/length, row[k]/length)
-	}
+	clear(row[:j+1])
+	f.AbsorbRow(row)
 	clear(row)
 }
 

@@ -3,6 +3,7 @@ package sampled
 import (
 	"math"
 
+	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -96,7 +97,7 @@ func (j *jeffreys) rotate(all vec.Matrix, lane int) {
 				}
 				vec.Scale(vector[(other-1)*j.Dimension:][:j.Dimension], scale*factor, j.Row(cell))
 			}
-			absorb(upper, vector)
+			triangle.Factor{Matrix: upper}.AbsorbRow(vector)
 		}
 	}
 	for row := range size {
@@ -104,20 +105,5 @@ func (j *jeffreys) rotate(all vec.Matrix, lane int) {
 			j.root.At(column, row)[lane] = upper.Row(row)[column]
 		}
 		j.root.At(row, row)[lane] = max(upper.Row(row)[row], 0x1p-50*math.Sqrt(j.batch.Fisher[softmax.Packed(row, row)*all.Cols+lane]), 1e-150)
-	}
-}
-
-// absorb updates the triangular R so that RᵀR gains vvᵀ. It overwrites v.
-func absorb(upper vec.Matrix, vector []float64) {
-	for i := range vector {
-		if vector[i] == 0 {
-			continue
-		}
-		row := upper.Row(i)
-		length := math.Hypot(row[i], vector[i])
-		cos, sin := row[i]/length, vector[i]/length
-		for k := i; k < len(vector); k++ {
-			row[k], vector[k] = cos*row[k]+sin*vector[k], cos*vector[k]-sin*row[k]
-		}
 	}
 }
