@@ -53,6 +53,12 @@ func log1pUnit(x *value) *value {
 	return derived("math.Log1p(%s)", twiceAtanh(div(x, add(x, constant(2))), 1.0/3, 9), x)
 }
 
+// tailOdds is e^−|z|, the odds of the less likely of two classes.
+func tailOdds(z *value) *value { return exp(neg(abs(z))) }
+
+// softplus is ln(1 + eᶻ), given the tailOdds of z.
+func softplus(z, odds *value) *value { return add(larger(constant(0), z), log1pUnit(odds)) }
+
 // twiceAtanh is ln((1+x)/(1−x)) for |x| up to limit.
 func twiceAtanh(x *value, limit float64, degree int) *value {
 	series := economised(func(k int) float64 { return 2 / float64(2*k+3) }, 0, limit*limit, degree)

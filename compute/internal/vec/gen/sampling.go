@@ -68,8 +68,8 @@ func init() {
 		})
 		f.kernel("SoftplusRise", "sets dst to how much ln(1 + e^(sign · z)) rises from before to after, or 0 if it falls.", func(k *kernel) {
 			dst, after, before, sign := k.slice("dst"), k.slice("after"), k.slice("before"), k.scalar("sign")
-			softplus := func(z *value) *value { return add(larger(constant(0), z), log1pUnit(exp(neg(abs(z))))) }
-			k.set(dst, larger(constant(0), sub(softplus(mul(after, sign)), softplus(mul(before, sign)))))
+			after, before = mul(after, sign), mul(before, sign)
+			k.set(dst, larger(constant(0), sub(softplus(after, tailOdds(after)), softplus(before, tailOdds(before)))))
 		})
 		f.kernel("Affine", "sets dst = factor · x + offset.", func(k *kernel) {
 			dst, factor := k.slice("dst"), k.scalar("factor")

@@ -2,16 +2,12 @@ package main
 
 func init() {
 	define("softmax", func(f *family) {
-		// tail is e^−|z|, the odds of the less likely of two classes.
-		tail := func(z *value) *value { return exp(neg(abs(z))) }
-		softplus := func(z, odds *value) *value { return add(larger(constant(0), z), log1pUnit(odds)) }
-
 		f.kernel("Softplus", "sets dst = ln(1 + eᶻ).", func(k *kernel) {
 			dst, z := k.slice("dst"), k.slice("z")
-			k.set(dst, softplus(z, tail(z)))
+			k.set(dst, softplus(z, tailOdds(z)))
 		})
 		// Two short kernels keep more vectors in flight than one long one.
-		f.kernel("TailOdds", "sets dst = e^−|z|.", func(k *kernel) { k.set(k.slice("dst"), tail(k.slice("z"))) })
+		f.kernel("TailOdds", "sets dst = e^−|z|.", func(k *kernel) { k.set(k.slice("dst"), tailOdds(k.slice("z"))) })
 		f.kernel("LogisticOfOdds", "is Logistic, given the TailOdds of z.", func(k *kernel) {
 			logSum, mean, variance, z, odds := k.slice("logSum"), k.slice("mean"), k.slice("variance"), k.slice("z"), k.slice("odds")
 			likely := div(constant(1), add(odds, constant(1)))
