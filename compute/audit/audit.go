@@ -14,8 +14,8 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/minimax"
-	"github.com/regretd/regretd/compute/softmax"
 	"github.com/regretd/regretd/compute/table"
 )
 
@@ -72,7 +72,7 @@ type Penalised struct {
 }
 
 // Audit judges a table that was read with NeedLabels, and its forecasts if it has
-// any. The limits are those of [softmax.Best]. The deadline of ctx is an error
+// any. The limits are those of [hindsight.Best]. The deadline of ctx is an error
 // only if it comes before everything but the minimax regret is done.
 func Audit(ctx context.Context, t *table.Table, request Request, options compute.Options) (Result, error) {
 	if request.A != 0 {
@@ -89,7 +89,7 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 	case request.Curve && !t.HasForecasts():
 		return Result{}, compute.Inputf("the regret over time needs forecasts: give one for each row")
 	}
-	if err := softmax.CheckBestSize(len(matrix.Counts), len(matrix.Features), matrix.Classes); err != nil {
+	if err := hindsight.CheckSize(len(matrix.Counts), len(matrix.Features), matrix.Classes); err != nil {
 		return Result{}, err
 	}
 	if err := checkForecasts(t); err != nil {
@@ -125,7 +125,7 @@ const fitShare = 0.5
 
 // judge makes r the audit of the rounds so far, and extends its curve if one is wanted.
 func (r *Result) judge(ctx context.Context, exec compute.Executor, past *history, request Request) error {
-	fit, err := softmax.Best(ctx, exec, past.seen, 0)
+	fit, err := hindsight.Best(ctx, exec, past.seen, 0)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (r *Result) judge(ctx context.Context, exec compute.Executor, past *history
 	r.Weights, r.Parameters = past.nameWeights(fit)
 	r.Loss, r.Regret = past.regret(0), past.regret(r.BestLoss)
 	if request.A != 0 {
-		if fit, err = softmax.Best(ctx, exec, past.seen, request.A); err != nil {
+		if fit, err = hindsight.Best(ctx, exec, past.seen, request.A); err != nil {
 			return err
 		}
 		best := past.divergence(fit)

@@ -7,10 +7,10 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
-	"github.com/regretd/regretd/compute/softmax"
 )
 
 // MinA and MaxA bound the penalty.
@@ -41,7 +41,7 @@ func boundsOf(logDetPlusOne, logDetPlusTwo, logTrace float64, dimension, classes
 
 // tableBounds works from a factor of X with scaled columns, since XᵀX would lose
 // the I beside large columns, or overflow.
-func tableBounds(ctx context.Context, exec compute.Executor, rows softmax.Labelled, a float64) (Bounds, error) {
+func tableBounds(ctx context.Context, exec compute.Executor, rows hindsight.Labelled, a float64) (Bounds, error) {
 	root := math.Sqrt(4 * a)
 	units := make([]float64, rows.Dimension)
 	for i := range rows.Len() {

@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/regretd/regretd/compute/softmax"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/table"
 )
 
@@ -54,7 +54,7 @@ type history struct {
 	// that they are the ones found to be aliased.
 	columns []int
 	// seen holds the distinct rows so far. Its slices grow into their capacity.
-	seen    softmax.Labelled
+	seen    hindsight.Labelled
 	scratch []float64
 
 	rounds, total int64
@@ -81,7 +81,7 @@ func newHistory(t *table.Table, matrix *table.Matrix) *history {
 		h.total += count
 	}
 	matrix.Masses.Zero()
-	h.seen = softmax.Labelled{
+	h.seen = hindsight.Labelled{
 		Dimension: len(h.columns), Classes: matrix.Classes,
 		Rows: matrix.Values.RawMatrix().Data[:0], Masses: matrix.Masses.RawMatrix().Data[:0],
 	}
@@ -122,7 +122,7 @@ func (h *history) masses(distinct int) []float64 {
 }
 
 // divergence returns a fit's Kullback-Leibler loss.
-func (h *history) divergence(fit softmax.BestFit) float64 { return math.Max(fit.Loss-h.entropy, 0) }
+func (h *history) divergence(fit hindsight.Fit) float64 { return math.Max(fit.Loss-h.entropy, 0) }
 
 // regret returns the forecasts' loss less best, or nil if there are no forecasts.
 func (h *history) regret(best float64) *float64 {
@@ -134,7 +134,7 @@ func (h *history) regret(best float64) *float64 {
 
 // nameWeights returns a fit's weights in the order of the features, and how many
 // are not aliased.
-func (h *history) nameWeights(fit softmax.BestFit) (weights []Weight, parameters int) {
+func (h *history) nameWeights(fit hindsight.Fit) (weights []Weight, parameters int) {
 	later := h.seen.Classes - 1
 	for j, feature := range h.matrix.Features {
 		aliased := fit.Aliased[h.columns[j]]

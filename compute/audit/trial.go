@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
-	"github.com/regretd/regretd/compute/softmax"
 )
 
 // A score is one trial's penalised regret at a horizon, for the player and for
@@ -138,8 +138,8 @@ func (t *trial) draw(g Game, probabilities []float64) (cell, class int) {
 func (t *trial) score(ctx context.Context, g Game) error {
 	optimal := t.idealLoss
 	for cell := range int(min(t.round, int64(g.Dimension))) {
-		row := softmax.Labelled{Dimension: 1, Classes: g.Classes, Rows: []float64{1}, Masses: t.counts[cell*g.Classes:][:g.Classes]}
-		fit, err := softmax.Best(ctx, compute.Serial, row, g.A)
+		row := hindsight.Labelled{Dimension: 1, Classes: g.Classes, Rows: []float64{1}, Masses: t.counts[cell*g.Classes:][:g.Classes]}
+		fit, err := hindsight.Best(ctx, compute.Serial, row, g.A)
 		if err != nil {
 			return err
 		}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/minimax"
-	"github.com/regretd/regretd/compute/softmax"
 	"github.com/regretd/regretd/compute/table"
 )
 
@@ -61,8 +61,8 @@ func (c *contest) fit(ctx context.Context, terms []string) (*candidate, error) {
 		}
 	}
 	values := matrix.Values.RawMatrix()
-	observed := softmax.Labelled{Dimension: values.Cols, Classes: matrix.Classes, Rows: values.Data, Masses: matrix.Masses.RawMatrix().Data}
-	best, err := softmax.Best(ctx, c.options.Exec(), observed, 0)
+	observed := hindsight.Labelled{Dimension: values.Cols, Classes: matrix.Classes, Rows: values.Data, Masses: matrix.Masses.RawMatrix().Data}
+	best, err := hindsight.Best(ctx, c.options.Exec(), observed, 0)
 	if err != nil {
 		return nil, err
 	}

@@ -8,8 +8,8 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/online"
-	"github.com/regretd/regretd/compute/softmax"
 )
 
 // The oracle's own error, from 150,000 draws, is about 0.004.
@@ -98,7 +98,7 @@ func TestTightRegretBound(t *testing.T) {
 	} {
 		const a = 0.5
 		rounds := g.draw(compute.Random(6, uint64(seed)))
-		table := softmax.Labelled{Dimension: g.features, Classes: g.classes}
+		table := hindsight.Labelled{Dimension: g.features, Classes: g.classes}
 		for _, r := range rounds {
 			for _, feature := range r.Features {
 				table.Rows = append(table.Rows, feature.Value)
@@ -107,7 +107,7 @@ func TestTightRegretBound(t *testing.T) {
 				table.Masses = append(table.Masses, r.Label.Mass(class))
 			}
 		}
-		best, err := softmax.Best(t.Context(), compute.Serial, table, a)
+		best, err := hindsight.Best(t.Context(), compute.Serial, table, a)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"math"
@@ -7,11 +7,12 @@ import (
 
 	"github.com/regretd/regretd/compute/internal/twofold"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
-// A bestBlock is a run of rows. A cell is one class of one row, and the arrays
+// A rowBlock is a run of rows. A cell is one class of one row, and the arrays
 // over cells hold class after class, so that each class is a vector.
-type bestBlock struct {
+type rowBlock struct {
 	size, classes int
 	// rows and columns hold the same features, transposed.
 	rows, columns vec.Matrix
@@ -33,14 +34,14 @@ type bestBlock struct {
 	stage []int32
 }
 
-func newBestBlock(size, dimension, classes int) bestBlock {
+func newRowBlock(size, dimension, classes int) rowBlock {
 	numbers := make([]float64, size*(2*dimension+1+5*classes))
 	take := func(count int) (taken []float64) {
 		taken, numbers = numbers[:count:count], numbers[count:]
 		return taken
 	}
 	cells := size * classes
-	return bestBlock{
+	return rowBlock{
 		size: size, classes: classes, totals: take(size),
 		rows: vec.Dense(take(size*dimension), size, dimension), columns: vec.Dense(take(size*dimension), dimension, size),
 		masses: take(cells), logits: take(cells), drift: take(cells), residuals: take(cells), roots: take(cells),
@@ -49,12 +50,12 @@ func newBestBlock(size, dimension, classes int) bestBlock {
 }
 
 // later views the classes after the first of an array over cells.
-func (b *bestBlock) later(cells []float64) vec.Matrix {
+func (b *rowBlock) later(cells []float64) vec.Matrix {
 	return vec.Dense(cells[b.size:], b.classes-1, b.size)
 }
 
 // project sets cells to the logits of the given weights.
-func (b *bestBlock) project(cells, weights []float64) {
+func (b *rowBlock) project(cells, weights []float64) {
 	clear(cells[:b.size])
 	vec.MatMul(b.later(cells), vec.Dense(weights, b.classes-1, b.columns.Rows), b.columns)
 }
@@ -66,7 +67,7 @@ const largeStep = 1e4
 // aim sets drift for a step of the weights. A large step may leave two classes of
 // a row all but tied, so it is then measured from an observed class, in twice the
 // precision.
-func (b *bestBlock) aim(step []float64, large bool) {
+func (b *rowBlock) aim(step []float64, large bool) {
 	if !large || b.penalty > 0 {
 		b.project(b.drift, step)
 		return
@@ -89,7 +90,7 @@ func (b *bestBlock) aim(step []float64, large bool) {
 }
 
 // likeliest returns the cell of row i that has the largest value.
-func (b *bestBlock) likeliest(values []float64, i int) int {
+func (b *rowBlock) likeliest(values []float64, i int) int {
 	top := i
 	for cell := i + b.size; cell < len(values); cell += b.size {
 		if values[cell] > values[top] {
@@ -105,7 +106,7 @@ const leastCurvature = 1e-6
 
 // evaluate sets residuals and roots at logits + step · drift. Cells whose
 // expected and observed masses are below floor count for nothing.
-func (b *bestBlock) evaluate(step, floor float64) {
+func (b *rowBlock) evaluate(step, floor float64) {
 	copy(b.roots, b.logits)
 	vec.Axpy(b.roots, step, b.drift)
 	if b.penalty > 0 {
@@ -139,11 +140,13 @@ func (b *bestBlock) evaluate(step, floor float64) {
 }
 
 // normaliseRoots turns the logits in roots into probabilities, and spoils residuals.
-func (b *bestBlock) normaliseRoots() { Normalise(b.roots, b.residuals[:b.size], b.residuals[b.size:]) }
+func (b *rowBlock) normaliseRoots() {
+	softmax.Normalise(b.roots, b.residuals[:b.size], b.residuals[b.size:])
+}
 
 // centre takes each row's mean from its cells. Of all the weights that give the
 // same forecasts, the centred ones have the least norm.
-func (b *bestBlock) centre(cells []float64) {
+func (b *rowBlock) centre(cells []float64) {
 	for i := range b.size {
 		sum := 0.0
 		for cell := i; cell < len(cells); cell += b.size {
@@ -157,7 +160,7 @@ func (b *bestBlock) centre(cells []float64) {
 
 // spread returns the most that drift moves two cells of a row apart, among those
 // that count now or would after the step.
-func (b *bestBlock) spread() (widest float64) {
+func (b *rowBlock) spread() (widest float64) {
 	if b.penalty > 0 {
 		return 0
 	}
@@ -174,16 +177,16 @@ func (b *bestBlock) spread() (widest float64) {
 }
 
 // returns reports whether drift would give an ignored cell of row i a mass that matters.
-func (b *bestBlock) returns(i, cell int) bool {
+func (b *rowBlock) returns(i, cell int) bool {
 	if b.stage[cell] > 0 {
 		return false
 	}
 	top := b.likeliest(b.roots, i)
 	rise := b.drift[cell] - b.drift[top]
-	return rise > 1 && b.totals[i]*math.Exp(b.logits[cell]-b.logits[top]+rise) > bestFloor
+	return rise > 1 && b.totals[i]*math.Exp(b.logits[cell]-b.logits[top]+rise) > massFloor
 }
 
-func (b *bestBlock) loss() (loss float64) {
+func (b *rowBlock) loss() (loss float64) {
 	if b.penalty > 0 {
 		copy(b.residuals, b.logits)
 		b.centre(b.residuals)

@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis triangle
 		doubtful[j] = length <= surelyIndependent*basis.Gross[j]
 		if doubtful[j] && !l.plainlyDependent(rows, basis.Vectors.Row(j)[:j+1], units) {
 			for k, factor := range basis.Vectors.Row(j)[:j+1] {
-				involved[k] = involved[k] || math.Abs(factor)*basis.Norms[k] > bestRounding*basis.Gross[j]
+				involved[k] = involved[k] || math.Abs(factor)*basis.Norms[k] > relativeRounding*basis.Gross[j]
 			}
 		}
 	}
@@ -44,13 +44,13 @@ func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis triangle
 // whole multiples of the table's own, is exactly zero on every row. So it is for
 // the levels of a category.
 func (l Labelled) plainlyDependent(rows []int, combination, units []float64) bool {
-	var terms []bestTerm
+	var terms []columnTerm
 	for column, factor := range combination {
 		if whole := math.Round(factor * units[column] / units[len(combination)-1]); whole != 0 {
-			terms = append(terms, bestTerm{column, whole})
+			terms = append(terms, columnTerm{column, whole})
 		}
 	}
-	return !slices.ContainsFunc(rows, func(i int) bool { return sumBestTerms(terms, l.Row(i)) != 0 })
+	return !slices.ContainsFunc(rows, func(i int) bool { return sumTerms(terms, l.Row(i)) != 0 })
 }
 
 // dependents marks which chosen columns depend on earlier chosen ones. The others

@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"cmp"
@@ -23,23 +23,23 @@ const (
 	// suspectStage is the stage of a cell while it is suspected.
 	suspectStage = -1
 	// The smaller fit grows each round by at most this many rows and numbers.
-	bestTrialRows, bestTrialNumbers = 1 << 13, 1 << 21
+	trialRows, trialNumbers = 1 << 13, 1 << 21
 )
 
-// A bestDirection is a change of weights and a bound on the rounding in each.
-type bestDirection struct{ weights, doubts []float64 }
+// A weightChange is a change of weights and a bound on the rounding in each.
+type weightChange struct{ weights, doubts []float64 }
 
-// A bestNull is a null space. Each direction has a largest entry of 1, and is 0 in
+// A nullBasis is a null space. Each direction has a largest entry of 1, and is 0 in
 // the others' parameters.
-type bestNull struct {
+type nullBasis struct {
 	parameters []int
-	directions []bestDirection
+	directions []weightChange
 }
 
 // combine returns the sum of the directions times their factors.
-func (n bestNull) combine(factors []float64) bestDirection {
+func (n nullBasis) combine(factors []float64) weightChange {
 	size := len(n.directions[0].weights)
-	sum := bestDirection{make([]float64, size), make([]float64, size)}
+	sum := weightChange{make([]float64, size), make([]float64, size)}
 	for i, direction := range n.directions {
 		vec.Axpy(sum.weights, factors[i], direction.weights)
 		vec.Axpy(sum.doubts, math.Abs(factors[i]), direction.doubts)
@@ -48,7 +48,7 @@ func (n bestNull) combine(factors []float64) bestDirection {
 }
 
 // generic returns a direction that moves every cell that any direction moves.
-func (n bestNull) generic() bestDirection {
+func (n nullBasis) generic() weightChange {
 	random, factors := compute.Random(0, 0), make([]float64, len(n.directions))
 	for i := range factors {
 		factors[i] = 1 + random.Float64()
@@ -57,7 +57,7 @@ func (n bestNull) generic() bestDirection {
 }
 
 // anchor returns the observed cell of row i that has the largest logit.
-func (b *bestBlock) anchor(i int) int {
+func (b *rowBlock) anchor(i int) int {
 	top := -1
 	for cell := i; cell < len(b.masses); cell += b.size {
 		if b.masses[cell] > 0 && (top < 0 || b.logits[cell] > b.logits[top]) {
@@ -69,7 +69,7 @@ func (b *bestBlock) anchor(i int) int {
 
 // markSuspects marks the unobserved cells that trail, or every one, and counts them.
 func (h *hindsight) markSuspects(everyCell bool) int {
-	return int(vec.Sum(h.measure(func(b *bestBlock) (count float64) {
+	return int(vec.Sum(h.measure(func(b *rowBlock) (count float64) {
 		for i := range b.size {
 			lead := b.logits[b.anchor(i)]
 			for cell := i; cell < len(b.masses); cell += b.size {
@@ -87,8 +87,8 @@ func (h *hindsight) markSuspects(everyCell bool) int {
 }
 
 // nullSpace returns the directions that move only suspected and removed cells.
-func (h *hindsight) nullSpace() (null bestNull) {
-	h.each(func(_ int, b *bestBlock) {
+func (h *hindsight) nullSpace() (null nullBasis) {
+	h.each(func(_ int, b *rowBlock) {
 		clear(b.roots)
 		for i := range b.size {
 			largest := floats.Norm(b.rows.Row(i), math.Inf(1))
@@ -100,7 +100,7 @@ func (h *hindsight) nullSpace() (null bestNull) {
 		}
 	})
 	basis, _ := h.curvature(nil)
-	null.parameters = bestDependents(basis)
+	null.parameters = dependentParameters(basis)
 	sensitivity := basis.Sensitivity()
 	for _, parameter := range null.parameters {
 		null.directions = append(null.directions, h.nullDirection(basis, sensitivity, parameter))
@@ -109,8 +109,8 @@ func (h *hindsight) nullSpace() (null bestNull) {
 }
 
 // nullDirection returns the vector of a dependent parameter, which it rescales.
-func (h *hindsight) nullDirection(basis triangle.Basis, sensitivity []float64, parameter int) bestDirection {
-	direction := bestDirection{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
+func (h *hindsight) nullDirection(basis triangle.Basis, sensitivity []float64, parameter int) weightChange {
+	direction := weightChange{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
 	scale := 1 / floats.Norm(direction.weights, math.Inf(1))
 	vec.Scale(direction.weights, scale, direction.weights)
 	for k, weight := range direction.weights {
@@ -119,19 +119,19 @@ func (h *hindsight) nullDirection(basis triangle.Basis, sensitivity []float64, p
 	return direction
 }
 
-// A bestSuspect is a suspected cell, and how far a direction lowers it.
-type bestSuspect struct {
+// A suspectCell is a suspected cell, and how far a direction lowers it.
+type suspectCell struct {
 	block, cell int32
 	// margin is 0 where rounding could explain it.
 	margin float64
 }
 
-func (s bestSuspect) unmoved() bool { return s.margin <= 0 }
+func (s suspectCell) unmoved() bool { return s.margin <= 0 }
 
 // margins returns every suspect with its margin along a direction.
-func (h *hindsight) margins(direction bestDirection) []bestSuspect {
-	found := make([][]bestSuspect, len(h.blocks))
-	h.each(func(index int, b *bestBlock) {
+func (h *hindsight) margins(direction weightChange) []suspectCell {
+	found := make([][]suspectCell, len(h.blocks))
+	h.each(func(index int, b *rowBlock) {
 		if !slices.Contains(b.stage, suspectStage) {
 			return
 		}
@@ -153,17 +153,17 @@ func (h *hindsight) margins(direction bestDirection) []bestSuspect {
 				if math.Abs(margin) <= anchorDoubt+doubt(cell) {
 					margin = 0
 				}
-				found[index] = append(found[index], bestSuspect{int32(index), int32(cell), margin})
+				found[index] = append(found[index], suspectCell{int32(index), int32(cell), margin})
 			}
 		}
 	})
 	return slices.Concat(found...)
 }
 
-func (h *hindsight) stageOf(s bestSuspect) *int32 { return &h.blocks[s.block].stage[s.cell] }
+func (h *hindsight) stageOf(s suspectCell) *int32 { return &h.blocks[s.block].stage[s.cell] }
 
 // clear ends the suspicion of the chosen suspects, and reports whether there were any.
-func (h *hindsight) clear(suspects []bestSuspect, chosen func(i int) bool) (cleared bool) {
+func (h *hindsight) clear(suspects []suspectCell, chosen func(i int) bool) (cleared bool) {
 	for i, s := range suspects {
 		if chosen(i) {
 			*h.stageOf(s), cleared = 0, true
@@ -205,29 +205,29 @@ func (h *hindsight) removeSeparated(everyCell bool) bool {
 // findEscape looks in null for a direction that lowers every suspect. It starts
 // from the current weights, and then fits the suspects that the last try served
 // worst. If some of those cannot be lowered it clears them, and has not found one.
-func (h *hindsight) findEscape(null bestNull, everyCell bool) (direction bestDirection, suspects []bestSuspect, found bool) {
+func (h *hindsight) findEscape(null nullBasis, everyCell bool) (direction weightChange, suspects []suspectCell, found bool) {
 	factors := make([]float64, len(null.parameters))
 	for i, parameter := range null.parameters {
 		factors[i] = h.weights[parameter] / null.directions[i].weights[parameter]
 	}
-	var trial []bestSuspect
+	var trial []suspectCell
 	tried := map[*int32]bool{}
 	for h.err == nil {
 		direction = null.combine(factors)
 		suspects = h.margins(direction)
 		// With nothing to leave alone, the weights that made the suspects trail are the proof.
 		proven := !everyCell && len(factors) == len(h.weights)
-		if proven || !slices.ContainsFunc(suspects, bestSuspect.unmoved) {
+		if proven || !slices.ContainsFunc(suspects, suspectCell.unmoved) {
 			return direction, suspects, h.err == nil
 		}
-		untried := slices.DeleteFunc(slices.Clone(suspects), func(s bestSuspect) bool { return tried[h.stageOf(s)] })
-		if !slices.ContainsFunc(untried, bestSuspect.unmoved) {
+		untried := slices.DeleteFunc(slices.Clone(suspects), func(s suspectCell) bool { return tried[h.stageOf(s)] })
+		if !slices.ContainsFunc(untried, suspectCell.unmoved) {
 			// The smaller fit lowered these by no more than rounding.
 			h.clear(suspects, func(i int) bool { return suspects[i].unmoved() })
 			break
 		}
-		slices.SortFunc(untried, func(a, b bestSuspect) int { return cmp.Compare(a.margin, b.margin) })
-		for _, s := range untried[:min(len(untried), bestTrialRows, bestTrialNumbers/len(factors))] {
+		slices.SortFunc(untried, func(a, b suspectCell) int { return cmp.Compare(a.margin, b.margin) })
+		for _, s := range untried[:min(len(untried), trialRows, trialNumbers/len(factors))] {
 			trial, tried[h.stageOf(s)] = append(trial, s), true
 		}
 		smaller := h.restrict(null, trial)
@@ -245,7 +245,7 @@ func (h *hindsight) findEscape(null bestNull, everyCell bool) (direction bestDir
 
 // restrict returns the fit of two classes that has a row for each suspect, always
 // labelled with the second: its margins along the null directions, scaled to 1.
-func (h *hindsight) restrict(null bestNull, suspects []bestSuspect) *hindsight {
+func (h *hindsight) restrict(null nullBasis, suspects []suspectCell) *hindsight {
 	size, tolerance := len(null.directions), h.tolerance
 	table := Labelled{Dimension: size, Classes: 2, Rows: make([]float64, len(suspects)*size), Masses: slices.Repeat([]float64{0, 1}, len(suspects))}
 	pair, absolute := make([]float64, len(h.weights)), make([]float64, len(h.weights))
@@ -264,7 +264,7 @@ func (h *hindsight) restrict(null bestNull, suspects []bestSuspect) *hindsight {
 		}
 		if largest > 0 {
 			vec.Scale(row, 1/largest, row)
-			tolerance = widenBestTie(tolerance, doubt/bestTie/largest)
+			tolerance = widenTie(tolerance, doubt/tieTolerance/largest)
 		}
 	}
 	smaller := newHindsight(h.ctx, h.exec, table, size, tolerance, func(dst, row []float64) { copy(dst, row) })
@@ -281,7 +281,7 @@ func (h *hindsight) finiteWeights() []float64 {
 	weights := slices.Clone(h.weights)
 	gap := math.Log(max(h.rounds, 1) * float64(h.classes) / escapeSlack)
 	for index, escape := range slices.Backward(h.escapes) {
-		vec.Axpy(weights, slices.Max(h.measure(func(b *bestBlock) (length float64) {
+		vec.Axpy(weights, slices.Max(h.measure(func(b *rowBlock) (length float64) {
 			logits := b.residuals
 			b.project(logits, weights)
 			b.project(b.drift, escape)

@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"context"
@@ -13,45 +13,45 @@ import (
 )
 
 const (
-	// bestTie is the relative difference that counts as none: 13 digits.
-	bestTie = 1e-13
-	// bestRounding is a generous bound on the relative error of one number.
-	bestRounding = 1e-15
-	// loosestBestTie caps the tolerance that cancellation may bring.
-	loosestBestTie = 1e-11
+	// tieTolerance is the relative difference that counts as none: 13 digits.
+	tieTolerance = 1e-13
+	// relativeRounding is a generous bound on the relative error of one number.
+	relativeRounding = 1e-15
+	// loosestTie caps the tolerance that cancellation may bring.
+	loosestTie = 1e-11
 	// nearlyDependent is the share of a column that earlier ones must leave
 	// unexplained for it to be used as it is.
 	nearlyDependent = 1e-2
 )
 
-// bestColumns are the coordinates of a fit. Each is a column of the table, scaled.
+// coordinateMap are the coordinates of a fit. Each is a column of the table, scaled.
 // Only a column that earlier ones nearly explain (years beside an intercept) is
 // replaced by what they leave, so zeros and tiny entries elsewhere stay exact.
-type bestColumns struct {
+type coordinateMap struct {
 	// transform has a row for each column of the table and a column for each
 	// coordinate. It takes rows to coordinates, and weights back.
 	transform vec.Matrix
 	// terms lists the entries of each column of transform that are not zero.
-	terms     [][]bestTerm
+	terms     [][]columnTerm
 	aliased   []bool
 	tolerance float64
 	wide      bool
 }
 
-type bestTerm struct {
+type columnTerm struct {
 	column int
 	factor float64
 }
 
-// bestRange describes the entries of a column that are not zero.
-type bestRange struct {
+// columnRange describes the entries of a column that are not zero.
+type columnRange struct {
 	least, largest float64
 	// rounded says that some entry may be a rounded decimal.
 	rounded bool
 }
 
-func (l Labelled) ranges(rows []int) []bestRange {
-	ranges := slices.Repeat([]bestRange{{least: math.Inf(1)}}, l.Dimension)
+func (l Labelled) ranges(rows []int) []columnRange {
+	ranges := slices.Repeat([]columnRange{{least: math.Inf(1)}}, l.Dimension)
 	for _, i := range rows {
 		for j, value := range l.Row(i) {
 			r, size := &ranges[j], math.Abs(value)
@@ -67,7 +67,7 @@ func (l Labelled) ranges(rows []int) []bestRange {
 	return ranges
 }
 
-func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (*bestColumns, error) {
+func newCoordinateMap(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (*coordinateMap, error) {
 	rows := table.observedRows()
 	ranges, units := table.ranges(rows), make([]float64, table.Dimension)
 	for j, r := range ranges {
@@ -77,14 +77,14 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 		}
 		units[j] = triangle.Unit(max(r.largest, math.Sqrt(penalty)))
 	}
-	rounded := slices.ContainsFunc(ranges, func(r bestRange) bool { return r.rounded })
+	rounded := slices.ContainsFunc(ranges, func(r columnRange) bool { return r.rounded })
 	factor, err := table.outline(ctx, exec, rows, units, penalty, rounded)
 	if err != nil {
 		return nil, err
 	}
-	basis := factor.Basis(bestTie, false)
-	c := &bestColumns{aliased: make([]bool, table.Dimension), tolerance: bestTie}
-	c.wide = slices.ContainsFunc(ranges, func(r bestRange) bool { return r.largest > wideSpread*r.least })
+	basis := factor.Basis(tieTolerance, false)
+	c := &coordinateMap{aliased: make([]bool, table.Dimension), tolerance: tieTolerance}
+	c.wide = slices.ContainsFunc(ranges, func(r columnRange) bool { return r.largest > wideSpread*r.least })
 	if penalty == 0 {
 		if c.aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func newBestColumns(ctx context.Context, exec compute.Executor, table Labelled, 
 		switch {
 		case c.aliased[j]:
 		case length >= nearlyDependent*basis.Gross[j]:
-			c.terms = append(c.terms, []bestTerm{{j, units[j]}})
+			c.terms = append(c.terms, []columnTerm{{j, units[j]}})
 		default:
 			c.addRemainder(basis, j, units, ranges, penalty)
 		}
@@ -131,41 +131,41 @@ func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int
 
 // addRemainder adds the coordinate that is column j less its projection on the
 // earlier ones.
-func (c *bestColumns) addRemainder(basis triangle.Basis, j int, units []float64, ranges []bestRange, penalty float64) {
-	cancellation := basis.Gross[j] / max(basis.Lengths[j], bestTie*basis.Gross[j])
+func (c *coordinateMap) addRemainder(basis triangle.Basis, j int, units []float64, ranges []columnRange, penalty float64) {
+	cancellation := basis.Gross[j] / max(basis.Lengths[j], tieTolerance*basis.Gross[j])
 	gain := 1 / triangle.Unit(cancellation)
-	var terms []bestTerm
+	var terms []columnTerm
 	for column, factor := range basis.Vectors.Row(j) {
 		if factor == 0 {
 			continue
 		}
-		terms = append(terms, bestTerm{column, factor * units[column] * gain})
+		terms = append(terms, columnTerm{column, factor * units[column] * gain})
 		if ranges[column].rounded && penalty == 0 {
-			c.tolerance = widenBestTie(c.tolerance, cancellation)
+			c.tolerance = widenTie(c.tolerance, cancellation)
 		}
 	}
 	c.terms = append(c.terms, terms)
 }
 
-// widenBestTie returns the tolerance for numbers whose rounding errors
+// widenTie returns the tolerance for numbers whose rounding errors
 // cancellation has magnified.
-func widenBestTie(tolerance, cancellation float64) float64 {
-	return min(max(tolerance, bestRounding*cancellation), loosestBestTie)
+func widenTie(tolerance, cancellation float64) float64 {
+	return min(max(tolerance, relativeRounding*cancellation), loosestTie)
 }
 
 // encode writes the coordinates of a row, accurately enough for ties between
 // rows to survive.
-func (c *bestColumns) encode(dst, row []float64) {
+func (c *coordinateMap) encode(dst, row []float64) {
 	for coordinate, terms := range c.terms {
 		if len(terms) == 1 {
 			dst[coordinate] = terms[0].factor * row[terms[0].column]
 			continue
 		}
-		dst[coordinate] = sumBestTerms(terms, row)
+		dst[coordinate] = sumTerms(terms, row)
 	}
 }
 
-func sumBestTerms(terms []bestTerm, row []float64) float64 {
+func sumTerms(terms []columnTerm, row []float64) float64 {
 	var sum twofold.Number
 	for _, term := range terms {
 		if value := row[term.column]; value != 0 {
@@ -176,7 +176,7 @@ func sumBestTerms(terms []bestTerm, row []float64) float64 {
 }
 
 // decode returns weights in the table's own columns.
-func (c *bestColumns) decode(weights []float64, classes int) []float64 {
+func (c *coordinateMap) decode(weights []float64, classes int) []float64 {
 	decoded := make([]float64, 0, (classes-1)*c.transform.Rows)
 	for class := range classes - 1 {
 		for column := range c.transform.Rows {
@@ -187,7 +187,7 @@ func (c *bestColumns) decode(weights []float64, classes int) []float64 {
 }
 
 // touchedBy marks the decoded weights that some null direction changes.
-func (c *bestColumns) touchedBy(null bestNull, classes int) []bool {
+func (c *coordinateMap) touchedBy(null nullBasis, classes int) []bool {
 	touched := make([]bool, (classes-1)*c.transform.Rows)
 	for _, direction := range null.directions {
 		for weight, change := range c.decode(direction.weights, classes) {

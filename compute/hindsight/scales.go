@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"math"
@@ -31,7 +31,7 @@ func errWide() error {
 
 // checkIdle refuses a wide fit if a direction that it takes for null moves two
 // remaining cells of a row apart, however small the row.
-func (h *hindsight) checkIdle(direction bestDirection) {
+func (h *hindsight) checkIdle(direction weightChange) {
 	if !h.wide || h.err != nil {
 		return
 	}
@@ -41,14 +41,14 @@ func (h *hindsight) checkIdle(direction bestDirection) {
 			weights[k] = 0
 		}
 	}
-	if vec.Sum(h.measure(func(b *bestBlock) float64 { return b.moved(weights) })) > 0 && h.err == nil {
+	if vec.Sum(h.measure(func(b *rowBlock) float64 { return b.moved(weights) })) > 0 && h.err == nil {
 		h.err = errWide()
 	}
 }
 
 // moved counts the remaining cells that a direction plainly moves against an
 // observed one of their row.
-func (b *bestBlock) moved(direction []float64) (count float64) {
+func (b *rowBlock) moved(direction []float64) (count float64) {
 	if b.penalty > 0 {
 		return 0
 	}
@@ -73,7 +73,7 @@ func (b *bestBlock) moved(direction []float64) (count float64) {
 // checkLastStep refuses a wide fit whose last step had to leave out a direction
 // along which the loss may still fall.
 func (h *hindsight) checkLastStep() {
-	h.each(func(_ int, b *bestBlock) { b.evaluate(0, h.floor) })
+	h.each(func(_ int, b *rowBlock) { b.evaluate(0, h.floor) })
 	basis, _ := h.curvature(h.null.parameters)
 	gross, sensitivity := h.grossGradient(), basis.Sensitivity()
 	for j, length := range basis.Lengths {
@@ -90,11 +90,11 @@ func (h *hindsight) checkLastStep() {
 // hidesStep reports whether the rounding of the slope along a vector could hide a
 // fall in the loss, or a step too long to prove that the minimum is near.
 func (h *hindsight) hidesStep(vector []float64, length float64, gross []float64) bool {
-	doubt := bestRounding * triangle.AbsDot(vector, gross) / length
+	doubt := relativeRounding * triangle.AbsDot(vector, gross) / length
 	if doubt*doubt > hiddenFall {
 		return true
 	}
 	step := make([]float64, len(vector))
 	vec.Scale(step, doubt/length, vector)
-	return floats.Norm(step, 1) > bestDrifting/2 && h.aim(step) > bestDrifting
+	return floats.Norm(step, 1) > driftingMove/2 && h.aim(step) > driftingMove
 }

@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"math"
@@ -11,12 +11,12 @@ const (
 	// wellConditioned is the least share of a parameter's curvature, in square
 	// roots, that must be its own for the Hessian itself to be factored.
 	wellConditioned = 1e-5
-	// bestPartNumbers bounds the memory spent on partial sums.
-	bestPartNumbers = 1 << 21
-	// bestPartWork is the number of multiplications worth a chunk of their own.
-	bestPartWork = 1 << 22
-	// bestStrip is the height of the strips that cover a matrix's upper triangle.
-	bestStrip = 8
+	// partNumbers bounds the memory spent on partial sums.
+	partNumbers = 1 << 21
+	// partWork is the number of multiplications worth a chunk of their own.
+	partWork = 1 << 22
+	// stripHeight is the height of the strips that cover a matrix's upper triangle.
+	stripHeight = 8
 )
 
 // curvature returns a basis for the Hessian that the blocks' roots describe, with
@@ -28,19 +28,19 @@ func (h *hindsight) curvature(pinned []int) (basis triangle.Basis, sound bool) {
 		for _, parameter := range pinned {
 			clear(factor.Row(parameter))
 		}
-		if clearBestColumns(factor, pinned); factor.Cholesky() {
+		if clearColumns(factor, pinned); factor.Cholesky() {
 			basis = factor.Basis(max(wellConditioned, h.tolerance), h.nested)
-			if len(bestDependents(basis)) == len(pinned) {
+			if len(dependentParameters(basis)) == len(pinned) {
 				return basis, true
 			}
 		}
 	}
 	factor := h.hessianRoot()
-	clearBestColumns(factor, pinned)
+	clearColumns(factor, pinned)
 	return factor.Basis(h.tolerance, h.nested), false
 }
 
-func clearBestColumns(factor triangle.Factor, columns []int) {
+func clearColumns(factor triangle.Factor, columns []int) {
 	for i := range factor.Rows {
 		for _, column := range columns {
 			factor.Row(i)[column] = 0
@@ -48,7 +48,7 @@ func clearBestColumns(factor triangle.Factor, columns []int) {
 	}
 }
 
-func bestDependents(basis triangle.Basis) (parameters []int) {
+func dependentParameters(basis triangle.Basis) (parameters []int) {
 	for parameter, length := range basis.Lengths {
 		if length == 0 {
 			parameters = append(parameters, parameter)
@@ -57,14 +57,14 @@ func bestDependents(basis triangle.Basis) (parameters []int) {
 	return parameters
 }
 
-// bestPairSums holds a square matrix for each part of the rows and each pair of
+// pairSums holds a square matrix for each part of the rows and each pair of
 // classes l < k.
-type bestPairSums struct {
+type pairSums struct {
 	numbers                 []float64
 	parts, pairs, dimension int
 }
 
-func (s bestPairSums) of(part, k, l int) triangle.Factor {
+func (s pairSums) of(part, k, l int) triangle.Factor {
 	square := s.dimension * s.dimension
 	start := (part*s.pairs + k*(k-1)/2 + l) * square
 	return triangle.Factor{Matrix: vec.Dense(s.numbers[start:start+square], s.dimension, s.dimension)}
@@ -72,13 +72,13 @@ func (s bestPairSums) of(part, k, l int) triangle.Factor {
 
 // sumPairs calls add with each block and each pair of classes that has weight on
 // its rows. Add may overwrite weights and scratch, which has the shape of columns.
-func (h *hindsight) sumPairs(add func(sum triangle.Factor, b *bestBlock, weights []float64, scratch vec.Matrix)) bestPairSums {
-	s := bestPairSums{pairs: h.classes * (h.classes - 1) / 2, dimension: h.dimension}
+func (h *hindsight) sumPairs(add func(sum triangle.Factor, b *rowBlock, weights []float64, scratch vec.Matrix)) pairSums {
+	s := pairSums{pairs: h.classes * (h.classes - 1) / 2, dimension: h.dimension}
 	numbers, size := s.pairs*h.dimension*h.dimension, 0
 	for i := range h.blocks {
 		size = max(size, h.blocks[i].size)
 	}
-	s.parts = max(1, min(len(h.blocks), bestPartNumbers/numbers, len(h.blocks)*size*numbers/(h.classes-1)/bestPartWork))
+	s.parts = max(1, min(len(h.blocks), partNumbers/numbers, len(h.blocks)*size*numbers/(h.classes-1)/partWork))
 	s.numbers = make([]float64, s.parts*numbers)
 	h.run(s.parts*(h.classes-1), func(chunk int) {
 		part, k := chunk%s.parts, h.classes-1-chunk/s.parts
@@ -96,7 +96,7 @@ func (h *hindsight) sumPairs(add func(sum triangle.Factor, b *bestBlock, weights
 	return s
 }
 
-func (b *bestBlock) weigh(dst vec.Matrix, weights []float64) {
+func (b *rowBlock) weigh(dst vec.Matrix, weights []float64) {
 	for j := range dst.Rows {
 		vec.Mul(dst.Row(j), b.columns.Row(j), weights)
 	}
@@ -105,10 +105,10 @@ func (b *bestBlock) weigh(dst vec.Matrix, weights []float64) {
 // hessian returns the upper triangle of the Hessian, not yet factored.
 func (h *hindsight) hessian() triangle.Factor {
 	n := h.dimension
-	sums := h.sumPairs(func(sum triangle.Factor, b *bestBlock, weights []float64, weighted vec.Matrix) {
+	sums := h.sumPairs(func(sum triangle.Factor, b *rowBlock, weights []float64, weighted vec.Matrix) {
 		b.weigh(weighted, weights)
-		for top := 0; top < n; top += bestStrip {
-			height := min(bestStrip, n-top)
+		for top := 0; top < n; top += stripHeight {
+			height := min(stripHeight, n-top)
 			vec.MatMulAdd(
 				vec.Matrix{Data: sum.Data[top*n+top:], Rows: height, Cols: n - top, Stride: n},
 				vec.Dense(weighted.Data[top*b.size:], height, b.size),
@@ -141,7 +141,7 @@ func (h *hindsight) hessian() triangle.Factor {
 // hessianRoot returns the factor of the Hessian without forming it.
 func (h *hindsight) hessianRoot() triangle.Factor {
 	n := h.dimension
-	sums := h.sumPairs(func(sum triangle.Factor, b *bestBlock, weights []float64, weighted vec.Matrix) {
+	sums := h.sumPairs(func(sum triangle.Factor, b *rowBlock, weights []float64, weighted vec.Matrix) {
 		vec.Sqrt(weights, weights)
 		b.weigh(weighted, weights)
 		sum.Absorb(weighted)
@@ -188,10 +188,10 @@ func (h *hindsight) spreadPair(dst, row []float64, k, l int) {
 }
 
 // gather returns Σ cell ⊗ row over the blocks, for the cells and rows that of gives.
-func (h *hindsight) gather(of func(b *bestBlock) (cells []float64, rows vec.Matrix)) []float64 {
+func (h *hindsight) gather(of func(b *rowBlock) (cells []float64, rows vec.Matrix)) []float64 {
 	size := len(h.weights)
 	sums := make([]float64, (len(h.blocks)+1)*size)
-	h.each(func(index int, b *bestBlock) {
+	h.each(func(index int, b *rowBlock) {
 		cells, rows := of(b)
 		vec.MatMul(vec.Dense(sums[(index+1)*size:], h.classes-1, h.dimension), b.later(cells), rows)
 	})
@@ -203,7 +203,7 @@ func (h *hindsight) gather(of func(b *bestBlock) (cells []float64, rows vec.Matr
 
 // grossGradient returns what the gradient would be if nothing cancelled.
 func (h *hindsight) grossGradient() []float64 {
-	return h.gather(func(b *bestBlock) ([]float64, vec.Matrix) {
+	return h.gather(func(b *rowBlock) ([]float64, vec.Matrix) {
 		gross := make([]float64, len(b.residuals))
 		for i := range b.size {
 			top := b.likeliest(b.roots, i)
@@ -218,7 +218,7 @@ func (h *hindsight) grossGradient() []float64 {
 	})
 }
 
-func (b *bestBlock) absoluteRows() vec.Matrix {
+func (b *rowBlock) absoluteRows() vec.Matrix {
 	absolute := b.rows
 	absolute.Data = make([]float64, len(b.rows.Data))
 	for i, value := range b.rows.Data {

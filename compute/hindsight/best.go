@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"context"
@@ -13,10 +13,10 @@ import (
 // The limits of [Best]. Without a penalty, design.MaxSpread also bounds the ratio
 // of a column's largest entry to its smallest that is not zero.
 const (
-	// MaxBestParameters bounds dimension × (classes − 1).
-	MaxBestParameters = 1024
-	// MaxBestSize bounds rows × (dimension + 2 × classes).
-	MaxBestSize = 12_000_000
+	// MaxParameters bounds dimension × (classes − 1).
+	MaxParameters = 1024
+	// MaxSize bounds rows × (dimension + 2 × classes).
+	MaxSize = 12_000_000
 )
 
 // Labelled is a table of rows and what was observed on them.
@@ -36,8 +36,8 @@ func (l Labelled) Len() int { return len(l.Masses) / l.Classes }
 // Row returns the features of row i.
 func (l Labelled) Row(i int) []float64 { return l.Rows[i*l.Dimension:][:l.Dimension] }
 
-// A BestFit is the best that fixed weights can do on a table.
-type BestFit struct {
+// A Fit is the best that fixed weights can do on a table.
+type Fit struct {
 	// Loss is the infimum of −Σ mass · ln probability plus the penalty, to within
 	// 1e-8 and the rounding of the sum. Less the entropy of any soft labels, it is
 	// the Kullback-Leibler loss.
@@ -55,16 +55,16 @@ type BestFit struct {
 	Aliased []bool
 }
 
-// CheckBestSize returns a *compute.LimitError if [Best] would refuse a table of
+// CheckSize returns a *compute.LimitError if [Best] would refuse a table of
 // this shape, so that a caller need not build it first.
-func CheckBestSize(rows, dimension, classes int) error {
-	if parameters := max(dimension, 1) * (classes - 1); parameters > MaxBestParameters {
+func CheckSize(rows, dimension, classes int) error {
+	if parameters := max(dimension, 1) * (classes - 1); parameters > MaxParameters {
 		return compute.Limitf("%d columns and %d classes make %d weights and the limit for a fit is %d: use fewer terms, levels or classes",
-			dimension, classes, parameters, MaxBestParameters)
+			dimension, classes, parameters, MaxParameters)
 	}
-	if width := dimension + 2*classes; rows > MaxBestSize/width {
+	if width := dimension + 2*classes; rows > MaxSize/width {
 		return compute.Limitf("there are %d rows to fit and the limit with %d columns and %d classes is %d: use fewer rows or terms",
-			rows, dimension, classes, MaxBestSize/width)
+			rows, dimension, classes, MaxSize/width)
 	}
 	return nil
 }
@@ -81,44 +81,44 @@ func CheckBestSize(rows, dimension, classes int) error {
 // minimum. A tie that holds to 13 digits counts as exact.
 //
 // The digits do not depend on exec. The end of ctx is an error.
-func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (BestFit, error) {
+func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (Fit, error) {
 	if err := table.check(penalty); err != nil {
-		return BestFit{}, err
+		return Fit{}, err
 	}
-	if table.Len() <= triangle.BlockRows && table.Dimension*table.Classes <= smallBestParameters {
+	if table.Len() <= triangle.BlockRows && table.Dimension*table.Classes <= smallParameters {
 		exec = compute.Serial
 	} else {
-		release, err := exec.Reserve(ctx, table.bestBytes())
+		release, err := exec.Reserve(ctx, table.fitBytes())
 		if err != nil {
-			return BestFit{}, err
+			return Fit{}, err
 		}
 		defer release()
 	}
-	columns, err := newBestColumns(ctx, exec, table, penalty)
+	columns, err := newCoordinateMap(ctx, exec, table, penalty)
 	if err != nil {
-		return BestFit{}, err
+		return Fit{}, err
 	}
 	h := newHindsight(ctx, exec, table, columns.transform.Cols, columns.tolerance, columns.encode)
 	if h.wide = columns.wide; penalty > 0 {
 		h.addPenalty(penalty, columns.transform)
 	}
 	if err := h.solve(); err != nil {
-		return BestFit{}, err
+		return Fit{}, err
 	}
-	fit := BestFit{Loss: h.loss(), Separated: len(h.escapes) > 0, Aliased: columns.aliased}
+	fit := Fit{Loss: h.loss(), Separated: len(h.escapes) > 0, Aliased: columns.aliased}
 	fit.Weights = columns.decode(h.finiteWeights(), table.Classes)
 	if fit.Separated {
 		fit.Unbounded = columns.touchedBy(h.null, table.Classes)
 	}
-	if h.err == nil && !(allBestFinite(fit.Weights) && allBestFinite([]float64{fit.Loss})) {
+	if h.err == nil && !(allFinite(fit.Weights) && allFinite([]float64{fit.Loss})) {
 		h.err = compute.Limitf("the best weights are past the range of floating point: rescale the columns to nearer 1")
 	}
 	return fit, h.err
 }
 
-// smallBestParameters is the size up to which one block of rows is not worth a
+// smallParameters is the size up to which one block of rows is not worth a
 // second core or a reservation.
-const smallBestParameters = 64
+const smallParameters = 64
 
 func (l Labelled) check(penalty float64) error {
 	switch {
@@ -127,21 +127,21 @@ func (l Labelled) check(penalty float64) error {
 			len(l.Rows), len(l.Masses), l.Dimension, l.Classes)
 	case !(penalty >= 0) || math.IsInf(penalty, 1):
 		return compute.Syntaxf("the penalty is %g: give a finite number, 0 or more", penalty)
-	case !allBestFinite(l.Rows) || !allBestFinite(l.Masses) || slices.ContainsFunc(l.Masses, func(mass float64) bool { return mass < 0 }):
+	case !allFinite(l.Rows) || !allFinite(l.Masses) || slices.ContainsFunc(l.Masses, func(mass float64) bool { return mass < 0 }):
 		return compute.Inputf("features must be finite, and masses finite and not negative")
 	}
-	return CheckBestSize(l.Len(), l.Dimension, l.Classes)
+	return CheckSize(l.Len(), l.Dimension, l.Classes)
 }
 
-func allBestFinite(values []float64) bool {
+func allFinite(values []float64) bool {
 	return !slices.ContainsFunc(values, func(value float64) bool { return value-value != 0 })
 }
 
-// bestBytes estimates the memory of a fit: its blocks, its square matrices and
+// fitBytes estimates the memory of a fit: its blocks, its square matrices and
 // the search for a separating direction.
-func (l Labelled) bestBytes() int64 {
+func (l Labelled) fitBytes() int64 {
 	parameters := l.Dimension * (l.Classes - 1)
-	return 8 * int64(l.Len()*(2*l.Dimension+9*l.Classes)+12*parameters*parameters+min(l.Len()*parameters*l.Classes, 4*bestPartNumbers))
+	return 8 * int64(l.Len()*(2*l.Dimension+9*l.Classes)+12*parameters*parameters+min(l.Len()*parameters*l.Classes, 4*partNumbers))
 }
 
 // A hindsight is one fit in progress. Its parameters are the weights of each
@@ -156,7 +156,7 @@ type hindsight struct {
 	// tolerance is the relative size below which a difference is taken as a tie.
 	tolerance float64
 	// blocks hold the rows, and last the penalty's pseudo-rows if there is one.
-	blocks  []bestBlock
+	blocks  []rowBlock
 	penalty float64
 	rounds  float64
 	weights []float64
@@ -171,7 +171,7 @@ type hindsight struct {
 	// probability zero.
 	escapes [][]float64
 	// null spans the directions that change nothing once those classes are gone.
-	null bestNull
+	null nullBasis
 }
 
 // newHindsight starts a fit at zero weights, on the rows of table that have
@@ -179,13 +179,13 @@ type hindsight struct {
 func newHindsight(ctx context.Context, exec compute.Executor, table Labelled, dimension int, tolerance float64, encode func(dst, row []float64)) *hindsight {
 	h := &hindsight{
 		ctx: ctx, exec: exec, dimension: dimension, classes: table.Classes, tolerance: tolerance,
-		weights: make([]float64, dimension*(table.Classes-1)), floor: bestFloor, rounds: vec.Sum(table.Masses),
+		weights: make([]float64, dimension*(table.Classes-1)), floor: massFloor, rounds: vec.Sum(table.Masses),
 	}
 	used := table.observedRows()
-	h.blocks = make([]bestBlock, (len(used)+triangle.BlockRows-1)/triangle.BlockRows)
-	h.each(func(index int, b *bestBlock) {
+	h.blocks = make([]rowBlock, (len(used)+triangle.BlockRows-1)/triangle.BlockRows)
+	h.each(func(index int, b *rowBlock) {
 		rows := used[index*triangle.BlockRows : min((index+1)*triangle.BlockRows, len(used))]
-		*b = newBestBlock(len(rows), dimension, h.classes)
+		*b = newRowBlock(len(rows), dimension, h.classes)
 		for i, row := range rows {
 			encode(b.rows.Row(i), table.Row(row))
 			for class, mass := range table.Masses[row*h.classes:][:h.classes] {
@@ -211,29 +211,29 @@ func (l Labelled) observedRows() []int {
 
 // addPenalty adds a block whose logits are the weights in the caller's columns.
 func (h *hindsight) addPenalty(penalty float64, transform vec.Matrix) {
-	b := newBestBlock(transform.Rows, h.dimension, h.classes)
+	b := newRowBlock(transform.Rows, h.dimension, h.classes)
 	b.penalty = penalty
 	copy(b.rows.Data, transform.Data)
 	vec.Transpose(b.columns, b.rows)
 	h.blocks, h.penalty = append(h.blocks, b), penalty
 }
 
-// bestChunkBlocks is the number of blocks in one chunk of a cheap pass.
-const bestChunkBlocks = 16
+// chunkBlocks is the number of blocks in one chunk of a cheap pass.
+const chunkBlocks = 16
 
 // each visits every block, in parallel.
-func (h *hindsight) each(visit func(index int, b *bestBlock)) {
-	h.run((len(h.blocks)+bestChunkBlocks-1)/bestChunkBlocks, func(chunk int) {
-		for index := chunk * bestChunkBlocks; index < min((chunk+1)*bestChunkBlocks, len(h.blocks)); index++ {
+func (h *hindsight) each(visit func(index int, b *rowBlock)) {
+	h.run((len(h.blocks)+chunkBlocks-1)/chunkBlocks, func(chunk int) {
+		for index := chunk * chunkBlocks; index < min((chunk+1)*chunkBlocks, len(h.blocks)); index++ {
 			visit(index, &h.blocks[index])
 		}
 	})
 }
 
 // measure returns a number from each block.
-func (h *hindsight) measure(of func(b *bestBlock) float64) []float64 {
+func (h *hindsight) measure(of func(b *rowBlock) float64) []float64 {
 	values := make([]float64, len(h.blocks)+1)
-	h.each(func(index int, b *bestBlock) { values[index] = of(b) })
+	h.each(func(index int, b *rowBlock) { values[index] = of(b) })
 	return values
 }
 
@@ -251,4 +251,4 @@ func (h *hindsight) run(chunks int, chunk func(i int)) {
 	}
 }
 
-func (h *hindsight) loss() float64 { return vec.Sum(h.measure((*bestBlock).loss)) }
+func (h *hindsight) loss() float64 { return vec.Sum(h.measure((*rowBlock).loss)) }

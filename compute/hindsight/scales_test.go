@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"context"
@@ -79,7 +79,7 @@ func TestPenalisedBestWithOutliersIsRightOrRefused(t *testing.T) {
 }
 
 func TestAnIgnoredCellDoesNotEndTheDescent(t *testing.T) {
-	with := func(outlier float64) BestFit {
+	with := func(outlier float64) Fit {
 		return mustBest(t, labelledOf([][]float64{{1, 1, 0}, {1, outlier, 0}, {1, -1, outlier}}, [][]float64{{100, 0}, {10, 0}, {0, 1}}), 0.5)
 	}
 	if got, want := with(1e20), with(1e6); math.Abs(got.Loss-want.Loss) > 1e-8 {

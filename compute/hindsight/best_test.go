@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"context"
@@ -17,7 +17,7 @@ func labelledOf(rows, masses [][]float64) Labelled {
 	return Labelled{Dimension: len(rows[0]), Classes: len(masses[0]), Rows: slices.Concat(rows...), Masses: slices.Concat(masses...)}
 }
 
-func mustBest(t testing.TB, table Labelled, penalty float64) BestFit {
+func mustBest(t testing.TB, table Labelled, penalty float64) Fit {
 	t.Helper()
 	fit, err := Best(context.Background(), compute.AllCores(), table, penalty)
 	if err != nil {
@@ -118,7 +118,7 @@ func plainLoss(table Labelled, weights []float64, penalty float64) (loss float64
 
 // checkOptimal checks that the weights reach the loss and that the gradient is
 // zero there, which by convexity proves the fit.
-func checkOptimal(t *testing.T, table Labelled, fit BestFit, penalty, tolerance float64) {
+func checkOptimal(t *testing.T, table Labelled, fit Fit, penalty, tolerance float64) {
 	t.Helper()
 	loss, gradient := plainLoss(table, fit.Weights, penalty)
 	if steepest := max(slices.Max(gradient), -slices.Min(gradient)); math.Abs(loss-fit.Loss) > tolerance || !(steepest <= 10*tolerance) {
@@ -317,7 +317,7 @@ func TestBestRefusals(t *testing.T) {
 	// Ending at any point gives the context's error and no panic.
 	table := withSeparatedGroup(gaussianTable(5, 600, 4, 3, 8))
 	for calls := 0; ; calls++ {
-		ctx := &bestCountdown{Context: context.Background(), left: calls}
+		ctx := &countdown{Context: context.Background(), left: calls}
 		if _, err := Best(ctx, compute.Serial, table, 0); ctx.left >= 0 && err == nil {
 			break
 		} else if !errors.Is(err, context.Canceled) {
@@ -326,12 +326,12 @@ func TestBestRefusals(t *testing.T) {
 	}
 }
 
-type bestCountdown struct {
+type countdown struct {
 	context.Context
 	left int
 }
 
-func (c *bestCountdown) Err() error {
+func (c *countdown) Err() error {
 	if c.left--; c.left < 0 {
 		return context.Canceled
 	}

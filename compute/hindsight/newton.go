@@ -1,4 +1,4 @@
-package softmax
+package hindsight
 
 import (
 	"math"
@@ -12,20 +12,20 @@ import (
 )
 
 const (
-	// bestFloor is a mass too small to matter. Ignoring such cells lets a step
+	// massFloor is a mass too small to matter. Ignoring such cells lets a step
 	// be set by rows whose features are many orders of magnitude smaller.
-	bestFloor = 1e-18
-	// bestSettled is the change in the logits that ends the descent. The step
+	massFloor = 1e-18
+	// settledMove is the change in the logits that ends the descent. The step
 	// that makes it leaves an error of about its square.
-	bestSettled = 1e-5
-	// bestNegligible is the fall in the loss below which a blocked step is given up.
-	bestNegligible = 1e-11
-	// A step that promises less than bestFlat nats and still moves a logit by
-	// bestDrifting suggests separation.
-	bestFlat     = 1e-3
-	bestDrifting = 0.5
-	// maxBestSteps is ten times what hard tables take.
-	maxBestSteps = 500
+	settledMove = 1e-5
+	// negligibleGain is the fall in the loss below which a blocked step is given up.
+	negligibleGain = 1e-11
+	// A step that promises less than flatGain nats and still moves a logit by
+	// driftingMove suggests separation.
+	flatGain     = 1e-3
+	driftingMove = 0.5
+	// maxSteps is ten times what hard tables take.
+	maxSteps = 500
 )
 
 // solve descends to the infimum, removing separated cells on the way.
@@ -42,27 +42,27 @@ func (h *hindsight) solve() error {
 		h.approach()
 	}
 	decrement, cleared := 0.0, 0
-	for range maxBestSteps {
+	for range maxSteps {
 		step, fall, sound := h.newtonStep()
 		spread := h.aim(step)
 		if decrement = fall; h.err != nil {
 			return h.err
 		}
 		length := 1.0
-		if spread > bestSettled {
+		if spread > settledMove {
 			length = h.search(decrement, spread)
 		}
 		h.advance(step, length)
 
-		settled := length*spread <= bestSettled
-		if settled && spread > bestSettled && (h.wide || decrement > bestNegligible) && h.floor > 0 {
+		settled := length*spread <= settledMove
+		if settled && spread > settledMove && (h.wide || decrement > negligibleGain) && h.floor > 0 {
 			// An ignored cell stands in the way, so it does matter. On wide scales a
 			// small decrement does not show otherwise.
-			h.floor *= bestFloor
+			h.floor *= massFloor
 			continue
 		}
-		proven := h.penalty > 0 || sound && spread < bestDrifting
-		if !proven && (settled || spread >= bestDrifting && decrement < bestFlat*max(1, h.rounds*1e-6)) {
+		proven := h.penalty > 0 || sound && spread < driftingMove
+		if !proven && (settled || spread >= driftingMove && decrement < flatGain*max(1, h.rounds*1e-6)) {
 			// The last look suspects every cell: light rows may have been too faint to move.
 			everyCell := settled && !h.nested
 			if suspects := h.markSuspects(everyCell); suspects > 0 && (settled || suspects > cleared) {
@@ -75,14 +75,14 @@ func (h *hindsight) solve() error {
 		if settled && h.wide && !sound {
 			h.checkLastStep()
 		}
-		if spread <= bestSettled {
+		if spread <= settledMove {
 			return h.err
 		}
 		if settled {
 			break
 		}
 	}
-	if h.err == nil && !(decrement <= bestNegligible*max(100, h.rounds)) {
+	if h.err == nil && !(decrement <= negligibleGain*max(100, h.rounds)) {
 		return compute.Inputf("the best fit cannot be resolved in floating point: some rows or columns differ only in their last digits; round them")
 	}
 	return h.err
@@ -91,7 +91,7 @@ func (h *hindsight) solve() error {
 // aim sets every block's drift for a step, and returns the widest spread.
 func (h *hindsight) aim(step []float64) float64 {
 	large := floats.Norm(step, math.Inf(1)) > largeStep
-	return slices.Max(h.measure(func(b *bestBlock) float64 {
+	return slices.Max(h.measure(func(b *rowBlock) float64 {
 		b.aim(step, large)
 		return b.spread()
 	}))
@@ -99,23 +99,23 @@ func (h *hindsight) aim(step []float64) float64 {
 
 func (h *hindsight) advance(step []float64, length float64) {
 	vec.Axpy(h.weights, length, step)
-	h.each(func(_ int, b *bestBlock) { vec.Axpy(b.logits, length, b.drift) })
+	h.each(func(_ int, b *rowBlock) { vec.Axpy(b.logits, length, b.drift) })
 }
 
 const (
 	// manyWeights is the size above which a fit starts with damped steps.
 	manyWeights = 150
-	// bestDamping is the share by which they raise the Hessian's diagonal.
-	bestDamping = 1e-12
+	// damping is the share by which they raise the Hessian's diagonal.
+	damping = 1e-12
 )
 
 // approach descends by damped steps while they promise much. They prove nothing,
 // but need no square root of the Hessian, however ill conditioned it is.
 func (h *hindsight) approach() {
-	for range maxBestSteps {
+	for range maxSteps {
 		gradient, factor := h.gradient(), h.hessian()
 		for j := range factor.Rows {
-			factor.Row(j)[j] *= 1 + bestDamping
+			factor.Row(j)[j] *= 1 + damping
 		}
 		if h.err != nil || !factor.Cholesky() {
 			return
@@ -123,7 +123,7 @@ func (h *hindsight) approach() {
 		step, decrement := h.stepIn(factor.Basis(0, false), gradient, true)
 		spread := h.aim(step)
 		length := h.search(decrement, spread)
-		if h.advance(step, length); decrement < bestFlat*max(1, h.rounds*1e-6) || length*spread < bestDrifting {
+		if h.advance(step, length); decrement < flatGain*max(1, h.rounds*1e-6) || length*spread < driftingMove {
 			return
 		}
 	}
@@ -131,7 +131,7 @@ func (h *hindsight) approach() {
 
 // gradient also leaves the blocks' roots ready for the Hessian.
 func (h *hindsight) gradient() []float64 {
-	return h.gather(func(b *bestBlock) ([]float64, vec.Matrix) {
+	return h.gather(func(b *rowBlock) ([]float64, vec.Matrix) {
 		b.evaluate(0, h.floor)
 		return b.residuals, b.rows
 	})
@@ -156,7 +156,7 @@ func (h *hindsight) stepIn(basis triangle.Basis, gradient []float64, sound bool)
 		vector := basis.Vectors.Row(j)[:j+1]
 		slope := vec.Dot(vector, gradient)
 		// Where curvature is slight, a slope that is only rounding would make a wild step.
-		if length == 0 || !sound && math.Abs(slope) <= bestRounding*triangle.AbsDot(vector, gross) {
+		if length == 0 || !sound && math.Abs(slope) <= relativeRounding*triangle.AbsDot(vector, gross) {
 			continue
 		}
 		vec.Axpy(step[:j+1], -slope/length/length, vector)
@@ -166,11 +166,11 @@ func (h *hindsight) stepIn(basis triangle.Basis, gradient []float64, sound bool)
 }
 
 const (
-	// bestLevel is the share of the first slope at which a line search stops.
-	bestLevel = 0.1
-	// maxBestTrials bounds a line search: enough to cross the range of floating
+	// levelSlope is the share of the first slope at which a line search stops.
+	levelSlope = 0.1
+	// maxTrials bounds a line search: enough to cross the range of floating
 	// point by squaring and then to halve down to its precision.
-	maxBestTrials = 80
+	maxTrials = 80
 )
 
 // search returns a length along drift at which the loss is lower and nearly
@@ -178,13 +178,13 @@ const (
 func (h *hindsight) search(decrement, spread float64) float64 {
 	short, long := 0.0, math.Inf(1)
 	length := 1.0
-	for trial := 0; trial < maxBestTrials && h.err == nil; trial++ {
-		slope := vec.Sum(h.measure(func(b *bestBlock) float64 {
+	for trial := 0; trial < maxTrials && h.err == nil; trial++ {
+		slope := vec.Sum(h.measure(func(b *rowBlock) float64 {
 			b.evaluate(length, 0)
 			return vec.Dot(b.residuals, b.drift)
 		}))
 		// Past the minimum the loss is sure to be lower only after a short move.
-		level := math.Abs(slope) <= bestLevel*decrement
+		level := math.Abs(slope) <= levelSlope*decrement
 		if level && (slope <= 0 || length*spread <= 1) {
 			return length
 		}
