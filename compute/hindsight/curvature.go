@@ -5,6 +5,7 @@ import (
 
 	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
@@ -167,24 +168,13 @@ func (h *hindsight) hessianRoot() triangle.Factor {
 	}
 	factor, err := triangle.Of(h.ctx, h.exec, len(rows), len(h.weights), func(i int, dst []float64) {
 		r := rows[i]
-		h.spreadPair(dst, sums.of(0, r.k, r.l).Row(r.i), r.k, r.l)
+		softmax.Contrast(dst, sums.of(0, r.k, r.l).Row(r.i), r.k, r.l)
 	})
 	if err != nil {
 		h.err = err
 		return triangle.New(len(h.weights))
 	}
 	return factor
-}
-
-// spreadPair sets dst to (e_k − e_l) ⊗ row, without the first class.
-func (h *hindsight) spreadPair(dst, row []float64, k, l int) {
-	clear(dst)
-	if k > 0 {
-		copy(dst[(k-1)*h.dimension:], row)
-	}
-	if l > 0 {
-		vec.Scale(dst[(l-1)*h.dimension:][:h.dimension], -1, row)
-	}
 }
 
 // gather returns Σ cell ⊗ row over the blocks, for the cells and rows that of gives.

@@ -10,6 +10,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 // A cell is separated if it has no mass and some direction lowers its logit
@@ -252,7 +253,7 @@ func (h *hindsight) restrict(null nullBasis, suspects []suspectCell) *hindsight 
 	for index, s := range suspects {
 		b, row := &h.blocks[s.block], table.Row(index)
 		i := int(s.cell) % b.size
-		h.spreadPair(pair, b.rows.Row(i), b.anchor(i)/b.size, int(s.cell)/b.size)
+		softmax.Contrast(pair, b.rows.Row(i), b.anchor(i)/b.size, int(s.cell)/b.size)
 		for k, value := range pair {
 			absolute[k] = math.Abs(value)
 		}

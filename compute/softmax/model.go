@@ -71,6 +71,18 @@ func Normalise(logits, logSums, scratch []float64) {
 	}
 }
 
+// Contrast sets dst to (e_k − e_l) ⊗ row without class 0: the coefficients, in
+// the weights, of class k's logit less class l's.
+func Contrast(dst, row []float64, k, l int) {
+	clear(dst)
+	if k > 0 {
+		copy(dst[(k-1)*len(row):], row)
+	}
+	if l > 0 {
+		vec.Scale(dst[(l-1)*len(row):][:len(row)], -1, row)
+	}
+}
+
 // Dot sets dst to the inner product of a and b in each of its lanes.
 func Dot(dst, a, b []float64) {
 	vec.Mul(dst, a, b)

@@ -156,17 +156,6 @@ func (p *problem) farNeighbour(b *basis, far float64, random *rand.Rand) *basis 
 	return cmp.Or(p.greedyBasis(edges, b.stars[0].dilation), b)
 }
 
-// edgeVector sets dst to the coefficients of logit[class] − logit[hub] in the weights.
-func (p *problem) edgeVector(dst []float64, cell, hub, class int) {
-	clear(dst)
-	if class > 0 {
-		copy(dst[(class-1)*p.Dimension:], p.Row(cell))
-	}
-	if hub > 0 {
-		vec.Scale(dst[(hub-1)*p.Dimension:][:p.Dimension], -1, p.Row(cell))
-	}
-}
-
 // greedyBasis takes each edge, by falling priority, that is independent of those
 // before it. It returns nil if rounding leaves too few.
 func (p *problem) greedyBasis(edges queue, dilation float64) *basis {
@@ -174,7 +163,7 @@ func (p *problem) greedyBasis(edges queue, dilation float64) *basis {
 	var taken []edge
 	for heap.Init(&edges); len(edges) > 0; heap.Pop(&edges) {
 		e := edges[0]
-		if p.edgeVector(vector, e.cell, e.hub, e.class); !elimination.add(vector) {
+		if softmax.Contrast(vector, p.Row(e.cell), e.class, e.hub); !elimination.add(vector) {
 			continue
 		}
 		if taken = append(taken, e); len(taken) == p.parameters {
@@ -216,7 +205,7 @@ func (p *problem) arrange(edges []edge, elimination *elimination, dilation float
 		last := &b.stars[len(b.stars)-1]
 		last.classes = append(last.classes, e.class)
 		vec.Scale(b.inverse.Row(row), sign*dilation, duals.Row(i))
-		p.edgeVector(vector, e.cell, e.hub, e.class)
+		softmax.Contrast(vector, p.Row(e.cell), e.class, e.hub)
 		_, terms := snappedDot(vector, reaches, 0)
 		b.amplification = max(b.amplification, terms)
 	}

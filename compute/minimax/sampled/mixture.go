@@ -48,7 +48,7 @@ func (m mixture) with(p *problem, bases []*basis, shares []float64) *mixture {
 			if _, known := places[key]; !known {
 				edges := vec.Zeros(len(star.classes)-1, p.parameters)
 				for row, class := range star.classes[1:] {
-					p.edgeVector(edges.Row(row), star.cell, star.classes[0], class)
+					softmax.Contrast(edges.Row(row), p.Row(star.cell), class, star.classes[0])
 				}
 				vec.Scale(edges.Data, 1/star.dilation, edges.Data)
 				places[key], m.stars = len(m.stars), append(m.stars, edges)

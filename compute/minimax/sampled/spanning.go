@@ -64,7 +64,7 @@ func newSpanning(p *problem, random *rand.Rand) *spanning {
 	for cell, count := range p.Counts {
 		for class := range p.Classes {
 			for hub := range class {
-				p.edgeVector(model.Row(len(model.Counts)), cell, hub, class)
+				softmax.Contrast(model.Row(len(model.Counts)), p.Row(cell), class, hub)
 				model.Counts = append(model.Counts, math.Sqrt(count))
 			}
 		}
