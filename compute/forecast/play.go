@@ -135,8 +135,8 @@ type block struct {
 }
 
 const (
-	blockRounds   = 4096
-	blockFeatures = 1 << 16
+	blockRounds   = 1 << 14
+	blockFeatures = 1 << 18
 )
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
