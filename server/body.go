@@ -6,14 +6,13 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"slices"
+	"sync"
 	"time"
 	"unicode/utf8"
 
 	"golang.org/x/net/html/charset"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/server/pool"
 )
 
 const (
@@ -25,34 +24,47 @@ const (
 var errBodyTooLarge = refusef(http.StatusRequestEntityTooLarge,
 	"the body is larger than the limit of %d MiB; merge equal rows with counts, or stream rounds as NDJSON", maxBodyBytes>>20)
 
-// readBody returns a request's body as UTF-8, counting it against memory as it arrives.
-func readBody(r *http.Request, memory *pool.Hold) ([]byte, error) {
+// spareBodies holds large buffers for use again, since the page faults of a new
+// one take longer than filling it.
+var spareBodies sync.Pool
+
+// roomFor returns an empty buffer of at least the given size, and at most twice that.
+func roomFor(bytes int) []byte {
+	if spare, ok := spareBodies.Get().(*[]byte); ok && bytes <= cap(*spare) && cap(*spare) <= min(2*bytes, maxBodyBytes+1) {
+		return (*spare)[:0]
+	}
+	return make([]byte, 0, bytes)
+}
+
+// readBody sets in.body to the body as UTF-8, and counts it against the memory.
+func (in *request) readBody(r *http.Request) (err error) {
 	if r.ContentLength > maxBodyBytes {
-		return nil, errBodyTooLarge
+		return errBodyTooLarge
 	}
 	body := make([]byte, 0, min(max(r.ContentLength, 511), firstRead)+1)
-	for {
+	for err != io.EOF {
 		if len(body) == cap(body) {
 			// Room for a declared length is made once the client has begun to send it.
-			body = slices.Grow(body, max(int(r.ContentLength)+1-len(body), min(len(body), maxBodyBytes+1-len(body))))
+			size := min(max(int(r.ContentLength)+1, 2*len(body)), maxBodyBytes+1)
+			if err := in.memory.Resize(int64(size)); err != nil {
+				return err
+			}
+			body = append(roomFor(size), body...)
+			in.buffer = body
 		}
-		n, err := r.Body.Read(body[len(body):cap(body)])
-		body = body[:len(body)+n]
-		if len(body) > maxBodyBytes {
-			return nil, errBodyTooLarge
+		var n int
+		if n, err = r.Body.Read(body[len(body):cap(body)]); err != nil && err != io.EOF {
+			return readFailure(err, transferTimeout)
 		}
-		if err := memory.Resize(int64(cap(body))); err != nil {
-			return nil, err
-		}
-		if err == io.EOF {
-			break
-		}
-		if err != nil {
-			return nil, readFailure(err, transferTimeout)
+		if body = body[:len(body)+n]; len(body) > maxBodyBytes {
+			return errBodyTooLarge
 		}
 	}
 	r.Body = http.NoBody // Nothing is left to discard.
-	return decodeText(body, r.Header.Get("Content-Type"))
+	if in.body, err = decodeText(body, r.Header.Get("Content-Type")); err != nil {
+		return err
+	}
+	return in.memory.Resize(int64(max(len(in.body), cap(body))))
 }
 
 func readFailure(err error, allowed time.Duration) error {

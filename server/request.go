@@ -19,6 +19,8 @@ type request struct {
 	// body is the whole body, unless it is NDJSON, and bulk its rows if it is JSON.
 	body []byte
 	bulk table.Bulk
+	// buffer is where a large body was read. Nothing may refer to it after release.
+	buffer []byte
 	// memory counts the body, and working what is made from it.
 	memory, working pool.Hold
 }
@@ -28,6 +30,9 @@ func (s *Server) newRequest() *request {
 }
 
 func (in *request) release() {
+	if in.buffer != nil {
+		spareBodies.Put(new(in.buffer))
+	}
 	in.memory.Release()
 	in.working.Release()
 }
@@ -55,14 +60,14 @@ func (in *request) read(r *http.Request, op operation, query any) (err error) {
 	if in.mediaType != jsonType {
 		in.settings = mustJSON(query)
 		if in.mediaType == csvType {
-			in.body, err = readBody(r, &in.memory)
+			err = in.readBody(r)
 		}
 		return err
 	}
 	if r.URL.RawQuery != "" {
 		return compute.Syntaxf("with a JSON body the settings go in the body: move them out of the query string")
 	}
-	if in.body, err = readBody(r, &in.memory); err != nil {
+	if err := in.readBody(r); err != nil {
 		return err
 	}
 	var envelope []byte

@@ -274,7 +274,7 @@ func (m *classMatcher) ofNumber(value float64) (int32, error) {
 	m.sawZero, m.sawMinusOne = m.sawZero || value == 0, m.sawMinusOne || value == -1
 	switch {
 	case m.sawZero && m.sawMinusOne:
-		return 0, compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")
+		return 0, errMixedNegatives
 	case value == -1 && m.classes.Count == 2:
 		return 0, nil
 	case !isWhole(value):
@@ -285,3 +285,5 @@ func (m *classMatcher) ofNumber(value float64) (int32, error) {
 	}
 	return int32(value), nil
 }
+
+var errMixedNegatives = compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")

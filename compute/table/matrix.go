@@ -32,9 +32,9 @@ type Matrix struct {
 
 // A Feature is a column of a Matrix.
 type Feature struct {
-	// Name is as in [Encoder.FeatureName], and Term is the same without levels.
-	Name, Term string
-	Kind       online.Kind
+	// Name is as in [Encoder.FeatureName].
+	Name string
+	Kind online.Kind
 	// Reference marks a feature that holds a category's first sorted level.
 	// Taking these last, and dropping each column that those before it span,
 	// gives weights against the first levels.
@@ -114,7 +114,7 @@ func (t *Table) fillArrays(m *Matrix) (err error) {
 		}
 	}
 	for j := range width {
-		m.Features = append(m.Features, Feature{Name: arrayName(j), Term: arrayName(j)})
+		m.Features = append(m.Features, Feature{Name: arrayName(j)})
 	}
 	return nil
 }
@@ -247,19 +247,18 @@ func (t *Table) describe(m *Matrix, e *Encoder, terms []term, kinds []online.Kin
 	ranks, order := make([][]int, len(e.Keys)), make([]int, len(e.Keys))
 	features := make([]Feature, len(e.Keys))
 	for i, key := range e.Keys {
-		order[i], features[i] = i, Feature{Name: e.FeatureName(int32(i)), Term: InterceptName, Kind: kinds[i]}
+		order[i], features[i] = i, Feature{Name: e.FeatureName(int32(i)), Kind: kinds[i]}
 		if key == "" {
 			continue
 		}
-		var keys, names []string
+		var keys []string
 		for factor := range slices.Chunk(strings.Split(key, keySeparator), 2) {
 			level := strings.Join(factor, keySeparator)
-			keys, names = append(keys, factor[0]), append(names, e.Columns[e.columnByKey[factor[0]]].Name)
+			keys = append(keys, factor[0])
 			ranks[i] = append(ranks[i], levelRanks[level])
 			features[i].Reference = features[i].Reference || firstLevels[level]
 		}
 		ranks[i] = slices.Insert(ranks[i], 0, termRanks[strings.Join(keys, keySeparator)])
-		features[i].Term = strings.Join(names, ":")
 	}
 	slices.SortFunc(order, func(a, b int) int { return slices.Compare(ranks[a], ranks[b]) })
 	columnOf := make([]int, len(order))

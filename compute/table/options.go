@@ -83,7 +83,7 @@ func (e Encoding) Canonical() (Encoding, error) {
 		return e, compute.Syntaxf("missing is %s: use error, drop or category", quote(string(e.Missing)))
 	}
 	if len(e.Terms) > MaxWidth {
-		return e, compute.Limitf("there are %d terms and the limit is %d", len(e.Terms), MaxWidth)
+		return e, errManyTerms(len(e.Terms))
 	}
 	e.Ignore, e.Categorical = sortedKeys(e.Ignore), sortedKeys(e.Categorical)
 	if e.Terms != nil {

@@ -298,7 +298,7 @@ func (t *Table) questionLabels(names []string) error {
 		return compute.Inputf("the labels include %s: write NA if it is missing, or list the classes", quote(names[i]))
 	}
 	if slices.Contains(names, "-1") && slices.Contains(names, "0") {
-		return compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")
+		return errMixedNegatives
 	}
 	if len(names) >= manyValues && 10*len(names) >= 9*len(t.rows) && t.counts == nil && t.classes.Count == 0 {
 		return compute.Inputf("nearly every row has its own label (%s): check that these are the classes, and if so set classes", quoteAll(names))

@@ -49,7 +49,7 @@ func parseTerms(texts []string, isColumn func(key string) bool) ([]term, error) 
 		add(columns)
 	}
 	if len(terms) > MaxWidth {
-		return nil, compute.Limitf("there are %d terms and the limit is %d", len(terms), MaxWidth)
+		return nil, errManyTerms(len(terms))
 	}
 	return terms, nil
 }
@@ -73,4 +73,8 @@ func (t *Table) resolveTerms(texts []string) ([]term, error) {
 		}
 	}
 	return terms, nil
+}
+
+func errManyTerms(count int) error {
+	return compute.Limitf("there are %d terms and the limit is %d", count, MaxWidth)
 }

@@ -99,7 +99,7 @@ func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online
 				s.Neighbours.play(current.steps, current.votes, s.Classes)
 			case member >= 0:
 				s.Members[member].play(current, &w.members[member])
-			case member == -1:
+			case member == -2:
 				s.Stack.play(behind, &w.stack)
 			case !replay:
 				fill(ahead)

@@ -3,6 +3,8 @@ package adaptive
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/regretd/regretd/compute/online"
 )
 
@@ -40,12 +42,4 @@ func (m mixture) learn(label *online.Label, experts [][]float64, at int, share f
 }
 
 // leader returns the expert of most weight.
-func (m mixture) leader() int {
-	leader := 0
-	for i, weight := range m {
-		if weight > m[leader] {
-			leader = i
-		}
-	}
-	return leader
-}
+func (m mixture) leader() int { return floats.MaxIdx(m) }
