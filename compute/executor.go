@@ -3,8 +3,6 @@ package compute
 import (
 	"context"
 	"runtime"
-	"sync"
-	"sync/atomic"
 )
 
 // An Executor lends cores and memory to one computation.
@@ -67,71 +65,6 @@ func (parallel) Reserve(_ context.Context, bytes int64) (func(), error) {
 func CheckMemory(bytes int64) error {
 	if bytes > MaxMemory {
 		return Limitf("this needs about %d MiB of memory and the limit is %d MiB", bytes>>20, MaxMemory>>20)
-	}
-	return nil
-}
-
-// Chunks is the state of one Executor.Run, for implementers of Executor.
-type Chunks struct {
-	ctx      context.Context
-	count    int64
-	chunk    func(worker, i int)
-	next     atomic.Int64
-	skipped  atomic.Bool
-	panicked atomic.Pointer[Panic]
-	helpers  sync.WaitGroup
-}
-
-// NewChunks prepares n calls of chunk.
-func NewChunks(ctx context.Context, n int, chunk func(worker, i int)) *Chunks {
-	return &Chunks{ctx: ctx, count: int64(n), chunk: chunk}
-}
-
-// Left is the number of chunks not yet started.
-func (c *Chunks) Left() int { return int(max(c.count-c.next.Load(), 0)) }
-
-// Next runs one chunk as the given worker, and reports whether there was one.
-func (c *Chunks) Next(worker int) bool {
-	i := c.next.Add(1) - 1
-	if i >= c.count {
-		return false
-	}
-	if c.ctx.Err() != nil {
-		c.skipped.Store(true)
-		return false
-	}
-	c.chunk(worker, int(i))
-	return true
-}
-
-// Go starts a helper goroutine. Finish waits for it and repeats its panic.
-func (c *Chunks) Go(help func()) {
-	c.helpers.Go(func() {
-		defer func() {
-			if value := recover(); value != nil {
-				c.next.Store(c.count)
-				c.panicked.Store(Recovered(value))
-			}
-		}()
-		help()
-	})
-}
-
-// Finish runs the remaining chunks as worker 0, calling before ahead of each,
-// then waits for the helpers.
-func (c *Chunks) Finish(before func()) error {
-	func() {
-		// Deferred, so that no helper outlives a panic on this goroutine.
-		defer c.helpers.Wait()
-		defer c.next.Store(c.count)
-		for before(); c.Next(0); before() {
-		}
-	}()
-	if p := c.panicked.Load(); p != nil {
-		panic(p)
-	}
-	if c.skipped.Load() {
-		return c.ctx.Err()
 	}
 	return nil
 }
