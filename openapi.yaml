@@ -131,6 +131,9 @@ paths:
         With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
         with an id is learned once however often it is sent, and its label may come later without its features. An
         invalid JSON or CSV request teaches nothing.
+
+        In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+        so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
       parameters:
         - $ref: '#/components/parameters/stream_query'
         - $ref: '#/components/parameters/strategy_query'

@@ -1678,6 +1678,9 @@ type ClientInterface interface {
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
 	//
+	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with POST /predict (the `Predict` operationId).
@@ -1694,6 +1697,9 @@ type ClientInterface interface {
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
+	//
+	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1940,6 +1946,9 @@ func (c *Client) Specification(ctx context.Context, reqEditors ...RequestEditorF
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
 //
+// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+//
 // Takes any type of body and a specified content type.
 //
 // Corresponds with POST /predict (the `Predict` operationId).
@@ -1966,6 +1975,9 @@ func (c *Client) PredictWithBody(ctx context.Context, params *PredictParams, con
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
+//
+// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3933,6 +3945,9 @@ type ClientWithResponsesInterface interface {
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
 	//
+	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with POST /predict (the `Predict` operationId).
@@ -3949,6 +3964,9 @@ type ClientWithResponsesInterface interface {
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
+	//
+	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -5152,6 +5170,9 @@ func (c *ClientWithResponses) SpecificationWithResponse(ctx context.Context, req
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
 //
+// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+//
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
 // Corresponds with POST /predict (the `Predict` operationId).
@@ -5174,6 +5195,9 @@ func (c *ClientWithResponses) PredictWithBodyWithResponse(ctx context.Context, p
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
+//
+// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
+// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //

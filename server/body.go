@@ -42,7 +42,7 @@ func (in *request) readBody(r *http.Request) (err error) {
 		return errBodyTooLarge
 	}
 	body := make([]byte, 0, min(max(r.ContentLength, 511), firstRead)+1)
-	for err != io.EOF {
+	for ended := false; !ended; {
 		if len(body) == cap(body) {
 			// Room for a declared length is made once the client has begun to send it.
 			size := min(max(int(r.ContentLength)+1, 2*len(body)), maxBodyBytes+1)
@@ -52,8 +52,8 @@ func (in *request) readBody(r *http.Request) (err error) {
 			body = append(roomFor(size), body...)
 			in.buffer = body
 		}
-		var n int
-		if n, err = r.Body.Read(body[len(body):cap(body)]); err != nil && err != io.EOF {
+		n, err := r.Body.Read(body[len(body):cap(body)])
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
 			return readFailure(err, transferTimeout)
 		}
 		if body = body[:len(body)+n]; len(body) > maxBodyBytes {

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"sync"
@@ -85,7 +86,7 @@ func (in *inbox) add(text []byte, err error) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.pending = append(in.pending, text...)
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		in.err = err
 	} else if err != nil {
 		in.err = readFailure(err, lineTimeout)

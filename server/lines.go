@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"time"
@@ -90,7 +91,7 @@ func (d *dialogue) converse(ctx context.Context, lines *inbox, replies *spool, m
 		var err error
 		searched := len(unplayed)
 		unplayed, err = lines.take(ctx, d.server.draining.Done(), unplayed)
-		if ended = err == io.EOF; err != nil && !ended {
+		if ended = errors.Is(err, io.EOF); err != nil && !ended {
 			return err
 		}
 		var whole []byte

@@ -63,17 +63,16 @@ func (b tab) run(script string) string {
 	return fmt.Sprint(value)
 }
 
-// await waits for a visible element that holds some text, and returns all its text.
-func (b tab) await(selector, text string) string {
+// await waits for a visible element that holds some text.
+func (b tab) await(selector, text string) {
 	b.t.Helper()
-	script := fmt.Sprintf(`[...document.querySelectorAll(%q)].find((e) => e.checkVisibility() && e.textContent.includes(%s))?.textContent.concat(" ")`, selector, mustJSON(text))
+	script := fmt.Sprintf(`[...document.querySelectorAll(%q)].some((e) => e.checkVisibility() && e.textContent.includes(%s))`, selector, mustJSON(text))
 	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(30 * time.Millisecond) {
-		if found := b.run(script); found != "" {
-			return found
+		if b.run(script) == "true" {
+			return
 		}
 	}
 	b.t.Fatalf("%s never showed %q. The page says: %s %s", selector, text, b.run("document.body.innerText"), b.run("faults.join()"))
-	return ""
 }
 
 func (b tab) awaitIdle() {

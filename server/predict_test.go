@@ -94,7 +94,7 @@ func TestForecastsDoNotDependOnTheTransport(t *testing.T) {
 // converse opens an NDJSON request, and returns a function that sends text and reads a line.
 func (s *service) converse(path string) (say func(string) string) {
 	body, sender := io.Pipe()
-	response, err := s.client.Do(s.request(s.t.Context(), http.MethodPost, path, ndjsonType, body)) //nolint:bodyclose // Cleanup does.
+	response, err := s.client.Do(s.request(s.t.Context(), http.MethodPost, path, ndjsonType, body))
 	must(s.t, err)
 	s.t.Cleanup(func() {
 		sender.Close()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -131,7 +132,7 @@ func (s *spool) next(buffer []byte) (piece []byte, more bool, err error) {
 	case len(s.early) > 0:
 		piece, s.early = s.early, buffer
 	case s.end > 0:
-		piece = append(buffer, make([]byte, min(s.end-s.start, spoolMemory))...)
+		piece = slices.Grow(buffer, spoolMemory)[:min(s.end-s.start, spoolMemory)]
 		if _, err := s.file.ReadAt(piece, s.start); err != nil {
 			return nil, false, err
 		}
