@@ -23,7 +23,7 @@ func (l load) Run(w workshop) error {
 		post("/predict?label=y", csvType, table.csv()),
 		post("/predict", ndjsonType, mixed.draw(10).ndjson()),
 		post("/predict", jsonType, mixed.draw(50).json(map[string]any{"stream": "s"})),
-		post("/regret", jsonType, counts.json(nil)),
+		post("/regret", jsonType, counts.json(map[string]any{"tolerance": 0.1})),
 		post("/audit?label=y&tolerance=0.1", csvType, counts.csv()),
 		post("/simulate", jsonType, []byte(`{"strategy": "dirichlet", "rounds": 2000}`)),
 	}

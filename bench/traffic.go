@@ -1,6 +1,7 @@
 package main
 
 import (
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -16,7 +17,9 @@ func (s service) offer(calls []call, rate int, clients uint64, duration time.Dur
 		*target = vegeta.Target{Method: c.method, URL: s.URL + c.path, Body: c.body, Header: c.header()}
 		return nil
 	}
-	attacker := vegeta.NewAttacker(vegeta.MaxWorkers(clients), vegeta.MaxBody(0), vegeta.Timeout(2*time.Minute), vegeta.Proxy(nil))
+	client := &http.Client{Timeout: 2 * time.Minute, Transport: &http.Transport{MaxIdleConnsPerHost: int(clients)}}
+	defer client.CloseIdleConnections()
+	attacker := vegeta.NewAttacker(vegeta.Client(client), vegeta.MaxWorkers(clients), vegeta.MaxBody(0))
 	metrics := new(vegeta.Metrics)
 	for result := range attacker.Attack(next, vegeta.Rate{Freq: rate, Per: time.Second}, duration, "") {
 		metrics.Add(result)

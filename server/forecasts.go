@@ -1,10 +1,11 @@
 package server
 
 import (
+	"bytes"
 	"context"
 	"net/http"
+	"strconv"
 
-	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/server/pool"
@@ -20,30 +21,31 @@ const (
 	wavePieces   = 8
 )
 
-// forecastsHead is api.Forecasts without the members that grow with the rows.
-type forecastsHead struct {
-	Strategy forecast.Strategy `json:"strategy"`
-	Classes  api.Classes       `json:"classes"`
-	Learned  int64             `json:"learned"`
-	Loss     float64           `json:"loss"`
-	Error    *float64          `json:"error,omitempty"`
-	reading
-}
-
 // A list is a member of the reply with an element for each row.
 type list struct {
 	name   string
 	append func(out []byte, row int) []byte
 }
 
+// head begins the reply with the members that do not grow with the rows.
 func (b *batch) head() []byte {
-	head := forecastsHead{Strategy: b.strategy, Classes: b.Classes, Learned: b.Learned, Loss: b.Loss, reading: readingOf(b.rows)}
-	head.Dropped = unlessZero(b.Dropped)
-	if b.strategy == forecast.Bayes {
-		head.Error = &b.Error
+	out := append(append(make([]byte, 0, 256), `{"strategy":"`...), b.strategy...)
+	if out = append(out, `","classes":`...); b.Classes.Names == nil {
+		out = strconv.AppendInt(out, int64(b.Classes.Count), 10)
+	} else {
+		out = append(out, bytes.TrimSpace(mustJSON(b.Classes))...)
 	}
-	text := mustJSON(head)
-	return text[:len(text)-len("}\n")]
+	out = strconv.AppendInt(append(out, `,"learned":`...), b.Learned, 10)
+	out = wire.AppendNumber(append(out, `,"loss":`...), b.Loss)
+	if b.strategy == forecast.Bayes {
+		out = wire.AppendNumber(append(out, `,"error":`...), b.Error)
+	}
+	read := readingOf(b.rows)
+	if read.Dropped = unlessZero(b.Dropped); read != (reading{}) {
+		members := mustJSON(read)
+		out = append(append(out, ','), members[len("{"):len(members)-len("}\n")]...)
+	}
+	return out
 }
 
 func (b *batch) lists() []list {
