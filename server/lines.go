@@ -163,11 +163,11 @@ func (d *dialogue) bytes(unplayed []byte) int64 {
 // play sets d.reply to the answers to some lines, up to the first bad one.
 func (d *dialogue) play(ctx context.Context, lines []byte) error {
 	d.reply = d.reply[:0]
-	run, began := d.server.runner(roundsClass(len(lines))|pool.Committed), time.Now()
+	class, began := roundsClass(len(lines))|pool.Committed, time.Now()
 	played := &batch{strategy: d.settings.Strategy}
 
 	var unreadable, unplayable error
-	err := run(ctx, func(ctx context.Context, exec compute.Executor) error {
+	err := d.server.pool.Do(ctx, class, func(ctx context.Context, exec compute.Executor) error {
 		played.rows, unreadable = d.reader.Read(lines)
 		if d.session != nil {
 			var result *forecast.Result
@@ -180,7 +180,7 @@ func (d *dialogue) play(ctx context.Context, lines []byte) error {
 	})
 	if err == nil && d.stream != nil && played.rows.Len() > 0 {
 		var result *streams.Result
-		if result, unplayable = d.stream.PlayLines(ctx, run, played.rows); result != nil {
+		if result, unplayable = d.stream.PlayLines(ctx, d.server.runner(class|pool.Resumed), played.rows); result != nil {
 			played.Result = *result
 			// These rounds are durable, so they are answered even while the service stops.
 			err = d.server.pool.Do(context.WithoutCancel(ctx), pool.Small|pool.Committed, func(context.Context, compute.Executor) error {

@@ -121,13 +121,13 @@ func (s *Server) playOnce(ctx context.Context, in *request, settings predictSett
 }
 
 func (s *Server) playStream(ctx context.Context, in *request, settings predictSettings) (*batch, error) {
-	run := s.runner(roundsClass(len(in.body)))
+	class := roundsClass(len(in.body))
 	stream, err := s.streams.Open(ctx, s.runner(pool.Small), settings.Stream)
 	if err != nil {
 		return nil, err
 	}
 	played, began := &batch{strategy: stream.Summary().Settings.Strategy}, time.Now()
-	err = run(ctx, func(ctx context.Context, exec compute.Executor) (err error) {
+	err = s.runner(class)(ctx, func(ctx context.Context, exec compute.Executor) (err error) {
 		if played.rows, err = in.table(ctx, exec, settings.addTo(stream.Options())); err != nil {
 			return err
 		}
@@ -136,7 +136,8 @@ func (s *Server) playStream(ctx context.Context, in *request, settings predictSe
 	if err != nil {
 		return nil, err
 	}
-	result, err := stream.Play(ctx, run, played.rows)
+	// Others wait for the stream meanwhile, so this must not queue all over again.
+	result, err := stream.Play(ctx, s.runner(class|pool.Resumed), played.rows)
 	if err != nil {
 		return nil, err
 	}

@@ -56,9 +56,12 @@ const (
 	// Committed is added to Large or Small for work that continues a reply
 	// already begun, and so is never refused.
 	Committed
+	// Resumed is added for the second step of a request that has already had its
+	// turn in the queue. It goes to the front and is never refused.
+	Resumed
 )
 
-func (c Class) refusable() bool { return c&(Background|Committed) == 0 }
+func (c Class) refusable() bool { return c&(Background|Committed|Resumed) == 0 }
 
 // A FullError reports refused work. Its text states the limit that was hit.
 type FullError struct{ Detail string }
@@ -202,6 +205,9 @@ func (p *Pool) wait(ctx context.Context, class Class) error {
 		return &FullError{fmt.Sprintf("all %d workers are busy and the queue of %d is full; try again shortly", p.workers, p.queue)}
 	}
 	place := p.waiting.PushBack(t)
+	if class&Resumed != 0 {
+		p.waiting.MoveToFront(place)
+	}
 	p.mu.Unlock()
 
 	var tooLong <-chan time.Time

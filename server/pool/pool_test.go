@@ -56,6 +56,7 @@ func TestAdmissionWhenFull(t *testing.T) {
 		{"repeatable and quick runs in the lane", Repeatable, time.Millisecond, false, time.Millisecond},
 		{"repeatable and slow is refused", Repeatable, time.Second, true, trialTime},
 		{"committed waits", Committed, time.Second, false, 21 * time.Second},
+		{"resumed goes first", Resumed, time.Second, false, 11 * time.Second},
 		{"background waits", Background, time.Second, false, 21 * time.Second},
 	} {
 		t.Run(c.name, func(t *testing.T) {
