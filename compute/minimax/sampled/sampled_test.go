@@ -166,7 +166,7 @@ func TestContinuousRowsAreNearTheSeparableCount(t *testing.T) {
 
 func TestDigitsDependOnTheSeedAlone(t *testing.T) {
 	continuous := groupOf(withIntercept(30, 5, compute.Random(4, 0).NormFloat64), slices.Repeat([]int64{1}, 30), 2)
-	table := load(t, "volume")[7].group()
+	table := groupOf([][]float64{{1, 0, 0, 0}, {1, 0, 0, 1}, {1, 1, 0, 0}, {1, 1, 0, 1}, {1, 0, 1, 0}, {1, 0, 1, 1}}, []int64{400, 90, 250, 30, 310, 520}, 2)
 	for name, c := range map[string]struct {
 		estimate  method
 		g         *design.Group
