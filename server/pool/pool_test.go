@@ -13,7 +13,8 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-// The tests run in synctest bubbles, whose clock is simulated.
+// Every test runs in a synctest bubble, whose clock is simulated. One outside
+// could leave a helper lingering, and that must not be given a bubble's work.
 
 func newPool(workers, queue int) *Pool {
 	return New(workers, queue, compute.MaxMemory, prometheus.NewRegistry())
@@ -143,19 +144,21 @@ func TestIdleWorkersAreLentAndReturned(t *testing.T) {
 }
 
 func TestAPanicInAnyChunkIsAnError(t *testing.T) {
-	p := newPool(2, 0)
-	for culprit := range 20 {
-		err := p.Do(t.Context(), Large, func(ctx context.Context, exec compute.Executor) error {
-			return exec.Run(ctx, 20, func(_, i int) {
-				if i == culprit {
-					panic("broken")
-				}
+	synctest.Test(t, func(t *testing.T) {
+		p := newPool(2, 0)
+		for culprit := range 20 {
+			err := p.Do(t.Context(), Large, func(ctx context.Context, exec compute.Executor) error {
+				return exec.Run(ctx, 20, func(_, i int) {
+					if i == culprit {
+						panic("broken")
+					}
+				})
 			})
-		})
-		if caught, ok := errors.AsType[*compute.Panic](err); !ok || caught.Value != "broken" || p.idle() != 2 {
-			t.Fatalf("got %v, with %d workers idle", err, p.idle())
+			if caught, ok := errors.AsType[*compute.Panic](err); !ok || caught.Value != "broken" || p.idle() != 2 {
+				t.Fatalf("got %v, with %d workers idle", err, p.idle())
+			}
 		}
-	}
+	})
 }
 
 func TestMemoryIsOneBudget(t *testing.T) {
