@@ -3,6 +3,7 @@
 package online
 
 import (
+	"cmp"
 	"context"
 	"encoding"
 	"math"
@@ -28,17 +29,29 @@ const (
 	Indicator
 	// Intercept is the 1 that is added to every named row.
 	Intercept
+	// Member is 1 for one of the tags or words that a column holds in a row.
+	// Absent, it is 0.
+	Member
+	// Expert is another model's probability of the second class. Absent, it is
+	// missing.
+	Expert
 )
 
 // A Feature is one entry of a sparse row.
 //
 // Indices count up from 0 in the order in which features are first learned,
-// and an index keeps its Kind. An index that no learned round has held is a
-// new feature; in an unlabelled round it is only lent, and may mean something
-// else in the next round.
+// and an index keeps its Column and Kind until it comes Fresh. An index that no
+// learned round has held is a new feature; in an unlabelled round it is only
+// lent, and may mean something else in the next round.
 type Feature struct {
 	Index int32
-	Kind  Kind
+	// Column groups features that may share a prior: the levels of a category,
+	// the entries of a vector, or the features of an interaction.
+	Column uint16
+	Kind   Kind
+	// Fresh marks a feature with no history. If its index was another feature's,
+	// that one has been evicted, and a labelled round forgets what it had learned.
+	Fresh bool
 	Value float64
 }
 
@@ -88,7 +101,12 @@ func (l Label) Loss(forecast []float64) float64 {
 type Round struct {
 	Features []Feature
 	Label    Label
+	// Count is how many times the round's loss counts. Zero means once.
+	Count float64
 }
+
+// Weight returns how many times the round's loss counts.
+func (r Round) Weight() float64 { return cmp.Or(r.Count, 1) }
 
 // A Weight is the belief about one feature's effect on each class's logit
 // against the first class, in the feature's own units. Entry 0 is class 1.
