@@ -7,7 +7,9 @@ info:
     Every loss and regret is in nats, and every estimate comes with its method and an honest error.
 
     **One table shape serves every route.** As JSON, the rows and all settings go in the body. As CSV
-    with a header row, or as NDJSON, the settings go in the query string, lists comma-separated.
+    with a header row, as a workbook or as NDJSON, the settings go in the query string, lists comma-separated. Backticks
+    quote a name in any list. A body may be sent with `Content-Encoding: gzip`, and `Accept: text/csv` asks for forecasts,
+    weights or a ranking as a table.
 
     Errors are problem documents (RFC 9457) whose `detail` names the field, row or line, and the remedy.
 servers:
@@ -16,6 +18,7 @@ security:
   - token: []
 tags:
   - name: Regret
+  - name: Models
   - name: Forecasts
   - name: Streams
     description: Forecasters that last. `/predict` with `stream` plays them.
@@ -32,18 +35,24 @@ paths:
       description: |
         The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
         forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+        With `a`, the weights in hindsight also pay a‖θ‖².
         Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
       parameters:
         - $ref: '#/components/parameters/prefer_header'
         - $ref: '#/components/parameters/method_query'
         - $ref: '#/components/parameters/repeat_query'
+        - $ref: '#/components/parameters/a_query'
         - $ref: '#/components/parameters/tolerance_query'
         - $ref: '#/components/parameters/timeout_query'
         - $ref: '#/components/parameters/seed_query'
         - $ref: '#/components/parameters/label_query'
         - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/successes_query'
+        - $ref: '#/components/parameters/trials_query'
         - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/formula_query'
         - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/reference_query'
         - $ref: '#/components/parameters/classes_query'
         - $ref: '#/components/parameters/ignore_query'
         - $ref: '#/components/parameters/categorical_query'
@@ -52,6 +61,9 @@ paths:
         - $ref: '#/components/parameters/missing_query'
         - $ref: '#/components/parameters/delimiter_query'
         - $ref: '#/components/parameters/decimal_query'
+        - $ref: '#/components/parameters/skip_query'
+        - $ref: '#/components/parameters/na_query'
+        - $ref: '#/components/parameters/sheet_query'
       requestBody:
         required: true
         content:
@@ -60,6 +72,10 @@ paths:
             example: {features: [[1, 0], [1, 1], [1, 2], [1, 3]], counts: [5, 5, 5, 5]}
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+          text/tab-separated-values:
+            schema: {$ref: '#/components/schemas/TSV'}
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema: {$ref: '#/components/schemas/Workbook'}
       responses:
         '200':
           description: The regret.
@@ -69,24 +85,29 @@ paths:
         '202': {$ref: '#/components/responses/Accepted'}
         default: {$ref: '#/components/responses/Problem'}
 
-  /select:
+  /fit:
     post:
-      operationId: select
-      tags: [Regret]
-      summary: Which feature set describes the labels best
+      operationId: fit
+      tags: [Models]
+      summary: Fit a logistic or softmax model
       description: |
-        Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-        searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+        Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+        forecast, not fitted. The order of the rows changes nothing.
       parameters:
         - $ref: '#/components/parameters/prefer_header'
-        - $ref: '#/components/parameters/candidate_query'
+        - $ref: '#/components/parameters/a_query'
+        - $ref: '#/components/parameters/fitted_query'
         - $ref: '#/components/parameters/tolerance_query'
         - $ref: '#/components/parameters/timeout_query'
         - $ref: '#/components/parameters/seed_query'
         - $ref: '#/components/parameters/label_query'
         - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/successes_query'
+        - $ref: '#/components/parameters/trials_query'
         - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/formula_query'
         - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/reference_query'
         - $ref: '#/components/parameters/classes_query'
         - $ref: '#/components/parameters/ignore_query'
         - $ref: '#/components/parameters/categorical_query'
@@ -95,6 +116,72 @@ paths:
         - $ref: '#/components/parameters/missing_query'
         - $ref: '#/components/parameters/delimiter_query'
         - $ref: '#/components/parameters/decimal_query'
+        - $ref: '#/components/parameters/skip_query'
+        - $ref: '#/components/parameters/na_query'
+        - $ref: '#/components/parameters/sheet_query'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/FitRequest'}
+            example:
+              features: [{soil: clay}, {soil: clay}, {soil: sand}, {soil: sand}, {soil: sand}]
+              labels: [died, grew, died, grew, null]
+              counts: [20, 5, 8, 17, 1]
+          text/csv:
+            schema: {$ref: '#/components/schemas/CSV'}
+          text/tab-separated-values:
+            schema: {$ref: '#/components/schemas/TSV'}
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema: {$ref: '#/components/schemas/Workbook'}
+      responses:
+        '200':
+          description: The model.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Fit'}
+            text/csv:
+              schema: {type: string}
+        '202': {$ref: '#/components/responses/Accepted'}
+        default: {$ref: '#/components/responses/Problem'}
+
+  /select:
+    post:
+      operationId: select
+      tags: [Models]
+      summary: Which feature set describes the labels best
+      description: |
+        Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+        search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+        `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
+      parameters:
+        - $ref: '#/components/parameters/prefer_header'
+        - $ref: '#/components/parameters/candidate_query'
+        - $ref: '#/components/parameters/code_query'
+        - $ref: '#/components/parameters/keep_query'
+        - $ref: '#/components/parameters/main_effects_query'
+        - $ref: '#/components/parameters/tolerance_query'
+        - $ref: '#/components/parameters/timeout_query'
+        - $ref: '#/components/parameters/seed_query'
+        - $ref: '#/components/parameters/label_query'
+        - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/successes_query'
+        - $ref: '#/components/parameters/trials_query'
+        - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/formula_query'
+        - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/reference_query'
+        - $ref: '#/components/parameters/classes_query'
+        - $ref: '#/components/parameters/ignore_query'
+        - $ref: '#/components/parameters/categorical_query'
+        - $ref: '#/components/parameters/intercept_query'
+        - $ref: '#/components/parameters/fold_case_query'
+        - $ref: '#/components/parameters/missing_query'
+        - $ref: '#/components/parameters/delimiter_query'
+        - $ref: '#/components/parameters/decimal_query'
+        - $ref: '#/components/parameters/skip_query'
+        - $ref: '#/components/parameters/na_query'
+        - $ref: '#/components/parameters/sheet_query'
       requestBody:
         required: true
         content:
@@ -107,12 +194,18 @@ paths:
               candidates: [[], [soil]]
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+          text/tab-separated-values:
+            schema: {$ref: '#/components/schemas/TSV'}
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema: {$ref: '#/components/schemas/Workbook'}
       responses:
         '200':
           description: The ranking, shortest code first.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Selection'}
+            text/csv:
+              schema: {type: string}
         '202': {$ref: '#/components/responses/Accepted'}
         default: {$ref: '#/components/responses/Problem'}
 
@@ -126,23 +219,28 @@ paths:
         rows learned so far.
 
         With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-        defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+        defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 
         With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
         with an id is learned once however often it is sent, and its label may come later without its features. An
         invalid JSON or CSV request teaches nothing.
 
-        In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-        so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+        In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
       parameters:
+        - $ref: '#/components/parameters/idempotency_key_header'
         - $ref: '#/components/parameters/stream_query'
         - $ref: '#/components/parameters/strategy_query'
         - $ref: '#/components/parameters/a_query'
         - $ref: '#/components/parameters/concentration_query'
+        - $ref: '#/components/parameters/text_query'
+        - $ref: '#/components/parameters/experts_query'
+        - $ref: '#/components/parameters/ordered_query'
         - $ref: '#/components/parameters/tolerance_query'
         - $ref: '#/components/parameters/seed_query'
         - $ref: '#/components/parameters/label_query'
+        - $ref: '#/components/parameters/count_query'
         - $ref: '#/components/parameters/id_query'
+        - $ref: '#/components/parameters/formula_query'
         - $ref: '#/components/parameters/terms_query'
         - $ref: '#/components/parameters/classes_query'
         - $ref: '#/components/parameters/ignore_query'
@@ -152,6 +250,9 @@ paths:
         - $ref: '#/components/parameters/missing_query'
         - $ref: '#/components/parameters/delimiter_query'
         - $ref: '#/components/parameters/decimal_query'
+        - $ref: '#/components/parameters/skip_query'
+        - $ref: '#/components/parameters/na_query'
+        - $ref: '#/components/parameters/sheet_query'
       requestBody:
         required: true
         content:
@@ -160,14 +261,22 @@ paths:
             example: {strategy: bayes, a: 0.5, classes: 3, features: [[1, 0.2], [1, -1.4]], labels: [2, null]}
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+          text/tab-separated-values:
+            schema: {$ref: '#/components/schemas/TSV'}
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema: {$ref: '#/components/schemas/Workbook'}
           application/x-ndjson:
-            schema: {$ref: '#/components/schemas/RoundLine'}
+            schema: {$ref: '#/components/schemas/RoundLines'}
+          application/jsonl:
+            schema: {$ref: '#/components/schemas/RoundLines'}
       responses:
         '200':
           description: A forecast for each row.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Forecasts'}
+            text/csv:
+              schema: {type: string}
             application/x-ndjson:
               schema: {$ref: '#/components/schemas/ForecastLine'}
         default: {$ref: '#/components/responses/Problem'}
@@ -188,9 +297,13 @@ paths:
         - $ref: '#/components/parameters/seed_query'
         - $ref: '#/components/parameters/label_query'
         - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/successes_query'
+        - $ref: '#/components/parameters/trials_query'
         - $ref: '#/components/parameters/id_query'
         - $ref: '#/components/parameters/forecast_query'
+        - $ref: '#/components/parameters/formula_query'
         - $ref: '#/components/parameters/terms_query'
+        - $ref: '#/components/parameters/reference_query'
         - $ref: '#/components/parameters/classes_query'
         - $ref: '#/components/parameters/ignore_query'
         - $ref: '#/components/parameters/categorical_query'
@@ -199,6 +312,9 @@ paths:
         - $ref: '#/components/parameters/missing_query'
         - $ref: '#/components/parameters/delimiter_query'
         - $ref: '#/components/parameters/decimal_query'
+        - $ref: '#/components/parameters/skip_query'
+        - $ref: '#/components/parameters/na_query'
+        - $ref: '#/components/parameters/sheet_query'
       requestBody:
         required: true
         content:
@@ -207,12 +323,18 @@ paths:
             example: {features: [[1, 0], [1, 0], [1, 1], [1, 1], [1, 1]], labels: [0, 1, 1, 1, 0], forecasts: [0.5, 0.3, 0.5, 0.7, 0.8], a: 0.5}
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+          text/tab-separated-values:
+            schema: {$ref: '#/components/schemas/TSV'}
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema: {$ref: '#/components/schemas/Workbook'}
       responses:
         '200':
           description: The audit.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Audit'}
+            text/csv:
+              schema: {type: string}
         '202': {$ref: '#/components/responses/Accepted'}
         default: {$ref: '#/components/responses/Problem'}
 
@@ -247,6 +369,7 @@ paths:
       tags: [Streams]
       summary: List the streams by name
       parameters:
+        - {name: contains, in: query, description: Only the names that hold this text., schema: {type: string}}
         - {name: after, in: query, description: The `next` of the previous page., schema: {type: string}}
         - {name: limit, in: query, description: The most streams on a page; 100 by default., schema: {type: integer, minimum: 1, maximum: 1000}}
       responses:
@@ -261,7 +384,7 @@ paths:
     put:
       operationId: createStream
       tags: [Streams]
-      summary: Make a stream
+      summary: Make a stream, or copy one
       parameters:
         - $ref: '#/components/parameters/name_path'
       requestBody:
@@ -285,12 +408,31 @@ paths:
     get:
       operationId: getStream
       tags: [Streams]
-      summary: A stream's settings, totals and weights
+      summary: A stream's settings, totals and strongest weights
       parameters:
         - $ref: '#/components/parameters/name_path'
       responses:
         '200':
           description: The stream.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/Stream'}
+        default: {$ref: '#/components/responses/Problem'}
+    patch:
+      operationId: changeStream
+      tags: [Streams]
+      summary: Add classes to a stream, or change what it keeps
+      parameters:
+        - $ref: '#/components/parameters/name_path'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/StreamChange'}
+            example: {retain: 1000000}
+      responses:
+        '200':
+          description: The stream as it now is.
           content:
             application/json:
               schema: {$ref: '#/components/schemas/Stream'}
@@ -305,6 +447,23 @@ paths:
         '204': {description: It is gone.}
         default: {$ref: '#/components/responses/Problem'}
 
+  /streams/{name}/weights:
+    get:
+      operationId: streamWeights
+      tags: [Streams]
+      summary: A stream's weights, strongest first
+      parameters:
+        - $ref: '#/components/parameters/name_path'
+        - {name: offset, in: query, description: How many of the strongest to pass over., schema: {type: integer, minimum: 0}}
+        - {name: limit, in: query, description: The most weights on a page; 200 by default., schema: {type: integer, minimum: 1, maximum: 10000}}
+      responses:
+        '200':
+          description: A page of weights.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/BeliefList'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /streams/{name}/regret:
     get:
       operationId: streamRegret
@@ -315,6 +474,7 @@ paths:
         - $ref: '#/components/parameters/name_path'
         - $ref: '#/components/parameters/a_query'
         - $ref: '#/components/parameters/timeout_query'
+        - {name: last, in: query, description: Audit only this many of the latest rounds., schema: {type: integer, format: int64, minimum: 1}}
       responses:
         '200':
           description: The audit.
@@ -390,6 +550,16 @@ paths:
         '200': {$ref: '#/components/responses/Text'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /metrics/streams:
+    get:
+      operationId: streamMetrics
+      tags: [Operations]
+      summary: Prometheus metrics for each stream
+      description: They hold the streams' names, so they need the token.
+      responses:
+        '200': {$ref: '#/components/responses/Text'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /openapi.yaml:
     get:
       operationId: specification
@@ -452,6 +622,11 @@ components:
       in: header
       description: '`respond-async` runs the request as a job.'
       schema: {type: string}
+    idempotency_key_header:
+      name: Idempotency-Key
+      in: header
+      description: For a stream. For a day, the same key and body get the first reply and teach nothing. Another body is a 422.
+      schema: {type: string, minLength: 1, maxLength: 256}
     name_path: {name: name, in: path, required: true, schema: {$ref: '#/components/schemas/StreamName'}}
     id_path: {name: id, in: path, required: true, schema: {type: string}}
     stream_query: {name: stream, in: query, schema: {$ref: '#/components/schemas/StreamName'}}
@@ -470,6 +645,15 @@ components:
     a_query: {name: a, in: query, schema: {$ref: '#/components/schemas/Penalty'}}
     concentration_query: {name: concentration, in: query, schema: {$ref: '#/components/schemas/Concentration'}}
     terms_query: {name: terms, in: query, explode: false, allowEmptyValue: true, schema: {$ref: '#/components/schemas/Terms'}}
+    formula_query: {name: formula, in: query, schema: {$ref: '#/components/schemas/Formula'}}
+    reference_query: {name: reference, in: query, explode: false, schema: {$ref: '#/components/schemas/Reference'}}
+    fitted_query: {name: fitted, in: query, schema: {$ref: '#/components/schemas/Fitted'}}
+    code_query: {name: code, in: query, schema: {$ref: '#/components/schemas/Code'}}
+    keep_query: {name: keep, in: query, explode: false, schema: {$ref: '#/components/schemas/Keep'}}
+    main_effects_query: {name: main_effects, in: query, schema: {$ref: '#/components/schemas/MainEffects'}}
+    text_query: {name: text, in: query, explode: false, schema: {$ref: '#/components/schemas/TextColumns'}}
+    experts_query: {name: experts, in: query, explode: false, schema: {$ref: '#/components/schemas/Experts'}}
+    ordered_query: {name: ordered, in: query, schema: {$ref: '#/components/schemas/Ordered'}}
     ignore_query: {name: ignore, in: query, explode: false, schema: {$ref: '#/components/schemas/Ignore'}}
     categorical_query: {name: categorical, in: query, explode: false, schema: {$ref: '#/components/schemas/Categorical'}}
     intercept_query: {name: intercept, in: query, schema: {$ref: '#/components/schemas/Intercept'}}
@@ -489,6 +673,16 @@ components:
       name: count
       in: query
       description: The CSV column that says how many rounds each row stands for.
+      schema: {type: string, minLength: 1}
+    successes_query:
+      name: successes
+      in: query
+      description: With `trials`, in place of `label` and `count`, the CSV column that counts each row's outcomes of the second class.
+      schema: {type: string, minLength: 1}
+    trials_query:
+      name: trials
+      in: query
+      description: The CSV column that counts each row's outcomes of both classes.
       schema: {type: string, minLength: 1}
     id_query:
       name: id
@@ -511,6 +705,23 @@ components:
       in: query
       description: The decimal mark of a CSV, where that is ambiguous.
       schema: {type: string, enum: [point, comma]}
+    skip_query:
+      name: skip
+      in: query
+      description: How many rows under the header are not data, such as a survey's questions.
+      schema: {type: integer, minimum: 0}
+    na_query:
+      name: na
+      in: query
+      explode: false
+      allowEmptyValue: true
+      description: The cells that mean missing, in place of the default list. An empty cell always does.
+      schema: {type: array, items: {type: string, nullable: true}}
+    sheet_query:
+      name: sheet
+      in: query
+      description: Which sheet of a workbook to read, when several hold data.
+      schema: {type: string, minLength: 1}
 
   schemas:
     Problem:
@@ -528,6 +739,15 @@ components:
       type: string
       description: A table with a header row, read as named rows. Declare a `charset` unless it is UTF-8.
       example: "dose,n\n0,5\n1,5\n2,5\n3,5\n"
+    TSV:
+      type: string
+      description: A CSV whose cells are separated by tabs.
+      example: "dose\tn\n0\t5\n1\t5\n2\t5\n3\t5\n"
+    Workbook:
+      type: string
+      format: binary
+      x-go-type: '[]byte'
+      description: An `.xlsx` file. One sheet of it is read as a CSV would be.
     Row:
       description: |
         An array of numbers is used exactly as given. An object of named values is encoded: numbers stay numeric,
@@ -538,11 +758,16 @@ components:
         - {type: array, items: {type: number, nullable: true}}
         - {type: object, additionalProperties: {$ref: '#/components/schemas/Cell'}}
     Cell:
-      description: A number, a category or a missing value.
+      description: A number, a category or a missing value. For `/predict`, also a list of tags or a vector of numbers.
       x-go-type: any
       nullable: true
       x-omitempty: true
-      anyOf: [{type: number, nullable: true}, {type: string}, {type: boolean}]
+      anyOf:
+        - {type: number, nullable: true}
+        - {type: string}
+        - {type: boolean}
+        - {type: array, items: {type: string}}
+        - {type: array, items: {type: number, nullable: true}}
     Features:
       description: The rows, all arrays or all objects.
       x-go-type: any
@@ -595,8 +820,18 @@ components:
         - {type: array, minItems: 2, items: {anyOf: [{type: string}, {type: number}, {type: boolean}]}}
     Terms:
       description: |
-        The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-        every column that has no other role and is not in `ignore`.
+        The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+        interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
+      type: array
+      items: {type: string}
+    Formula:
+      description: |
+        The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+        `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+      type: string
+      minLength: 1
+    Reference:
+      description: The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
       type: array
       items: {type: string}
     Ignore:
@@ -625,7 +860,7 @@ components:
       properties:
         name: {type: string, x-order: 1}
         role: {type: string, description: 'Such as `feature`, `label`, `count` or `ignored`.'}
-        kind: {type: string, enum: [numeric, categorical]}
+        kind: {type: string, enum: [numeric, categorical, mixed, tags, vector, text]}
         levels: {type: array, items: {type: string}, description: The first 50 levels.}
         level_count: {type: integer}
         missing: {type: integer, description: The number of missing cells.}
@@ -649,8 +884,10 @@ components:
         - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
         - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
         - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+        - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+        - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
       type: string
-      enum: [auto, exact, sampled, asymptotic]
+      enum: [auto, exact, sampled, asymptotic, bounds, laplace]
       x-order: 3
     Tolerance:
       description: The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
@@ -687,7 +924,9 @@ components:
         features: {$ref: '#/components/schemas/Features'}
         labels: {$ref: '#/components/schemas/Labels'}
         counts: {$ref: '#/components/schemas/Counts'}
+        formula: {$ref: '#/components/schemas/Formula'}
         terms: {$ref: '#/components/schemas/Terms'}
+        reference: {$ref: '#/components/schemas/Reference'}
         classes: {$ref: '#/components/schemas/Classes'}
         ignore: {$ref: '#/components/schemas/Ignore'}
         categorical: {$ref: '#/components/schemas/Categorical'}
@@ -695,6 +934,7 @@ components:
         fold_case: {$ref: '#/components/schemas/FoldCase'}
         missing: {$ref: '#/components/schemas/Missing'}
         repeat: {$ref: '#/components/schemas/Repeat'}
+        a: {$ref: '#/components/schemas/Penalty'}
         method: {$ref: '#/components/schemas/Method'}
         tolerance: {$ref: '#/components/schemas/Tolerance'}
         timeout: {$ref: '#/components/schemas/Timeout'}
@@ -717,6 +957,7 @@ components:
         method: {$ref: '#/components/schemas/Method'}
         converged: {type: boolean, x-order: 4, description: Whether `error` reached `tolerance`.}
         bounds: {$ref: '#/components/schemas/Bracket'}
+        a: {type: number, format: double, description: 'The penalty, if there is one.'}
         log_volume: {type: number, format: double, description: 'For `asymptotic`, the log of the integral of √det I.'}
         corrected: {type: number, format: double, description: 'For `asymptotic`, the formula with its boundary term, where that can be had.'}
         rounds: {type: integer, format: int64}
@@ -729,6 +970,102 @@ components:
         dropped: {$ref: '#/components/schemas/Dropped'}
         notes: {$ref: '#/components/schemas/Notes'}
 
+    Fitted:
+      description: Whether to add `fitted`, the model's probabilities for the labelled rows.
+      type: boolean
+    FitRequest:
+      type: object
+      additionalProperties: false
+      required: [features, labels]
+      properties:
+        features: {$ref: '#/components/schemas/Features'}
+        labels: {$ref: '#/components/schemas/Labels'}
+        counts: {$ref: '#/components/schemas/Counts'}
+        formula: {$ref: '#/components/schemas/Formula'}
+        terms: {$ref: '#/components/schemas/Terms'}
+        reference: {$ref: '#/components/schemas/Reference'}
+        classes: {$ref: '#/components/schemas/Classes'}
+        ignore: {$ref: '#/components/schemas/Ignore'}
+        categorical: {$ref: '#/components/schemas/Categorical'}
+        intercept: {$ref: '#/components/schemas/Intercept'}
+        fold_case: {$ref: '#/components/schemas/FoldCase'}
+        missing: {$ref: '#/components/schemas/Missing'}
+        a: {$ref: '#/components/schemas/Penalty'}
+        fitted: {$ref: '#/components/schemas/Fitted'}
+        tolerance: {$ref: '#/components/schemas/Tolerance'}
+        timeout: {$ref: '#/components/schemas/Timeout'}
+        seed: {$ref: '#/components/schemas/Seed'}
+    Fit:
+      type: object
+      additionalProperties: false
+      required: [method, separated, intervals, classes, rounds, parameters, loss, null_loss, aic, bic, weights, tests, forecasts]
+      properties:
+        method:
+          description: '`firth`, the Jeffreys-penalised fit, when the labels are separated. `bayes`, the posterior, when `a` is given.'
+          type: string
+          enum: [maximum_likelihood, firth, bayes]
+          x-order: 1
+        separated: {type: boolean, x-order: 2, description: Whether the likelihood is greatest only at infinite weights.}
+        intervals:
+          description: How `lower` and `upper` were found. A large model gets Wald's.
+          type: string
+          enum: [profile, wald, posterior]
+          x-order: 3
+        classes: {$ref: '#/components/schemas/Classes'}
+        rounds: {type: integer, format: int64}
+        parameters: {type: integer}
+        loss: {type: number, format: double, description: 'The log loss at the weights, which is half the deviance.'}
+        null_loss: {type: number, format: double, description: The same for the intercept alone.}
+        aic: {type: number, format: double}
+        bic: {type: number, format: double}
+        a: {type: number, format: double}
+        error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the absolute error of the forecasts.'}
+        weights: {type: array, items: {$ref: '#/components/schemas/Coefficient'}}
+        tests: {type: array, items: {$ref: '#/components/schemas/TermTest'}}
+        forecasts: {type: array, items: {$ref: '#/components/schemas/Forecast'}, description: 'One for each row without a label, in order.'}
+        fitted: {type: array, items: {$ref: '#/components/schemas/Forecast'}, description: 'One for each labelled row, if asked for.'}
+        columns: {$ref: '#/components/schemas/Columns'}
+        dropped: {$ref: '#/components/schemas/Dropped'}
+        notes: {$ref: '#/components/schemas/Notes'}
+    Coefficient:
+      description: A feature's effect on the logit of each class after the first, against the first, in the feature's own units.
+      type: object
+      additionalProperties: false
+      required: [name, value]
+      properties:
+        name: {type: string, x-order: 1}
+        value: {type: array, items: {type: number, format: double}, x-order: 2}
+        standard_error: {type: array, items: {type: number, format: double}, x-order: 3}
+        lower: {type: array, items: {type: number, format: double}, x-order: 4, description: The lower limit of a 95% interval.}
+        upper: {type: array, items: {type: number, format: double}, x-order: 5}
+        p_value: {type: array, items: {type: number, format: double}, x-order: 6, description: Of Wald's test.}
+        odds_ratio: {type: array, items: {type: number, format: double}, x-order: 7, description: The exponential of `value`.}
+        reference: {type: boolean, description: The level from which the others are measured.}
+        aliased: {type: boolean, description: 'Earlier features determine this one, so its value is 0.'}
+    TermTest:
+      description: The likelihood-ratio test of dropping a term; type II where a higher term contains it.
+      type: object
+      additionalProperties: false
+      required: [term, parameters, statistic, p_value]
+      properties:
+        term: {type: string, x-order: 1}
+        parameters: {type: integer, description: The degrees of freedom.}
+        statistic: {type: number, format: double, description: Twice the rise in the loss.}
+        p_value: {type: number, format: double}
+
+    Code:
+      description: |
+        - `mixture` (the default): a Bayes mixture over each model's weights. It suits prediction.
+        - `nml`: the normalised maximum likelihood, whose regret is that of `/regret`.
+      type: string
+      enum: [mixture, nml]
+    Keep:
+      description: Terms that every searched model has.
+      type: array
+      items: {type: string}
+    MainEffects:
+      description: Whether to leave interactions and squares out of the search.
+      type: boolean
     SelectRequest:
       type: object
       additionalProperties: false
@@ -738,7 +1075,12 @@ components:
         labels: {$ref: '#/components/schemas/Labels'}
         counts: {$ref: '#/components/schemas/Counts'}
         candidates: {type: array, items: {$ref: '#/components/schemas/Terms'}, description: The feature sets to rank. An empty one is the intercept alone.}
+        code: {$ref: '#/components/schemas/Code'}
+        keep: {$ref: '#/components/schemas/Keep'}
+        main_effects: {$ref: '#/components/schemas/MainEffects'}
+        formula: {$ref: '#/components/schemas/Formula'}
         terms: {$ref: '#/components/schemas/Terms'}
+        reference: {$ref: '#/components/schemas/Reference'}
         classes: {$ref: '#/components/schemas/Classes'}
         ignore: {$ref: '#/components/schemas/Ignore'}
         categorical: {$ref: '#/components/schemas/Categorical'}
@@ -751,29 +1093,45 @@ components:
     Selection:
       type: object
       additionalProperties: false
-      required: [ranking, resolved, skipped]
+      required: [code, classes, ranking, resolved, skipped]
       properties:
+        code: {$ref: '#/components/schemas/Code'}
+        classes: {$ref: '#/components/schemas/Classes'}
         ranking: {type: array, items: {$ref: '#/components/schemas/Candidate'}}
         resolved: {type: boolean, description: 'False when another candidate is within the errors of the best, or time ran out before all were fitted.'}
         skipped: {type: array, items: {$ref: '#/components/schemas/SkippedCandidate'}}
         search: {$ref: '#/components/schemas/Search'}
+        model:
+          description: The `/fit` reply for the first entry. Its intervals ignore the search.
+          allOf: [{$ref: '#/components/schemas/Fit'}]
+        inclusion: {type: array, items: {$ref: '#/components/schemas/Inclusion'}}
+        forecasts: {type: array, items: {$ref: '#/components/schemas/Forecast'}, description: 'One for each row without a label, averaged over models.'}
         columns: {$ref: '#/components/schemas/Columns'}
         dropped: {$ref: '#/components/schemas/Dropped'}
         notes: {$ref: '#/components/schemas/Notes'}
+    Inclusion:
+      description: The posterior probability that a term is in the model.
+      type: object
+      additionalProperties: false
+      required: [term, probability]
+      properties:
+        term: {type: string, x-order: 1}
+        probability: {type: number, format: double}
     Candidate:
       type: object
       additionalProperties: false
-      required: [terms, parameters, loss, separated, regret, error, method, converged, code_length, delta, aic, bic]
+      required: [terms, parameters, loss, separated, regret, error, method, converged, search_cost, code_length, delta, aic, bic]
       properties:
         terms: {$ref: '#/components/schemas/Terms'}
         parameters: {type: integer}
         loss: {type: number, format: double, description: The best log loss in hindsight.}
         separated: {type: boolean, description: Whether only infinite weights reach it.}
-        regret: {type: number, format: double}
+        regret: {type: number, format: double, description: What the code loses beyond `loss`.}
         error: {type: number, format: double, description: 'Of `regret`, and so of `code_length`.'}
         method: {$ref: '#/components/schemas/Method'}
         converged: {type: boolean}
-        code_length: {type: number, format: double, description: '`loss` + `regret`.'}
+        search_cost: {type: number, format: double, description: The nats that name this model among those searched; 0 for given candidates.}
+        code_length: {type: number, format: double, description: '`loss` + `regret` + `search_cost`.'}
         delta: {type: number, format: double, description: The distance from the shortest code.}
         aic: {type: number, format: double}
         bic: {type: number, format: double}
@@ -801,7 +1159,7 @@ components:
         - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
         - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
         - `dirichlet`: add-`concentration` counts for each distinct row.
-        - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+        - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
       type: string
       enum: [adaptive, bayes, dirichlet, minimax]
     Penalty:
@@ -816,18 +1174,42 @@ components:
       format: double
       minimum: 0
       exclusiveMinimum: true
+    TextColumns:
+      description: Columns to read as lower-case words.
+      type: array
+      items: {type: string}
+    Experts:
+      description: |
+        For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
+        within ln((K + 2) T) of the best of the K.
+      type: array
+      items: {type: string}
+    Ordered:
+      description: Whether a table that looks sorted by its label really came in that order. Otherwise `adaptive` refuses it.
+      type: boolean
+    RowWeight:
+      description: A row's weight, 1 by default. It is forecast once, and its loss counts this many times.
+      type: number
+      format: double
+      minimum: 0
+      exclusiveMinimum: true
     PredictRequest:
       type: object
       additionalProperties: false
       properties:
         features: {$ref: '#/components/schemas/Features'}
         labels: {$ref: '#/components/schemas/Labels'}
+        counts: {type: array, items: {$ref: '#/components/schemas/RowWeight'}, description: One weight a row.}
         ids: {$ref: '#/components/schemas/IDs'}
         stream: {$ref: '#/components/schemas/StreamName'}
+        ordered: {$ref: '#/components/schemas/Ordered'}
+        formula: {$ref: '#/components/schemas/Formula'}
         terms: {$ref: '#/components/schemas/Terms'}
         classes: {$ref: '#/components/schemas/Classes'}
         ignore: {$ref: '#/components/schemas/Ignore'}
         categorical: {$ref: '#/components/schemas/Categorical'}
+        text: {$ref: '#/components/schemas/TextColumns'}
+        experts: {$ref: '#/components/schemas/Experts'}
         intercept: {$ref: '#/components/schemas/Intercept'}
         fold_case: {$ref: '#/components/schemas/FoldCase'}
         missing: {$ref: '#/components/schemas/Missing'}
@@ -848,7 +1230,7 @@ components:
         strategy: {$ref: '#/components/schemas/Strategy'}
         classes: {$ref: '#/components/schemas/Classes'}
         forecasts:
-          description: One for each row. It is null for a late label whose id is unknown.
+          description: One for each row. It is null for a label whose row is not known.
           type: array
           x-go-type: '[][]float64'
           items: {type: array, nullable: true, items: {type: number, format: double}}
@@ -857,15 +1239,23 @@ components:
         learned: {type: integer, format: int64, description: The rounds learned in the forecaster's whole life.}
         loss: {type: number, format: double, description: Their cumulative Kullback-Leibler loss.}
         error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the absolute error of all these forecasts.'}
+        loss_error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the error of `loss`.'}
         columns: {$ref: '#/components/schemas/Columns'}
         dropped: {$ref: '#/components/schemas/Dropped'}
         notes: {$ref: '#/components/schemas/Notes'}
+    RoundLines:
+      description: A `RoundLine` on each line.
+      type: string
+      example: |
+        {"features": {"dose": 1.5, "sex": "female"}, "label": 1}
+        {"features": {"dose": 0.5, "sex": "male"}}
     RoundLine:
       description: One line of an NDJSON request, or of an export. A request's `forecast` is passed over.
       type: object
       properties:
         features: {$ref: '#/components/schemas/Row'}
         label: {$ref: '#/components/schemas/Label'}
+        count: {$ref: '#/components/schemas/RowWeight'}
         id: {$ref: '#/components/schemas/ID'}
         forecast: {$ref: '#/components/schemas/Forecast'}
       example: {features: {dose: 1.5, sex: female}, label: 1}
@@ -879,6 +1269,7 @@ components:
         id: {$ref: '#/components/schemas/ID'}
         status: {$ref: '#/components/schemas/Status'}
         forecast_error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the absolute error of the forecast.'}
+        loss_error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the error of `loss`.'}
         error: {$ref: '#/components/schemas/Problem'}
     Status:
       description: |
@@ -887,10 +1278,11 @@ components:
         - `pending`: it waits for its label.
         - `duplicate`: it was learned before, and gets its first forecast.
         - `conflict`: it was learned before with another label, which stands.
-        - `unknown`: a late label for an id that was never seen, or has expired.
+        - `held`: a label whose row has not come. It waits a short while for it.
+        - `unknown`: a label that cannot be held, or whose row has expired.
         - `forecast`: it has neither id nor label, so nothing is kept.
       type: string
-      enum: [learned, pending, duplicate, conflict, unknown, forecast]
+      enum: [learned, pending, duplicate, conflict, held, unknown, forecast]
 
     AuditRequest:
       type: object
@@ -906,7 +1298,9 @@ components:
           x-go-type-skip-optional-pointer: true
           type: array
           items: {anyOf: [{type: number}, {$ref: '#/components/schemas/Forecast'}]}
+        formula: {$ref: '#/components/schemas/Formula'}
         terms: {$ref: '#/components/schemas/Terms'}
+        reference: {$ref: '#/components/schemas/Reference'}
         classes: {$ref: '#/components/schemas/Classes'}
         ignore: {$ref: '#/components/schemas/Ignore'}
         categorical: {$ref: '#/components/schemas/Categorical'}
@@ -930,15 +1324,28 @@ components:
         weights: {type: array, items: {$ref: '#/components/schemas/Weight'}}
         loss: {type: number, format: double, description: Of the given forecasts.}
         regret: {type: number, format: double, description: '`loss` − `best_loss`.'}
+        brier: {type: number, format: double, description: 'The mean squared error of the forecasts: of the second class''s with two, else summed over the classes.'}
+        brier_error: {$ref: '#/components/schemas/Margin'}
+        auc: {type: number, format: double, description: 'For two classes, the area under the ROC curve.'}
+        auc_error: {$ref: '#/components/schemas/Margin'}
+        calibration_slope: {type: number, format: double, description: 'For two classes, the slope of a logistic fit to the forecasts'' logits. Under 1, they are too bold.'}
+        calibration_slope_error: {$ref: '#/components/schemas/Margin'}
+        calibration_intercept: {type: number, format: double, description: 'The shift of the logits that fits best, at slope 1. Above 0, the forecasts are too low.'}
+        calibration_intercept_error: {$ref: '#/components/schemas/Margin'}
         calibration: {type: array, items: {$ref: '#/components/schemas/CalibrationBin'}}
         minimax: {$ref: '#/components/schemas/Regret'}
         minimax_omitted: {type: string, description: Why there is no `minimax`.}
         penalised: {$ref: '#/components/schemas/Penalised'}
         curve: {type: array, items: {$ref: '#/components/schemas/AuditPoint'}, description: 'For a stream, at 1, 2, 5, 10, … rounds.'}
+        omitted: {type: array, items: {type: string}, description: 'For a stream, what the audit left out, and why.'}
         guaranteed: {type: boolean, description: 'For a stream, whether the bounds are promised: only for `bayes`, at its own `a`, with no late labels.'}
         columns: {$ref: '#/components/schemas/Columns'}
         dropped: {$ref: '#/components/schemas/Dropped'}
         notes: {$ref: '#/components/schemas/Notes'}
+    Margin:
+      description: The half-width of a 95% interval.
+      type: number
+      format: double
     Weight:
       description: A feature's best effect on the logit of each class after the first, against the first, in the feature's own units.
       type: object
@@ -969,6 +1376,8 @@ components:
         best_loss: {type: number, format: double, description: The least loss plus penalty.}
         regret: {type: number, format: double}
         bounds: {$ref: '#/components/schemas/RegretBounds'}
+        minimax: {$ref: '#/components/schemas/Regret'}
+        minimax_omitted: {type: string, description: Why there is no `minimax`.}
     RegretBounds:
       description: Upper bounds on the penalised regret of `bayes`, for n columns X and m classes.
       type: object
@@ -1032,6 +1441,26 @@ components:
       description: From 1 to 128 bytes of printable text without a slash.
       type: string
       minLength: 1
+    LabelWindow:
+      description: Seconds that a row with an id waits for its label; a day by default.
+      type: number
+      format: double
+      minimum: 0
+      exclusiveMinimum: true
+    Retain:
+      description: The rounds of history to keep; 0, the default, keeps all. It changes no forecast.
+      type: integer
+      format: int64
+      minimum: 0
+    StreamChange:
+      description: The settings to change. `classes` lists the present ones, in order, and then the new.
+      type: object
+      additionalProperties: false
+      properties:
+        classes: {$ref: '#/components/schemas/Classes'}
+        ignore: {$ref: '#/components/schemas/Ignore'}
+        label_window: {$ref: '#/components/schemas/LabelWindow'}
+        retain: {$ref: '#/components/schemas/Retain'}
     StreamSettings:
       type: object
       additionalProperties: false
@@ -1041,23 +1470,26 @@ components:
         concentration: {$ref: '#/components/schemas/Concentration'}
         tolerance: {$ref: '#/components/schemas/Tolerance'}
         seed: {$ref: '#/components/schemas/Seed'}
+        formula: {$ref: '#/components/schemas/Formula'}
         terms: {$ref: '#/components/schemas/Terms'}
         classes: {$ref: '#/components/schemas/Classes'}
         ignore: {$ref: '#/components/schemas/Ignore'}
         categorical: {$ref: '#/components/schemas/Categorical'}
+        text: {$ref: '#/components/schemas/TextColumns'}
+        experts: {$ref: '#/components/schemas/Experts'}
         intercept: {$ref: '#/components/schemas/Intercept'}
         fold_case: {$ref: '#/components/schemas/FoldCase'}
         missing: {$ref: '#/components/schemas/Missing'}
-        label_window:
-          description: Seconds that a row with an id waits for its label; a day by default.
-          type: number
-          format: double
-          minimum: 0
-          exclusiveMinimum: true
+        label_window: {$ref: '#/components/schemas/LabelWindow'}
+        retain: {$ref: '#/components/schemas/Retain'}
+        from: {$ref: '#/components/schemas/StreamName'}
+        rounds: {type: integer, format: int64, minimum: 0, description: 'With `from`, how many of its rounds to copy; all by default.'}
         default_label: {$ref: '#/components/schemas/Label'}
       description: |
         A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped. With a
         `default_label`, a late label is scored at once, but waiting rows teach the forecaster in the order they came.
+
+        With `from`, the stream starts as a copy of that one. Other settings replace the source's, and the history is replayed.
     Stream:
       type: object
       additionalProperties: false
@@ -1072,7 +1504,25 @@ components:
         late: {type: integer, format: int64, description: Rounds learned after such a wait.}
         defaulted: {type: integer, format: int64, description: Those of them learned as `default_label`.}
         expired: {type: integer, format: int64, description: Rows dropped for want of a label.}
+        recent: {$ref: '#/components/schemas/Recent'}
+        weights: {type: array, items: {$ref: '#/components/schemas/Belief'}, description: The strongest 200.}
+        weight_count: {type: integer, description: 'How many there are in all, at `/streams/{name}/weights`.'}
+    Recent:
+      description: The last thousand rounds or so.
+      type: object
+      additionalProperties: false
+      required: [rounds, loss, base_loss]
+      properties:
+        rounds: {type: integer, format: int64}
+        loss: {type: number, format: double, description: Their mean loss.}
+        base_loss: {type: number, format: double, description: The mean loss of the running base rate.}
+    BeliefList:
+      type: object
+      additionalProperties: false
+      required: [weights, weight_count]
+      properties:
         weights: {type: array, items: {$ref: '#/components/schemas/Belief'}}
+        weight_count: {type: integer, description: How many there are in all.}
     Belief:
       description: A feature's effect on the logit of each class after the first, against the first, in the feature's own units.
       type: object

@@ -25,7 +25,9 @@ import (
 const (
 	MethodAsymptotic Method = "asymptotic"
 	MethodAuto       Method = "auto"
+	MethodBounds     Method = "bounds"
 	MethodExact      Method = "exact"
+	MethodLaplace    Method = "laplace"
 	MethodSampled    Method = "sampled"
 )
 
@@ -36,9 +38,31 @@ func (e Method) Valid() bool {
 		return true
 	case MethodAuto:
 		return true
+	case MethodBounds:
+		return true
 	case MethodExact:
 		return true
+	case MethodLaplace:
+		return true
 	case MethodSampled:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for Code.
+const (
+	CodeMixture Code = "mixture"
+	CodeNml     Code = "nml"
+)
+
+// Valid indicates whether the value is a known member of the Code enum.
+func (e Code) Valid() bool {
+	switch e {
+	case CodeMixture:
+		return true
+	case CodeNml:
 		return true
 	default:
 		return false
@@ -48,7 +72,11 @@ func (e Method) Valid() bool {
 // Defines values for ColumnKind.
 const (
 	ColumnKindCategorical ColumnKind = "categorical"
+	ColumnKindMixed       ColumnKind = "mixed"
 	ColumnKindNumeric     ColumnKind = "numeric"
+	ColumnKindTags        ColumnKind = "tags"
+	ColumnKindText        ColumnKind = "text"
+	ColumnKindVector      ColumnKind = "vector"
 )
 
 // Valid indicates whether the value is a known member of the ColumnKind enum.
@@ -56,7 +84,57 @@ func (e ColumnKind) Valid() bool {
 	switch e {
 	case ColumnKindCategorical:
 		return true
+	case ColumnKindMixed:
+		return true
 	case ColumnKindNumeric:
+		return true
+	case ColumnKindTags:
+		return true
+	case ColumnKindText:
+		return true
+	case ColumnKindVector:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for FitMethod.
+const (
+	FitMethodBayes             FitMethod = "bayes"
+	FitMethodFirth             FitMethod = "firth"
+	FitMethodMaximumLikelihood FitMethod = "maximum_likelihood"
+)
+
+// Valid indicates whether the value is a known member of the FitMethod enum.
+func (e FitMethod) Valid() bool {
+	switch e {
+	case FitMethodBayes:
+		return true
+	case FitMethodFirth:
+		return true
+	case FitMethodMaximumLikelihood:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for FitIntervals.
+const (
+	FitIntervalsPosterior FitIntervals = "posterior"
+	FitIntervalsProfile   FitIntervals = "profile"
+	FitIntervalsWald      FitIntervals = "wald"
+)
+
+// Valid indicates whether the value is a known member of the FitIntervals enum.
+func (e FitIntervals) Valid() bool {
+	switch e {
+	case FitIntervalsPosterior:
+		return true
+	case FitIntervalsProfile:
+		return true
+	case FitIntervalsWald:
 		return true
 	default:
 		return false
@@ -134,6 +212,7 @@ const (
 	StatusConflict  Status = "conflict"
 	StatusDuplicate Status = "duplicate"
 	StatusForecast  Status = "forecast"
+	StatusHeld      Status = "held"
 	StatusLearned   Status = "learned"
 	StatusPending   Status = "pending"
 	StatusUnknown   Status = "unknown"
@@ -147,6 +226,8 @@ func (e Status) Valid() bool {
 	case StatusDuplicate:
 		return true
 	case StatusForecast:
+		return true
+	case StatusHeld:
 		return true
 	case StatusLearned:
 		return true
@@ -261,6 +342,48 @@ func (e AuditParamsDecimal) Valid() bool {
 	case AuditParamsDecimalComma:
 		return true
 	case AuditParamsDecimalPoint:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for FitParamsDelimiter.
+const (
+	FitParamsDelimiterComma     FitParamsDelimiter = "comma"
+	FitParamsDelimiterPipe      FitParamsDelimiter = "pipe"
+	FitParamsDelimiterSemicolon FitParamsDelimiter = "semicolon"
+	FitParamsDelimiterTab       FitParamsDelimiter = "tab"
+)
+
+// Valid indicates whether the value is a known member of the FitParamsDelimiter enum.
+func (e FitParamsDelimiter) Valid() bool {
+	switch e {
+	case FitParamsDelimiterComma:
+		return true
+	case FitParamsDelimiterPipe:
+		return true
+	case FitParamsDelimiterSemicolon:
+		return true
+	case FitParamsDelimiterTab:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for FitParamsDecimal.
+const (
+	FitParamsDecimalComma FitParamsDecimal = "comma"
+	FitParamsDecimalPoint FitParamsDecimal = "point"
+)
+
+// Valid indicates whether the value is a known member of the FitParamsDecimal enum.
+func (e FitParamsDecimal) Valid() bool {
+	switch e {
+	case FitParamsDecimalComma:
+		return true
+	case FitParamsDecimalPoint:
 		return true
 	default:
 		return false
@@ -397,13 +520,39 @@ func (e SelectParamsDecimal) Valid() bool {
 // - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
 // - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 // - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
 type Method string
 
 // Audit defines model for Audit.
 type Audit struct {
+	// Auc For two classes, the area under the ROC curve.
+	Auc *float64 `json:"auc,omitempty"`
+
+	// AucError The half-width of a 95% interval.
+	AucError *Margin `json:"auc_error,omitempty"`
+
 	// BestLoss The infimum of the loss over fixed weights, to 1e-8.
-	BestLoss    float64           `json:"best_loss"`
+	BestLoss float64 `json:"best_loss"`
+
+	// Brier The mean squared error of the forecasts: of the second class's with two, else summed over the classes.
+	Brier *float64 `json:"brier,omitempty"`
+
+	// BrierError The half-width of a 95% interval.
+	BrierError  *Margin           `json:"brier_error,omitempty"`
 	Calibration *[]CalibrationBin `json:"calibration,omitempty"`
+
+	// CalibrationIntercept The shift of the logits that fits best, at slope 1. Above 0, the forecasts are too low.
+	CalibrationIntercept *float64 `json:"calibration_intercept,omitempty"`
+
+	// CalibrationInterceptError The half-width of a 95% interval.
+	CalibrationInterceptError *Margin `json:"calibration_intercept_error,omitempty"`
+
+	// CalibrationSlope For two classes, the slope of a logistic fit to the forecasts' logits. Under 1, they are too bold.
+	CalibrationSlope *float64 `json:"calibration_slope,omitempty"`
+
+	// CalibrationSlopeError The half-width of a 95% interval.
+	CalibrationSlopeError *Margin `json:"calibration_slope_error,omitempty"`
 
 	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
 	Classes Classes `json:"classes"`
@@ -425,8 +574,11 @@ type Audit struct {
 	MinimaxOmitted *string `json:"minimax_omitted,omitempty"`
 
 	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
-	Notes      *Notes `json:"notes,omitempty"`
-	Parameters int    `json:"parameters"`
+	Notes *Notes `json:"notes,omitempty"`
+
+	// Omitted For a stream, what the audit left out, and why.
+	Omitted    *[]string `json:"omitted,omitempty"`
+	Parameters int       `json:"parameters"`
 
 	// Penalised The comparison with weights that pay a‖θ‖², on the encoding that `bayes` uses.
 	Penalised *Penalised `json:"penalised,omitempty"`
@@ -477,6 +629,10 @@ type AuditRequest struct {
 	// Forecasts For each row a probability for each class or, with two classes, just the second one's.
 	Forecasts any `json:"forecasts,omitempty"`
 
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
+
 	// Ignore Columns to leave out.
 	Ignore *Ignore `json:"ignore,omitempty"`
 
@@ -490,11 +646,14 @@ type AuditRequest struct {
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
 
+	// Reference The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+	Reference *Reference `json:"reference,omitempty"`
+
 	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 	Seed *Seed `json:"seed,omitempty"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms *Terms `json:"terms,omitempty"`
 
 	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
@@ -511,6 +670,13 @@ type Belief struct {
 	Deviation []float64 `json:"deviation"`
 	Mean      []float64 `json:"mean"`
 	Name      string    `json:"name"`
+}
+
+// BeliefList defines model for BeliefList.
+type BeliefList struct {
+	// WeightCount How many there are in all.
+	WeightCount int      `json:"weight_count"`
+	Weights     []Belief `json:"weights"`
 }
 
 // Bracket A proven bracket on the true regret.
@@ -545,11 +711,13 @@ type Candidate struct {
 	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
 	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+	// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+	// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
 	Method Method  `json:"method"`
 	Aic    float64 `json:"aic"`
 	Bic    float64 `json:"bic"`
 
-	// CodeLength `loss` + `regret`.
+	// CodeLength `loss` + `regret` + `search_cost`.
 	CodeLength float64 `json:"code_length"`
 	Converged  bool    `json:"converged"`
 
@@ -562,24 +730,56 @@ type Candidate struct {
 	// Loss The best log loss in hindsight.
 	Loss       float64 `json:"loss"`
 	Parameters int     `json:"parameters"`
-	Regret     float64 `json:"regret"`
+
+	// Regret What the code loses beyond `loss`.
+	Regret float64 `json:"regret"`
+
+	// SearchCost The nats that name this model among those searched; 0 for given candidates.
+	SearchCost float64 `json:"search_cost"`
 
 	// Separated Whether only infinite weights reach it.
 	Separated bool `json:"separated"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms Terms `json:"terms"`
 }
 
 // Categorical Columns to read as categories whatever they hold, such as numeric codes.
 type Categorical = []string
 
-// Cell A number, a category or a missing value.
+// Cell A number, a category or a missing value. For `/predict`, also a list of tags or a vector of numbers.
 type Cell = any
 
 // Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
 type Classes = any
+
+// Code - `mixture` (the default): a Bayes mixture over each model's weights. It suits prediction.
+// - `nml`: the normalised maximum likelihood, whose regret is that of `/regret`.
+type Code string
+
+// Coefficient A feature's effect on the logit of each class after the first, against the first, in the feature's own units.
+type Coefficient struct {
+	Name          string     `json:"name"`
+	Value         []float64  `json:"value"`
+	StandardError *[]float64 `json:"standard_error,omitempty"`
+
+	// Lower The lower limit of a 95% interval.
+	Lower *[]float64 `json:"lower,omitempty"`
+	Upper *[]float64 `json:"upper,omitempty"`
+
+	// PValue Of Wald's test.
+	PValue *[]float64 `json:"p_value,omitempty"`
+
+	// OddsRatio The exponential of `value`.
+	OddsRatio *[]float64 `json:"odds_ratio,omitempty"`
+
+	// Aliased Earlier features determine this one, so its value is 0.
+	Aliased *bool `json:"aliased,omitempty"`
+
+	// Reference The level from which the others are measured.
+	Reference *bool `json:"reference,omitempty"`
+}
 
 // Column How a column of a named table was read.
 type Column struct {
@@ -610,8 +810,125 @@ type Counts = []int64
 // Dropped The number of rows that `missing=drop` removed.
 type Dropped = int
 
+// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
+// within ln((K + 2) T) of the best of the K.
+type Experts = []string
+
 // Features The rows, all arrays or all objects.
 type Features = any
+
+// Fit defines model for Fit.
+type Fit struct {
+	// Method `firth`, the Jeffreys-penalised fit, when the labels are separated. `bayes`, the posterior, when `a` is given.
+	Method FitMethod `json:"method"`
+
+	// Separated Whether the likelihood is greatest only at infinite weights.
+	Separated bool `json:"separated"`
+
+	// Intervals How `lower` and `upper` were found. A large model gets Wald's.
+	Intervals FitIntervals `json:"intervals"`
+	A         *float64     `json:"a,omitempty"`
+	Aic       float64      `json:"aic"`
+	Bic       float64      `json:"bic"`
+
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes"`
+
+	// Dropped The number of rows that `missing=drop` removed.
+	Dropped *Dropped `json:"dropped,omitempty"`
+
+	// Error For `bayes`, a 95% bound on the absolute error of the forecasts.
+	Error *float64 `json:"error,omitempty"`
+
+	// Fitted One for each labelled row, if asked for.
+	Fitted *[]Forecast `json:"fitted,omitempty"`
+
+	// Forecasts One for each row without a label, in order.
+	Forecasts []Forecast `json:"forecasts"`
+
+	// Loss The log loss at the weights, which is half the deviance.
+	Loss float64 `json:"loss"`
+
+	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
+	Notes *Notes `json:"notes,omitempty"`
+
+	// NullLoss The same for the intercept alone.
+	NullLoss   float64       `json:"null_loss"`
+	Parameters int           `json:"parameters"`
+	Rounds     int64         `json:"rounds"`
+	Tests      []TermTest    `json:"tests"`
+	Weights    []Coefficient `json:"weights"`
+
+	// Columns How each column of a named table was read.
+	Columns *Columns `json:"columns,omitempty"`
+}
+
+// FitMethod `firth`, the Jeffreys-penalised fit, when the labels are separated. `bayes`, the posterior, when `a` is given.
+type FitMethod string
+
+// FitIntervals How `lower` and `upper` were found. A large model gets Wald's.
+type FitIntervals string
+
+// FitRequest defines model for FitRequest.
+type FitRequest struct {
+	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
+	A *Penalty `json:"a,omitempty"`
+
+	// Categorical Columns to read as categories whatever they hold, such as numeric codes.
+	Categorical *Categorical `json:"categorical,omitempty"`
+
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes,omitempty"`
+
+	// Counts How many rounds each row stands for, 1 by default. Whole frequencies, not survey weights.
+	Counts *Counts `json:"counts,omitempty"`
+
+	// Features The rows, all arrays or all objects.
+	Features Features `json:"features"`
+
+	// Fitted Whether to add `fitted`, the model's probabilities for the labelled rows.
+	Fitted *Fitted `json:"fitted,omitempty"`
+
+	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
+	FoldCase *FoldCase `json:"fold_case,omitempty"`
+
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
+
+	// Ignore Columns to leave out.
+	Ignore *Ignore `json:"ignore,omitempty"`
+
+	// Intercept Whether named rows get an intercept. They do by default.
+	Intercept *Intercept `json:"intercept,omitempty"`
+
+	// Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
+	// other numbers are indices from 0 and need `classes`; strings are names, sorted.
+	Labels Labels `json:"labels"`
+
+	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
+	Missing *Missing `json:"missing,omitempty"`
+
+	// Reference The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+	Reference *Reference `json:"reference,omitempty"`
+
+	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
+	Seed *Seed `json:"seed,omitempty"`
+
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
+	Terms *Terms `json:"terms,omitempty"`
+
+	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
+	// with its honest `error` and `converged: false`.
+	Timeout *Timeout `json:"timeout,omitempty"`
+
+	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	Tolerance *Tolerance `json:"tolerance,omitempty"`
+}
+
+// Fitted Whether to add `fitted`, the model's probabilities for the labelled rows.
+type Fitted = bool
 
 // FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 type FoldCase = bool
@@ -636,12 +953,16 @@ type ForecastLine struct {
 	// Loss The cumulative loss so far, this line included.
 	Loss *float64 `json:"loss,omitempty"`
 
+	// LossError For `bayes`, a 95% bound on the error of `loss`.
+	LossError *float64 `json:"loss_error,omitempty"`
+
 	// Status What became of a row sent to a stream. None of these fails the batch.
 	// - `learned`: now.
 	// - `pending`: it waits for its label.
 	// - `duplicate`: it was learned before, and gets its first forecast.
 	// - `conflict`: it was learned before with another label, which stands.
-	// - `unknown`: a late label for an id that was never seen, or has expired.
+	// - `held`: a label whose row has not come. It waits a short while for it.
+	// - `unknown`: a label that cannot be held, or whose row has expired.
 	// - `forecast`: it has neither id nor label, so nothing is kept.
 	Status *Status `json:"status,omitempty"`
 }
@@ -657,7 +978,7 @@ type Forecasts struct {
 	// Error For `bayes`, a 95% bound on the absolute error of all these forecasts.
 	Error *float64 `json:"error,omitempty"`
 
-	// Forecasts One for each row. It is null for a late label whose id is unknown.
+	// Forecasts One for each row. It is null for a label whose row is not known.
 	Forecasts [][]float64 `json:"forecasts"`
 
 	// Ids One id a row.
@@ -669,6 +990,9 @@ type Forecasts struct {
 	// Loss Their cumulative Kullback-Leibler loss.
 	Loss float64 `json:"loss"`
 
+	// LossError For `bayes`, a 95% bound on the error of `loss`.
+	LossError *float64 `json:"loss_error,omitempty"`
+
 	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
 	Notes *Notes `json:"notes,omitempty"`
 
@@ -678,12 +1002,16 @@ type Forecasts struct {
 	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 	// - `dirichlet`: add-`concentration` counts for each distinct row.
-	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 	Strategy Strategy `json:"strategy"`
 
 	// Columns How each column of a named table was read.
 	Columns *Columns `json:"columns,omitempty"`
 }
+
+// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+type Formula = string
 
 // Horizon defines model for Horizon.
 type Horizon struct {
@@ -714,6 +1042,12 @@ type IDs = any
 // Ignore Columns to leave out.
 type Ignore = []string
 
+// Inclusion The posterior probability that a term is in the model.
+type Inclusion struct {
+	Term        string  `json:"term"`
+	Probability float64 `json:"probability"`
+}
+
 // Intercept Whether named rows get an intercept. They do by default.
 type Intercept = bool
 
@@ -737,18 +1071,33 @@ type Job struct {
 // JobState defines model for Job.State.
 type JobState string
 
+// Keep Terms that every searched model has.
+type Keep = []string
+
 // Label A class, a vector of probabilities (a soft outcome), or null for none.
 type Label = any
+
+// LabelWindow Seconds that a row with an id waits for its label; a day by default.
+type LabelWindow = float64
 
 // Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
 // other numbers are indices from 0 and need `classes`; strings are names, sorted.
 type Labels = any
+
+// MainEffects Whether to leave interactions and squares out of the search.
+type MainEffects = bool
+
+// Margin The half-width of a 95% interval.
+type Margin = float64
 
 // Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 type Missing string
 
 // Notes What was done to a CSV beyond plain reading, such as skipping a title.
 type Notes = []string
+
+// Ordered Whether a table that looks sorted by its label really came in that order. Otherwise `adaptive` refuses it.
+type Ordered = bool
 
 // Penalised The comparison with weights that pay a‖θ‖², on the encoding that `bayes` uses.
 type Penalised struct {
@@ -758,8 +1107,12 @@ type Penalised struct {
 	BestLoss float64 `json:"best_loss"`
 
 	// Bounds Upper bounds on the penalised regret of `bayes`, for n columns X and m classes.
-	Bounds RegretBounds `json:"bounds"`
-	Regret *float64     `json:"regret,omitempty"`
+	Bounds  RegretBounds `json:"bounds"`
+	Minimax *Regret      `json:"minimax,omitempty"`
+
+	// MinimaxOmitted Why there is no `minimax`.
+	MinimaxOmitted *string  `json:"minimax_omitted,omitempty"`
+	Regret         *float64 `json:"regret,omitempty"`
 }
 
 // Penalty The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
@@ -779,11 +1132,22 @@ type PredictRequest struct {
 	// Concentration What `dirichlet` adds to each count. The default 0.5 is the Krichevsky-Trofimov rule.
 	Concentration *Concentration `json:"concentration,omitempty"`
 
+	// Counts One weight a row.
+	Counts *[]RowWeight `json:"counts,omitempty"`
+
+	// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
+	// within ln((K + 2) T) of the best of the K.
+	Experts *Experts `json:"experts,omitempty"`
+
 	// Features The rows, all arrays or all objects.
 	Features Features `json:"features,omitempty"`
 
 	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 	FoldCase *FoldCase `json:"fold_case,omitempty"`
+
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
 
 	// Ids One id a row.
 	Ids IDs `json:"ids,omitempty"`
@@ -801,21 +1165,27 @@ type PredictRequest struct {
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
 
+	// Ordered Whether a table that looks sorted by its label really came in that order. Otherwise `adaptive` refuses it.
+	Ordered *Ordered `json:"ordered,omitempty"`
+
 	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 	Seed *Seed `json:"seed,omitempty"`
 
 	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 	// - `dirichlet`: add-`concentration` counts for each distinct row.
-	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 	Strategy *Strategy `json:"strategy,omitempty"`
 
 	// Stream From 1 to 128 bytes of printable text without a slash.
 	Stream *StreamName `json:"stream,omitempty"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms *Terms `json:"terms,omitempty"`
+
+	// Text Columns to read as lower-case words.
+	Text *TextColumns `json:"text,omitempty"`
 
 	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
@@ -832,6 +1202,19 @@ type Problem struct {
 	Title     string  `json:"title"`
 }
 
+// Recent The last thousand rounds or so.
+type Recent struct {
+	// BaseLoss The mean loss of the running base rate.
+	BaseLoss float64 `json:"base_loss"`
+
+	// Loss Their mean loss.
+	Loss   float64 `json:"loss"`
+	Rounds int64   `json:"rounds"`
+}
+
+// Reference The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+type Reference = []string
+
 // Regret defines model for Regret.
 type Regret struct {
 	Regret float64 `json:"regret"`
@@ -843,10 +1226,15 @@ type Regret struct {
 	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
 	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+	// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+	// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
 	Method Method `json:"method"`
 
 	// Converged Whether `error` reached `tolerance`.
 	Converged bool `json:"converged"`
+
+	// A The penalty, if there is one.
+	A *float64 `json:"a,omitempty"`
 
 	// Bounds A proven bracket on the true regret.
 	Bounds Bracket `json:"bounds"`
@@ -897,7 +1285,12 @@ type RegretRequest struct {
 	// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
 	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+	// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+	// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
 	Method *Method `json:"method,omitempty"`
+
+	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
+	A *Penalty `json:"a,omitempty"`
 
 	// Categorical Columns to read as categories whatever they hold, such as numeric codes.
 	Categorical *Categorical `json:"categorical,omitempty"`
@@ -914,6 +1307,10 @@ type RegretRequest struct {
 	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 	FoldCase *FoldCase `json:"fold_case,omitempty"`
 
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
+
 	// Ignore Columns to leave out.
 	Ignore *Ignore `json:"ignore,omitempty"`
 
@@ -927,14 +1324,17 @@ type RegretRequest struct {
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
 
+	// Reference The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+	Reference *Reference `json:"reference,omitempty"`
+
 	// Repeat Multiplies every count, to ask about a larger sample of the same design.
 	Repeat *Repeat `json:"repeat,omitempty"`
 
 	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 	Seed *Seed `json:"seed,omitempty"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms *Terms `json:"terms,omitempty"`
 
 	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
@@ -948,10 +1348,16 @@ type RegretRequest struct {
 // Repeat Multiplies every count, to ask about a larger sample of the same design.
 type Repeat = int64
 
+// Retain The rounds of history to keep; 0, the default, keeps all. It changes no forecast.
+type Retain = int64
+
 // RoundLine One line of an NDJSON request, or of an export. A request's `forecast` is passed over.
 //
 // Example: {"features":{"dose":1.5,"sex":"female"},"label":1}
 type RoundLine struct {
+	// Count A row's weight, 1 by default. It is forecast once, and its loss counts this many times.
+	Count *RowWeight `json:"count,omitempty"`
+
 	// Features An array of numbers is used exactly as given. An object of named values is encoded: numbers stay numeric,
 	// strings and booleans are categories with a column for every level, and an intercept is added.
 	Features Row `json:"features,omitempty"`
@@ -966,9 +1372,18 @@ type RoundLine struct {
 	Label Label `json:"label,omitempty"`
 }
 
+// RoundLines A `RoundLine` on each line.
+//
+// Example: {"features": {"dose": 1.5, "sex": "female"}, "label": 1}
+// {"features": {"dose": 0.5, "sex": "male"}}
+type RoundLines = string
+
 // Row An array of numbers is used exactly as given. An object of named values is encoded: numbers stay numeric,
 // strings and booleans are categories with a column for every level, and an intercept is added.
 type Row = any
+
+// RowWeight A row's weight, 1 by default. It is forecast once, and its loss counts this many times.
+type RowWeight = float64
 
 // Search How the candidates were found, when none were given.
 type Search struct {
@@ -995,6 +1410,10 @@ type SelectRequest struct {
 	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
 	Classes Classes `json:"classes,omitempty"`
 
+	// Code - `mixture` (the default): a Bayes mixture over each model's weights. It suits prediction.
+	// - `nml`: the normalised maximum likelihood, whose regret is that of `/regret`.
+	Code *Code `json:"code,omitempty"`
+
 	// Counts How many rounds each row stands for, 1 by default. Whole frequencies, not survey weights.
 	Counts *Counts `json:"counts,omitempty"`
 
@@ -1004,24 +1423,37 @@ type SelectRequest struct {
 	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 	FoldCase *FoldCase `json:"fold_case,omitempty"`
 
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
+
 	// Ignore Columns to leave out.
 	Ignore *Ignore `json:"ignore,omitempty"`
 
 	// Intercept Whether named rows get an intercept. They do by default.
 	Intercept *Intercept `json:"intercept,omitempty"`
 
+	// Keep Terms that every searched model has.
+	Keep *Keep `json:"keep,omitempty"`
+
 	// Labels One label a row. Without class names, 0/1, -1/1 and false/true are two classes, the positive one second;
 	// other numbers are indices from 0 and need `classes`; strings are names, sorted.
 	Labels Labels `json:"labels"`
 
+	// MainEffects Whether to leave interactions and squares out of the search.
+	MainEffects *MainEffects `json:"main_effects,omitempty"`
+
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
+
+	// Reference The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+	Reference *Reference `json:"reference,omitempty"`
 
 	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 	Seed *Seed `json:"seed,omitempty"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms *Terms `json:"terms,omitempty"`
 
 	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
@@ -1034,8 +1466,22 @@ type SelectRequest struct {
 
 // Selection defines model for Selection.
 type Selection struct {
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes"`
+
+	// Code - `mixture` (the default): a Bayes mixture over each model's weights. It suits prediction.
+	// - `nml`: the normalised maximum likelihood, whose regret is that of `/regret`.
+	Code Code `json:"code"`
+
 	// Dropped The number of rows that `missing=drop` removed.
 	Dropped *Dropped `json:"dropped,omitempty"`
+
+	// Forecasts One for each row without a label, averaged over models.
+	Forecasts *[]Forecast  `json:"forecasts,omitempty"`
+	Inclusion *[]Inclusion `json:"inclusion,omitempty"`
+
+	// Model The `/fit` reply for the first entry. Its intervals ignore the search.
+	Model *Fit `json:"model,omitempty"`
 
 	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
 	Notes   *Notes      `json:"notes,omitempty"`
@@ -1078,7 +1524,7 @@ type SimulateRequest struct {
 	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 	// - `dirichlet`: add-`concentration` counts for each distinct row.
-	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 	Strategy *Strategy `json:"strategy,omitempty"`
 
 	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
@@ -1105,7 +1551,7 @@ type Simulation struct {
 	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 	// - `dirichlet`: add-`concentration` counts for each distinct row.
-	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 	Strategy Strategy `json:"strategy"`
 
 	// Trials How many were finished in time.
@@ -1116,8 +1562,8 @@ type Simulation struct {
 type SkippedCandidate struct {
 	Reason string `json:"reason"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms Terms `json:"terms"`
 }
 
@@ -1126,14 +1572,15 @@ type SkippedCandidate struct {
 // - `pending`: it waits for its label.
 // - `duplicate`: it was learned before, and gets its first forecast.
 // - `conflict`: it was learned before with another label, which stands.
-// - `unknown`: a late label for an id that was never seen, or has expired.
+// - `held`: a label whose row has not come. It waits a short while for it.
+// - `unknown`: a label that cannot be held, or whose row has expired.
 // - `forecast`: it has neither id nor label, so nothing is kept.
 type Status string
 
 // Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 // - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 // - `dirichlet`: add-`concentration` counts for each distinct row.
-// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 type Strategy string
 
 // Stream defines model for Stream.
@@ -1157,10 +1604,35 @@ type Stream struct {
 	// Pending Rows that wait for a label.
 	Pending int64 `json:"pending"`
 
+	// Recent The last thousand rounds or so.
+	Recent *Recent `json:"recent,omitempty"`
+
 	// Settings A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped. With a
 	// `default_label`, a late label is scored at once, but waiting rows teach the forecaster in the order they came.
+	//
+	// With `from`, the stream starts as a copy of that one. Other settings replace the source's, and the history is replayed.
 	Settings StreamSettings `json:"settings"`
-	Weights  *[]Belief      `json:"weights,omitempty"`
+
+	// WeightCount How many there are in all, at `/streams/{name}/weights`.
+	WeightCount *int `json:"weight_count,omitempty"`
+
+	// Weights The strongest 200.
+	Weights *[]Belief `json:"weights,omitempty"`
+}
+
+// StreamChange The settings to change. `classes` lists the present ones, in order, and then the new.
+type StreamChange struct {
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes Classes `json:"classes,omitempty"`
+
+	// Ignore Columns to leave out.
+	Ignore *Ignore `json:"ignore,omitempty"`
+
+	// LabelWindow Seconds that a row with an id waits for its label; a day by default.
+	LabelWindow *LabelWindow `json:"label_window,omitempty"`
+
+	// Retain The rounds of history to keep; 0, the default, keeps all. It changes no forecast.
+	Retain *Retain `json:"retain,omitempty"`
 }
 
 // StreamList defines model for StreamList.
@@ -1175,6 +1647,8 @@ type StreamName = string
 
 // StreamSettings A row whose `label_window` closes is learned as `default_label` if there is one, and is otherwise dropped. With a
 // `default_label`, a late label is scored at once, but waiting rows teach the forecaster in the order they came.
+//
+// With `from`, the stream starts as a copy of that one. Other settings replace the source's, and the history is replayed.
 type StreamSettings struct {
 	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
 	A *Penalty `json:"a,omitempty"`
@@ -1191,8 +1665,19 @@ type StreamSettings struct {
 	// DefaultLabel A class, a vector of probabilities (a soft outcome), or null for none.
 	DefaultLabel Label `json:"default_label,omitempty"`
 
+	// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
+	// within ln((K + 2) T) of the best of the K.
+	Experts *Experts `json:"experts,omitempty"`
+
 	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 	FoldCase *FoldCase `json:"fold_case,omitempty"`
+
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
+
+	// From From 1 to 128 bytes of printable text without a slash.
+	From *StreamName `json:"from,omitempty"`
 
 	// Ignore Columns to leave out.
 	Ignore *Ignore `json:"ignore,omitempty"`
@@ -1201,10 +1686,16 @@ type StreamSettings struct {
 	Intercept *Intercept `json:"intercept,omitempty"`
 
 	// LabelWindow Seconds that a row with an id waits for its label; a day by default.
-	LabelWindow *float64 `json:"label_window,omitempty"`
+	LabelWindow *LabelWindow `json:"label_window,omitempty"`
 
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
+
+	// Retain The rounds of history to keep; 0, the default, keeps all. It changes no forecast.
+	Retain *Retain `json:"retain,omitempty"`
+
+	// Rounds With `from`, how many of its rounds to copy; all by default.
+	Rounds *int64 `json:"rounds,omitempty"`
 
 	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 	Seed *Seed `json:"seed,omitempty"`
@@ -1212,20 +1703,47 @@ type StreamSettings struct {
 	// Strategy - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 	// - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 	// - `dirichlet`: add-`concentration` counts for each distinct row.
-	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+	// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 	Strategy *Strategy `json:"strategy,omitempty"`
 
-	// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-	// every column that has no other role and is not in `ignore`.
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 	Terms *Terms `json:"terms,omitempty"`
+
+	// Text Columns to read as lower-case words.
+	Text *TextColumns `json:"text,omitempty"`
 
 	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
-// Terms The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-// every column that has no other role and is not in `ignore`.
+// TSV A CSV whose cells are separated by tabs.
+//
+// Example: dose	n
+// 0	5
+// 1	5
+// 2	5
+// 3	5
+type TSV = string
+
+// TermTest The likelihood-ratio test of dropping a term; type II where a higher term contains it.
+type TermTest struct {
+	Term   string  `json:"term"`
+	PValue float64 `json:"p_value"`
+
+	// Parameters The degrees of freedom.
+	Parameters int `json:"parameters"`
+
+	// Statistic Twice the rise in the loss.
+	Statistic float64 `json:"statistic"`
+}
+
+// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 type Terms = []string
+
+// TextColumns Columns to read as lower-case words.
+type TextColumns = []string
 
 // Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
 // with its honest `error` and `converged: false`.
@@ -1248,6 +1766,9 @@ type Weight struct {
 	Value     []float64 `json:"value"`
 }
 
+// Workbook An `.xlsx` file. One sheet of it is read as a CSV would be.
+type Workbook = []byte
+
 // Columns How each column of a named table was read.
 type Columns = []Column
 
@@ -1263,6 +1784,10 @@ type CategoricalQuery = Categorical
 // ClassesQuery defines model for classes_query.
 type ClassesQuery = string
 
+// CodeQuery - `mixture` (the default): a Bayes mixture over each model's weights. It suits prediction.
+// - `nml`: the normalised maximum likelihood, whose regret is that of `/regret`.
+type CodeQuery = Code
+
 // ConcentrationQuery What `dirichlet` adds to each count. The default 0.5 is the Krichevsky-Trofimov rule.
 type ConcentrationQuery = Concentration
 
@@ -1275,11 +1800,22 @@ type DecimalQuery string
 // DelimiterQuery defines model for delimiter_query.
 type DelimiterQuery string
 
+// ExpertsQuery For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
+// within ln((K + 2) T) of the best of the K.
+type ExpertsQuery = Experts
+
+// FittedQuery Whether to add `fitted`, the model's probabilities for the labelled rows.
+type FittedQuery = Fitted
+
 // FoldCaseQuery Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
 type FoldCaseQuery = FoldCase
 
 // ForecastQuery defines model for forecast_query.
 type ForecastQuery = []string
+
+// FormulaQuery The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+type FormulaQuery = Formula
 
 // IDPath defines model for id_path.
 type IDPath = string
@@ -1287,29 +1823,49 @@ type IDPath = string
 // IDQuery defines model for id_query.
 type IDQuery = string
 
+// IdempotencyKeyHeader defines model for idempotency_key_header.
+type IdempotencyKeyHeader = string
+
 // IgnoreQuery Columns to leave out.
 type IgnoreQuery = Ignore
 
 // InterceptQuery Whether named rows get an intercept. They do by default.
 type InterceptQuery = Intercept
 
+// KeepQuery Terms that every searched model has.
+type KeepQuery = Keep
+
 // LabelQuery defines model for label_query.
 type LabelQuery = string
+
+// MainEffectsQuery Whether to leave interactions and squares out of the search.
+type MainEffectsQuery = MainEffects
 
 // MethodQuery - `exact`: the Shtarkov sum. `error` bounds its rounding.
 // - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
 // - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 // - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
 type MethodQuery = Method
 
 // MissingQuery What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 type MissingQuery = Missing
 
+// NaQuery defines model for na_query.
+type NaQuery = []*string
+
 // NamePath From 1 to 128 bytes of printable text without a slash.
 type NamePath = StreamName
 
+// OrderedQuery Whether a table that looks sorted by its label really came in that order. Otherwise `adaptive` refuses it.
+type OrderedQuery = Ordered
+
 // PreferHeader defines model for prefer_header.
 type PreferHeader = string
+
+// ReferenceQuery The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+type ReferenceQuery = Reference
 
 // RepeatQuery Multiplies every count, to ask about a larger sample of the same design.
 type RepeatQuery = Repeat
@@ -1317,18 +1873,30 @@ type RepeatQuery = Repeat
 // SeedQuery With the same seed (0 by default), a converged reply has the same digits on any number of workers.
 type SeedQuery = Seed
 
+// SheetQuery defines model for sheet_query.
+type SheetQuery = string
+
+// SkipQuery defines model for skip_query.
+type SkipQuery = int
+
 // StrategyQuery - `adaptive` (the default): for daily use, on raw features, with nothing to tune.
 // - `bayes` (the default when `a` is given): the Bayesian mixture with prior exp(−a‖θ‖²), which has a regret bound.
 // - `dirichlet`: add-`concentration` counts for each distinct row.
-// - `minimax`: the normalised maximum likelihood forecaster for one request's rows.
+// - `minimax`: the normalised maximum likelihood forecaster for one request's rows. With `a` it plays the penalised game.
 type StrategyQuery = Strategy
 
 // StreamQuery From 1 to 128 bytes of printable text without a slash.
 type StreamQuery = StreamName
 
-// TermsQuery The columns and interactions to use, such as `class:sex`. An interaction brings its main effects. By default,
-// every column that has no other role and is not in `ignore`.
+// SuccessesQuery defines model for successes_query.
+type SuccessesQuery = string
+
+// TermsQuery The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
 type TermsQuery = Terms
+
+// TextQuery Columns to read as lower-case words.
+type TextQuery = TextColumns
 
 // TimeoutQuery Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
 // with its honest `error` and `converged: false`.
@@ -1336,6 +1904,9 @@ type TimeoutQuery = Timeout
 
 // ToleranceQuery The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
 type ToleranceQuery = Tolerance
+
+// TrialsQuery defines model for trials_query.
+type TrialsQuery = string
 
 // Accepted defines model for Accepted.
 type Accepted = Job
@@ -1356,12 +1927,20 @@ type AuditParams struct {
 	// Count The CSV column that says how many rounds each row stands for.
 	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
 
+	// Successes With `trials`, in place of `label` and `count`, the CSV column that counts each row's outcomes of the second class.
+	Successes *SuccessesQuery `form:"successes,omitempty" json:"successes,omitempty"`
+
+	// Trials The CSV column that counts each row's outcomes of both classes.
+	Trials *TrialsQuery `form:"trials,omitempty" json:"trials,omitempty"`
+
 	// ID The CSV column that identifies each row. It is not a feature.
 	ID *IDQuery `form:"id,omitempty" json:"id,omitempty"`
 
 	// Forecast The CSV columns that hold the forecasts, one for each class or, with two classes, one for the second.
-	Forecast *ForecastQuery `form:"forecast,omitempty" json:"forecast,omitempty"`
-	Terms    *TermsQuery    `form:"terms,omitempty" json:"terms,omitempty"`
+	Forecast  *ForecastQuery  `form:"forecast,omitempty" json:"forecast,omitempty"`
+	Formula   *FormulaQuery   `form:"formula,omitempty" json:"formula,omitempty"`
+	Terms     *TermsQuery     `form:"terms,omitempty" json:"terms,omitempty"`
+	Reference *ReferenceQuery `form:"reference,omitempty" json:"reference,omitempty"`
 
 	// Classes The number of classes, or their names in order, comma-separated.
 	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
@@ -1377,6 +1956,15 @@ type AuditParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *AuditParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
+	// Skip How many rows under the header are not data, such as a survey's questions.
+	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
+
+	// Na The cells that mean missing, in place of the default list. An empty cell always does.
+	Na *NaQuery `form:"na,omitempty" json:"na,omitempty"`
+
+	// Sheet Which sheet of a workbook to read, when several hold data.
+	Sheet *SheetQuery `form:"sheet,omitempty" json:"sheet,omitempty"`
+
 	// Prefer `respond-async` runs the request as a job.
 	Prefer *PreferHeader `json:"Prefer,omitempty"`
 }
@@ -1387,21 +1975,87 @@ type AuditParamsDelimiter string
 // AuditParamsDecimal defines parameters for Audit.
 type AuditParamsDecimal string
 
+// FitParams defines parameters for Fit.
+type FitParams struct {
+	A         *AQuery         `form:"a,omitempty" json:"a,omitempty"`
+	Fitted    *FittedQuery    `form:"fitted,omitempty" json:"fitted,omitempty"`
+	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
+	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
+	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
+
+	// Label The CSV column that holds the labels.
+	Label *LabelQuery `form:"label,omitempty" json:"label,omitempty"`
+
+	// Count The CSV column that says how many rounds each row stands for.
+	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
+
+	// Successes With `trials`, in place of `label` and `count`, the CSV column that counts each row's outcomes of the second class.
+	Successes *SuccessesQuery `form:"successes,omitempty" json:"successes,omitempty"`
+
+	// Trials The CSV column that counts each row's outcomes of both classes.
+	Trials *TrialsQuery `form:"trials,omitempty" json:"trials,omitempty"`
+
+	// ID The CSV column that identifies each row. It is not a feature.
+	ID        *IDQuery        `form:"id,omitempty" json:"id,omitempty"`
+	Formula   *FormulaQuery   `form:"formula,omitempty" json:"formula,omitempty"`
+	Terms     *TermsQuery     `form:"terms,omitempty" json:"terms,omitempty"`
+	Reference *ReferenceQuery `form:"reference,omitempty" json:"reference,omitempty"`
+
+	// Classes The number of classes, or their names in order, comma-separated.
+	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
+	Ignore      *IgnoreQuery      `form:"ignore,omitempty" json:"ignore,omitempty"`
+	Categorical *CategoricalQuery `form:"categorical,omitempty" json:"categorical,omitempty"`
+	Intercept   *InterceptQuery   `form:"intercept,omitempty" json:"intercept,omitempty"`
+	FoldCase    *FoldCaseQuery    `form:"fold_case,omitempty" json:"fold_case,omitempty"`
+	Missing     *MissingQuery     `form:"missing,omitempty" json:"missing,omitempty"`
+
+	// Delimiter What separates a CSV's cells, where that is ambiguous.
+	Delimiter *FitParamsDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Decimal The decimal mark of a CSV, where that is ambiguous.
+	Decimal *FitParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Skip How many rows under the header are not data, such as a survey's questions.
+	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
+
+	// Na The cells that mean missing, in place of the default list. An empty cell always does.
+	Na *NaQuery `form:"na,omitempty" json:"na,omitempty"`
+
+	// Sheet Which sheet of a workbook to read, when several hold data.
+	Sheet *SheetQuery `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// Prefer `respond-async` runs the request as a job.
+	Prefer *PreferHeader `json:"Prefer,omitempty"`
+}
+
+// FitParamsDelimiter defines parameters for Fit.
+type FitParamsDelimiter string
+
+// FitParamsDecimal defines parameters for Fit.
+type FitParamsDecimal string
+
 // PredictParams defines parameters for Predict.
 type PredictParams struct {
 	Stream        *StreamQuery        `form:"stream,omitempty" json:"stream,omitempty"`
 	Strategy      *StrategyQuery      `form:"strategy,omitempty" json:"strategy,omitempty"`
 	A             *AQuery             `form:"a,omitempty" json:"a,omitempty"`
 	Concentration *ConcentrationQuery `form:"concentration,omitempty" json:"concentration,omitempty"`
+	Text          *TextQuery          `form:"text,omitempty" json:"text,omitempty"`
+	Experts       *ExpertsQuery       `form:"experts,omitempty" json:"experts,omitempty"`
+	Ordered       *OrderedQuery       `form:"ordered,omitempty" json:"ordered,omitempty"`
 	Tolerance     *ToleranceQuery     `form:"tolerance,omitempty" json:"tolerance,omitempty"`
 	Seed          *SeedQuery          `form:"seed,omitempty" json:"seed,omitempty"`
 
 	// Label The CSV column that holds the labels.
 	Label *LabelQuery `form:"label,omitempty" json:"label,omitempty"`
 
+	// Count The CSV column that says how many rounds each row stands for.
+	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
+
 	// ID The CSV column that identifies each row. It is not a feature.
-	ID    *IDQuery    `form:"id,omitempty" json:"id,omitempty"`
-	Terms *TermsQuery `form:"terms,omitempty" json:"terms,omitempty"`
+	ID      *IDQuery      `form:"id,omitempty" json:"id,omitempty"`
+	Formula *FormulaQuery `form:"formula,omitempty" json:"formula,omitempty"`
+	Terms   *TermsQuery   `form:"terms,omitempty" json:"terms,omitempty"`
 
 	// Classes The number of classes, or their names in order, comma-separated.
 	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
@@ -1416,6 +2070,18 @@ type PredictParams struct {
 
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *PredictParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Skip How many rows under the header are not data, such as a survey's questions.
+	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
+
+	// Na The cells that mean missing, in place of the default list. An empty cell always does.
+	Na *NaQuery `form:"na,omitempty" json:"na,omitempty"`
+
+	// Sheet Which sheet of a workbook to read, when several hold data.
+	Sheet *SheetQuery `form:"sheet,omitempty" json:"sheet,omitempty"`
+
+	// IdempotencyKey For a stream. For a day, the same key and body get the first reply and teach nothing. Another body is a 422.
+	IdempotencyKey *IdempotencyKeyHeader `json:"Idempotency-Key,omitempty"`
 }
 
 // PredictParamsDelimiter defines parameters for Predict.
@@ -1428,6 +2094,7 @@ type PredictParamsDecimal string
 type RegretParams struct {
 	Method    *MethodQuery    `form:"method,omitempty" json:"method,omitempty"`
 	Repeat    *RepeatQuery    `form:"repeat,omitempty" json:"repeat,omitempty"`
+	A         *AQuery         `form:"a,omitempty" json:"a,omitempty"`
 	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
 	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
 	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
@@ -1438,9 +2105,17 @@ type RegretParams struct {
 	// Count The CSV column that says how many rounds each row stands for.
 	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
 
+	// Successes With `trials`, in place of `label` and `count`, the CSV column that counts each row's outcomes of the second class.
+	Successes *SuccessesQuery `form:"successes,omitempty" json:"successes,omitempty"`
+
+	// Trials The CSV column that counts each row's outcomes of both classes.
+	Trials *TrialsQuery `form:"trials,omitempty" json:"trials,omitempty"`
+
 	// ID The CSV column that identifies each row. It is not a feature.
-	ID    *IDQuery    `form:"id,omitempty" json:"id,omitempty"`
-	Terms *TermsQuery `form:"terms,omitempty" json:"terms,omitempty"`
+	ID        *IDQuery        `form:"id,omitempty" json:"id,omitempty"`
+	Formula   *FormulaQuery   `form:"formula,omitempty" json:"formula,omitempty"`
+	Terms     *TermsQuery     `form:"terms,omitempty" json:"terms,omitempty"`
+	Reference *ReferenceQuery `form:"reference,omitempty" json:"reference,omitempty"`
 
 	// Classes The number of classes, or their names in order, comma-separated.
 	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
@@ -1456,6 +2131,15 @@ type RegretParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *RegretParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
+	// Skip How many rows under the header are not data, such as a survey's questions.
+	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
+
+	// Na The cells that mean missing, in place of the default list. An empty cell always does.
+	Na *NaQuery `form:"na,omitempty" json:"na,omitempty"`
+
+	// Sheet Which sheet of a workbook to read, when several hold data.
+	Sheet *SheetQuery `form:"sheet,omitempty" json:"sheet,omitempty"`
+
 	// Prefer `respond-async` runs the request as a job.
 	Prefer *PreferHeader `json:"Prefer,omitempty"`
 }
@@ -1469,10 +2153,13 @@ type RegretParamsDecimal string
 // SelectParams defines parameters for Select.
 type SelectParams struct {
 	// Candidate One candidate's terms, comma-separated. Repeat it for each. An empty one is the intercept alone.
-	Candidate *CandidateQuery `form:"candidate,omitempty" json:"candidate,omitempty"`
-	Tolerance *ToleranceQuery `form:"tolerance,omitempty" json:"tolerance,omitempty"`
-	Timeout   *TimeoutQuery   `form:"timeout,omitempty" json:"timeout,omitempty"`
-	Seed      *SeedQuery      `form:"seed,omitempty" json:"seed,omitempty"`
+	Candidate   *CandidateQuery   `form:"candidate,omitempty" json:"candidate,omitempty"`
+	Code        *CodeQuery        `form:"code,omitempty" json:"code,omitempty"`
+	Keep        *KeepQuery        `form:"keep,omitempty" json:"keep,omitempty"`
+	MainEffects *MainEffectsQuery `form:"main_effects,omitempty" json:"main_effects,omitempty"`
+	Tolerance   *ToleranceQuery   `form:"tolerance,omitempty" json:"tolerance,omitempty"`
+	Timeout     *TimeoutQuery     `form:"timeout,omitempty" json:"timeout,omitempty"`
+	Seed        *SeedQuery        `form:"seed,omitempty" json:"seed,omitempty"`
 
 	// Label The CSV column that holds the labels.
 	Label *LabelQuery `form:"label,omitempty" json:"label,omitempty"`
@@ -1480,9 +2167,17 @@ type SelectParams struct {
 	// Count The CSV column that says how many rounds each row stands for.
 	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
 
+	// Successes With `trials`, in place of `label` and `count`, the CSV column that counts each row's outcomes of the second class.
+	Successes *SuccessesQuery `form:"successes,omitempty" json:"successes,omitempty"`
+
+	// Trials The CSV column that counts each row's outcomes of both classes.
+	Trials *TrialsQuery `form:"trials,omitempty" json:"trials,omitempty"`
+
 	// ID The CSV column that identifies each row. It is not a feature.
-	ID    *IDQuery    `form:"id,omitempty" json:"id,omitempty"`
-	Terms *TermsQuery `form:"terms,omitempty" json:"terms,omitempty"`
+	ID        *IDQuery        `form:"id,omitempty" json:"id,omitempty"`
+	Formula   *FormulaQuery   `form:"formula,omitempty" json:"formula,omitempty"`
+	Terms     *TermsQuery     `form:"terms,omitempty" json:"terms,omitempty"`
+	Reference *ReferenceQuery `form:"reference,omitempty" json:"reference,omitempty"`
 
 	// Classes The number of classes, or their names in order, comma-separated.
 	Classes     *ClassesQuery     `form:"classes,omitempty" json:"classes,omitempty"`
@@ -1497,6 +2192,15 @@ type SelectParams struct {
 
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *SelectParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Skip How many rows under the header are not data, such as a survey's questions.
+	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
+
+	// Na The cells that mean missing, in place of the default list. An empty cell always does.
+	Na *NaQuery `form:"na,omitempty" json:"na,omitempty"`
+
+	// Sheet Which sheet of a workbook to read, when several hold data.
+	Sheet *SheetQuery `form:"sheet,omitempty" json:"sheet,omitempty"`
 
 	// Prefer `respond-async` runs the request as a job.
 	Prefer *PreferHeader `json:"Prefer,omitempty"`
@@ -1516,6 +2220,9 @@ type SimulateParams struct {
 
 // ListStreamsParams defines parameters for ListStreams.
 type ListStreamsParams struct {
+	// Contains Only the names that hold this text.
+	Contains *string `form:"contains,omitempty" json:"contains,omitempty"`
+
 	// After The `next` of the previous page.
 	After *string `form:"after,omitempty" json:"after,omitempty"`
 
@@ -1527,10 +2234,25 @@ type ListStreamsParams struct {
 type StreamRegretParams struct {
 	A       *AQuery       `form:"a,omitempty" json:"a,omitempty"`
 	Timeout *TimeoutQuery `form:"timeout,omitempty" json:"timeout,omitempty"`
+
+	// Last Audit only this many of the latest rounds.
+	Last *int64 `form:"last,omitempty" json:"last,omitempty"`
+}
+
+// StreamWeightsParams defines parameters for StreamWeights.
+type StreamWeightsParams struct {
+	// Offset How many of the strongest to pass over.
+	Offset *int `form:"offset,omitempty" json:"offset,omitempty"`
+
+	// Limit The most weights on a page; 200 by default.
+	Limit *int `form:"limit,omitempty" json:"limit,omitempty"`
 }
 
 // AuditJSONRequestBody defines body for Audit for application/json ContentType.
 type AuditJSONRequestBody = AuditRequest
+
+// FitJSONRequestBody defines body for Fit for application/json ContentType.
+type FitJSONRequestBody = FitRequest
 
 // PredictJSONRequestBody defines body for Predict for application/json ContentType.
 type PredictJSONRequestBody = PredictRequest
@@ -1543,6 +2265,9 @@ type SelectJSONRequestBody = SelectRequest
 
 // SimulateJSONRequestBody defines body for Simulate for application/json ContentType.
 type SimulateJSONRequestBody = SimulateRequest
+
+// ChangeStreamJSONRequestBody defines body for ChangeStream for application/json ContentType.
+type ChangeStreamJSONRequestBody = StreamChange
 
 // CreateStreamJSONRequestBody defines body for CreateStream for application/json ContentType.
 type CreateStreamJSONRequestBody = StreamSettings
@@ -1641,6 +2366,26 @@ type ClientInterface interface {
 	// Corresponds with POST /audit (the `Audit` operationId).
 	Audit(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// FitWithBody Fit a logistic or softmax model
+	//
+	// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+	// forecast, not fitted. The order of the rows changes nothing.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /fit (the `Fit` operationId).
+	FitWithBody(ctx context.Context, params *FitParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Fit Fit a logistic or softmax model
+	//
+	// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+	// forecast, not fitted. The order of the rows changes nothing.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /fit (the `Fit` operationId).
+	Fit(ctx context.Context, params *FitParams, body FitJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// Health Whether the process is alive
 	//
 	// Corresponds with GET /healthz (the `Health` operationId).
@@ -1661,6 +2406,13 @@ type ClientInterface interface {
 	// Corresponds with GET /metrics (the `Metrics` operationId).
 	Metrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// StreamMetrics Prometheus metrics for each stream
+	//
+	// They hold the streams' names, so they need the token.
+	//
+	// Corresponds with GET /metrics/streams (the `StreamMetrics` operationId).
+	StreamMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// Specification This document
 	//
 	// Corresponds with GET /openapi.yaml (the `Specification` operationId).
@@ -1672,14 +2424,13 @@ type ClientInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
 	//
-	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+	// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -1692,14 +2443,13 @@ type ClientInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
 	//
-	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+	// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1717,6 +2467,7 @@ type ClientInterface interface {
 	//
 	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// With `a`, the weights in hindsight also pay a‖θ‖².
 	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 	//
 	// Takes any type of body and a specified content type.
@@ -1728,6 +2479,7 @@ type ClientInterface interface {
 	//
 	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// With `a`, the weights in hindsight also pay a‖θ‖².
 	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 	//
 	// Takes a body of the `application/json` content type.
@@ -1737,8 +2489,9 @@ type ClientInterface interface {
 
 	// SelectWithBody Which feature set describes the labels best
 	//
-	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+	// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+	// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -1747,8 +2500,9 @@ type ClientInterface interface {
 
 	// Select Which feature set describes the labels best
 	//
-	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+	// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+	// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1785,19 +2539,33 @@ type ClientInterface interface {
 	// Corresponds with DELETE /streams/{name} (the `DeleteStream` operationId).
 	DeleteStream(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// GetStream A stream's settings, totals and weights
+	// GetStream A stream's settings, totals and strongest weights
 	//
 	// Corresponds with GET /streams/{name} (the `GetStream` operationId).
 	GetStream(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// CreateStreamWithBody Make a stream
+	// ChangeStreamWithBody Add classes to a stream, or change what it keeps
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+	ChangeStreamWithBody(ctx context.Context, name NamePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ChangeStream Add classes to a stream, or change what it keeps
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+	ChangeStream(ctx context.Context, name NamePath, body ChangeStreamJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateStreamWithBody Make a stream, or copy one
 	//
 	// Takes any type of body and a specified content type.
 	//
 	// Corresponds with PUT /streams/{name} (the `CreateStream` operationId).
 	CreateStreamWithBody(ctx context.Context, name NamePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
 
-	// CreateStream Make a stream
+	// CreateStream Make a stream, or copy one
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1817,6 +2585,11 @@ type ClientInterface interface {
 	//
 	// Corresponds with GET /streams/{name}/rounds (the `StreamRounds` operationId).
 	StreamRounds(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// StreamWeights A stream's weights, strongest first
+	//
+	// Corresponds with GET /streams/{name}/weights (the `StreamWeights` operationId).
+	StreamWeights(ctx context.Context, name NamePath, params *StreamWeightsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // AuditWithBody How good were these forecasts
@@ -1849,6 +2622,46 @@ func (c *Client) AuditWithBody(ctx context.Context, params *AuditParams, content
 // Corresponds with POST /audit (the `Audit` operationId).
 func (c *Client) Audit(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewAuditRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// FitWithBody Fit a logistic or softmax model
+//
+// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+// forecast, not fitted. The order of the rows changes nothing.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /fit (the `Fit` operationId).
+func (c *Client) FitWithBody(ctx context.Context, params *FitParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFitRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Fit Fit a logistic or softmax model
+//
+// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+// forecast, not fitted. The order of the rows changes nothing.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /fit (the `Fit` operationId).
+func (c *Client) Fit(ctx context.Context, params *FitParams, body FitJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewFitRequest(c.Server, params, body)
 	if err != nil {
 		return nil, err
 	}
@@ -1919,6 +2732,23 @@ func (c *Client) Metrics(ctx context.Context, reqEditors ...RequestEditorFn) (*h
 	return c.Client.Do(req)
 }
 
+// StreamMetrics Prometheus metrics for each stream
+//
+// They hold the streams' names, so they need the token.
+//
+// Corresponds with GET /metrics/streams (the `StreamMetrics` operationId).
+func (c *Client) StreamMetrics(ctx context.Context, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStreamMetricsRequest(c.Server)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // Specification This document
 //
 // Corresponds with GET /openapi.yaml (the `Specification` operationId).
@@ -1940,14 +2770,13 @@ func (c *Client) Specification(ctx context.Context, reqEditors ...RequestEditorF
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
 //
-// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 //
 // Takes any type of body and a specified content type.
 //
@@ -1970,14 +2799,13 @@ func (c *Client) PredictWithBody(ctx context.Context, params *PredictParams, con
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
 //
-// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -2015,6 +2843,7 @@ func (c *Client) Ready(ctx context.Context, reqEditors ...RequestEditorFn) (*htt
 //
 // The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 // forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// With `a`, the weights in hindsight also pay a‖θ‖².
 // Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 //
 // Takes any type of body and a specified content type.
@@ -2036,6 +2865,7 @@ func (c *Client) RegretWithBody(ctx context.Context, params *RegretParams, conte
 //
 // The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 // forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// With `a`, the weights in hindsight also pay a‖θ‖².
 // Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 //
 // Takes a body of the `application/json` content type.
@@ -2055,8 +2885,9 @@ func (c *Client) Regret(ctx context.Context, params *RegretParams, body RegretJS
 
 // SelectWithBody Which feature set describes the labels best
 //
-// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 //
 // Takes any type of body and a specified content type.
 //
@@ -2075,8 +2906,9 @@ func (c *Client) SelectWithBody(ctx context.Context, params *SelectParams, conte
 
 // Select Which feature set describes the labels best
 //
-// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -2163,7 +2995,7 @@ func (c *Client) DeleteStream(ctx context.Context, name NamePath, reqEditors ...
 	return c.Client.Do(req)
 }
 
-// GetStream A stream's settings, totals and weights
+// GetStream A stream's settings, totals and strongest weights
 //
 // Corresponds with GET /streams/{name} (the `GetStream` operationId).
 func (c *Client) GetStream(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -2178,7 +3010,41 @@ func (c *Client) GetStream(ctx context.Context, name NamePath, reqEditors ...Req
 	return c.Client.Do(req)
 }
 
-// CreateStreamWithBody Make a stream
+// ChangeStreamWithBody Add classes to a stream, or change what it keeps
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+func (c *Client) ChangeStreamWithBody(ctx context.Context, name NamePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeStreamRequestWithBody(c.Server, name, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ChangeStream Add classes to a stream, or change what it keeps
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+func (c *Client) ChangeStream(ctx context.Context, name NamePath, body ChangeStreamJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewChangeStreamRequest(c.Server, name, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateStreamWithBody Make a stream, or copy one
 //
 // Takes any type of body and a specified content type.
 //
@@ -2195,7 +3061,7 @@ func (c *Client) CreateStreamWithBody(ctx context.Context, name NamePath, conten
 	return c.Client.Do(req)
 }
 
-// CreateStream Make a stream
+// CreateStream Make a stream, or copy one
 //
 // Takes a body of the `application/json` content type.
 //
@@ -2236,6 +3102,21 @@ func (c *Client) StreamRegret(ctx context.Context, name NamePath, params *Stream
 // Corresponds with GET /streams/{name}/rounds (the `StreamRounds` operationId).
 func (c *Client) StreamRounds(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewStreamRoundsRequest(c.Server, name)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// StreamWeights A stream's weights, strongest first
+//
+// Corresponds with GET /streams/{name}/weights (the `StreamWeights` operationId).
+func (c *Client) StreamWeights(ctx context.Context, name NamePath, params *StreamWeightsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewStreamWeightsRequest(c.Server, name, params)
 	if err != nil {
 		return nil, err
 	}
@@ -2357,6 +3238,30 @@ func NewAuditRequestWithBody(server string, params *AuditParams, contentType str
 
 		}
 
+		if params.Successes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "successes", *params.Successes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Trials != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "trials", *params.Trials, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.ID != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -2381,9 +3286,33 @@ func NewAuditRequestWithBody(server string, params *AuditParams, contentType str
 
 		}
 
+		if params.Formula != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "formula", *params.Formula, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Terms != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reference != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "reference", *params.Reference, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -2480,6 +3409,400 @@ func NewAuditRequestWithBody(server string, params *AuditParams, contentType str
 		if params.Decimal != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Skip != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip", *params.Skip, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Na != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "na", *params.Na, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.Prefer != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Prefer", *params.Prefer, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Prefer", headerParam0)
+		}
+
+	}
+
+	return req, nil
+}
+
+// NewFitRequest calls the generic Fit builder with application/json body
+func NewFitRequest(server string, params *FitParams, body FitJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewFitRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewFitRequestWithBody constructs an http.Request for the Fit method, with any body, and a specified content type
+func NewFitRequestWithBody(server string, params *FitParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/fit"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.A != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "a", *params.A, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Fitted != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fitted", *params.Fitted, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Tolerance != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Timeout != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timeout", *params.Timeout, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Seed != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "seed", *params.Seed, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Label != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "label", *params.Label, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Successes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "successes", *params.Successes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Trials != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "trials", *params.Trials, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.ID != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Formula != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "formula", *params.Formula, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Terms != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reference != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "reference", *params.Reference, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Classes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "classes", *params.Classes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ignore != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "ignore", *params.Ignore, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Categorical != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "categorical", *params.Categorical, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Intercept != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "intercept", *params.Intercept, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.FoldCase != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "fold_case", *params.FoldCase, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Missing != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "missing", *params.Missing, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Decimal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Skip != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip", *params.Skip, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Na != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "na", *params.Na, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -2642,6 +3965,33 @@ func NewMetricsRequest(server string) (*http.Request, error) {
 	return req, nil
 }
 
+// NewStreamMetricsRequest constructs an http.Request for the StreamMetrics method
+func NewStreamMetricsRequest(server string) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/metrics/streams"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewSpecificationRequest constructs an http.Request for the Specification method
 func NewSpecificationRequest(server string) (*http.Request, error) {
 	var err error
@@ -2756,6 +4106,42 @@ func NewPredictRequestWithBody(server string, params *PredictParams, contentType
 
 		}
 
+		if params.Text != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "text", *params.Text, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Experts != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "experts", *params.Experts, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Ordered != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "ordered", *params.Ordered, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Tolerance != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
@@ -2792,9 +4178,33 @@ func NewPredictRequestWithBody(server string, params *PredictParams, contentType
 
 		}
 
+		if params.Count != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.ID != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Formula != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "formula", *params.Formula, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -2912,6 +4322,42 @@ func NewPredictRequestWithBody(server string, params *PredictParams, contentType
 
 		}
 
+		if params.Skip != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip", *params.Skip, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Na != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "na", *params.Na, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -2924,6 +4370,21 @@ func NewPredictRequestWithBody(server string, params *PredictParams, contentType
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	if params != nil {
+
+		if params.IdempotencyKey != nil {
+			var headerParam0 string
+
+			headerParam0, err = runtime.StyleParamWithOptions("simple", false, "Idempotency-Key", *params.IdempotencyKey, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationHeader, Type: "string", Format: ""})
+			if err != nil {
+				return nil, err
+			}
+
+			req.Header.Set("Idempotency-Key", headerParam0)
+		}
+
+	}
 
 	return req, nil
 }
@@ -3018,6 +4479,18 @@ func NewRegretRequestWithBody(server string, params *RegretParams, contentType s
 
 		}
 
+		if params.A != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "a", *params.A, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Tolerance != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
@@ -3078,6 +4551,30 @@ func NewRegretRequestWithBody(server string, params *RegretParams, contentType s
 
 		}
 
+		if params.Successes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "successes", *params.Successes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Trials != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "trials", *params.Trials, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.ID != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -3090,9 +4587,33 @@ func NewRegretRequestWithBody(server string, params *RegretParams, contentType s
 
 		}
 
+		if params.Formula != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "formula", *params.Formula, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Terms != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reference != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "reference", *params.Reference, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -3189,6 +4710,42 @@ func NewRegretRequestWithBody(server string, params *RegretParams, contentType s
 		if params.Decimal != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Skip != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip", *params.Skip, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Na != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "na", *params.Na, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -3280,6 +4837,42 @@ func NewSelectRequestWithBody(server string, params *SelectParams, contentType s
 
 		}
 
+		if params.Code != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "code", *params.Code, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Keep != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "keep", *params.Keep, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.MainEffects != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "main_effects", *params.MainEffects, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Tolerance != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "tolerance", *params.Tolerance, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "number", Format: "double"}); err != nil {
@@ -3340,6 +4933,30 @@ func NewSelectRequestWithBody(server string, params *SelectParams, contentType s
 
 		}
 
+		if params.Successes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "successes", *params.Successes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Trials != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "trials", *params.Trials, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.ID != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "id", *params.ID, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -3352,9 +4969,33 @@ func NewSelectRequestWithBody(server string, params *SelectParams, contentType s
 
 		}
 
+		if params.Formula != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "formula", *params.Formula, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Terms != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "terms", *params.Terms, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Reference != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "reference", *params.Reference, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -3451,6 +5092,42 @@ func NewSelectRequestWithBody(server string, params *SelectParams, contentType s
 		if params.Decimal != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Skip != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip", *params.Skip, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Na != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "na", *params.Na, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -3574,6 +5251,18 @@ func NewListStreamsRequest(server string, params *ListStreamsParams) (*http.Requ
 		// per the OpenAPI spec (e.g. "color=blue,black,brown").
 		var rawQueryFragments []string
 
+		if params.Contains != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "contains", *params.Contains, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.After != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -3676,6 +5365,53 @@ func NewGetStreamRequest(server string, name NamePath) (*http.Request, error) {
 	if err != nil {
 		return nil, err
 	}
+
+	return req, nil
+}
+
+// NewChangeStreamRequest calls the generic ChangeStream builder with application/json body
+func NewChangeStreamRequest(server string, name NamePath, body ChangeStreamJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewChangeStreamRequestWithBody(server, name, "application/json", bodyReader)
+}
+
+// NewChangeStreamRequestWithBody constructs an http.Request for the ChangeStream method, with any body, and a specified content type
+func NewChangeStreamRequestWithBody(server string, name NamePath, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/streams/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -3786,6 +5522,18 @@ func NewStreamRegretRequest(server string, name NamePath, params *StreamRegretPa
 
 		}
 
+		if params.Last != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "last", *params.Last, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if encoded := queryValues.Encode(); encoded != "" {
 			rawQueryFragments = append(rawQueryFragments, encoded)
 		}
@@ -3824,6 +5572,79 @@ func NewStreamRoundsRequest(server string, name NamePath) (*http.Request, error)
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewStreamWeightsRequest constructs an http.Request for the StreamWeights method
+func NewStreamWeightsRequest(server string, name NamePath, params *StreamWeightsParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "name", name, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/streams/" + pathParam0 + "/weights"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Offset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offset", *params.Offset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
@@ -3898,6 +5719,26 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /audit (the `Audit` operationId).
 	AuditWithResponse(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*AuditResponse, error)
 
+	// FitWithBodyWithResponse Fit a logistic or softmax model
+	//
+	// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+	// forecast, not fitted. The order of the rows changes nothing.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /fit (the `Fit` operationId).
+	FitWithBodyWithResponse(ctx context.Context, params *FitParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FitResponse, error)
+
+	// FitWithResponse Fit a logistic or softmax model
+	//
+	// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+	// forecast, not fitted. The order of the rows changes nothing.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /fit (the `Fit` operationId).
+	FitWithResponse(ctx context.Context, params *FitParams, body FitJSONRequestBody, reqEditors ...RequestEditorFn) (*FitResponse, error)
+
 	// HealthWithResponse Whether the process is alive
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -3926,6 +5767,15 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with GET /metrics (the `Metrics` operationId).
 	MetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*MetricsResponse, error)
 
+	// StreamMetricsWithResponse Prometheus metrics for each stream
+	//
+	// They hold the streams' names, so they need the token.
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /metrics/streams (the `StreamMetrics` operationId).
+	StreamMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*StreamMetricsResponse, error)
+
 	// SpecificationWithResponse This document
 	//
 	// Returns a wrapper object for the known response body format(s).
@@ -3939,14 +5789,13 @@ type ClientWithResponsesInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
 	//
-	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+	// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -3959,14 +5808,13 @@ type ClientWithResponsesInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
 	// invalid JSON or CSV request teaches nothing.
 	//
-	// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-	// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+	// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -3986,6 +5834,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// With `a`, the weights in hindsight also pay a‖θ‖².
 	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -3997,6 +5846,7 @@ type ClientWithResponsesInterface interface {
 	//
 	// The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 	// forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+	// With `a`, the weights in hindsight also pay a‖θ‖².
 	// Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
@@ -4006,8 +5856,9 @@ type ClientWithResponsesInterface interface {
 
 	// SelectWithBodyWithResponse Which feature set describes the labels best
 	//
-	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+	// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+	// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -4016,8 +5867,9 @@ type ClientWithResponsesInterface interface {
 
 	// SelectWithResponse Which feature set describes the labels best
 	//
-	// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-	// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+	// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+	// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+	// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -4058,21 +5910,35 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with DELETE /streams/{name} (the `DeleteStream` operationId).
 	DeleteStreamWithResponse(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*DeleteStreamResponse, error)
 
-	// GetStreamWithResponse A stream's settings, totals and weights
+	// GetStreamWithResponse A stream's settings, totals and strongest weights
 	//
 	// Returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with GET /streams/{name} (the `GetStream` operationId).
 	GetStreamWithResponse(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*GetStreamResponse, error)
 
-	// CreateStreamWithBodyWithResponse Make a stream
+	// ChangeStreamWithBodyWithResponse Add classes to a stream, or change what it keeps
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+	ChangeStreamWithBodyWithResponse(ctx context.Context, name NamePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ChangeStreamResponse, error)
+
+	// ChangeStreamWithResponse Add classes to a stream, or change what it keeps
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+	ChangeStreamWithResponse(ctx context.Context, name NamePath, body ChangeStreamJSONRequestBody, reqEditors ...RequestEditorFn) (*ChangeStreamResponse, error)
+
+	// CreateStreamWithBodyWithResponse Make a stream, or copy one
 	//
 	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 	//
 	// Corresponds with PUT /streams/{name} (the `CreateStream` operationId).
 	CreateStreamWithBodyWithResponse(ctx context.Context, name NamePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*CreateStreamResponse, error)
 
-	// CreateStreamWithResponse Make a stream
+	// CreateStreamWithResponse Make a stream, or copy one
 	//
 	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 	//
@@ -4096,6 +5962,13 @@ type ClientWithResponsesInterface interface {
 	//
 	// Corresponds with GET /streams/{name}/rounds (the `StreamRounds` operationId).
 	StreamRoundsWithResponse(ctx context.Context, name NamePath, reqEditors ...RequestEditorFn) (*StreamRoundsResponse, error)
+
+	// StreamWeightsWithResponse A stream's weights, strongest first
+	//
+	// Returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with GET /streams/{name}/weights (the `StreamWeights` operationId).
+	StreamWeightsWithResponse(ctx context.Context, name NamePath, params *StreamWeightsParams, reqEditors ...RequestEditorFn) (*StreamWeightsResponse, error)
 }
 
 // AuditResponse202Headers the declared response headers of an HTTP 202 response for Audit
@@ -4161,6 +6034,75 @@ func (r AuditResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r AuditResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// FitResponse202Headers the declared response headers of an HTTP 202 response for Fit
+type FitResponse202Headers struct {
+	Location string
+}
+
+// FitResponseDefaultHeaders the declared response headers of an HTTP default response for Fit
+type FitResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type FitResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Fit
+	// JSON202 the response for an HTTP 202 `application/json` response
+	JSON202 *Accepted
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// Headers202 the parsed response headers for an HTTP 202 response
+	Headers202 *FitResponse202Headers
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *FitResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r FitResponse) GetJSON200() *Fit {
+	return r.JSON200
+}
+
+// GetJSON202 returns the response for an HTTP 202 `application/json` response
+func (r FitResponse) GetJSON202() *Accepted {
+	return r.JSON202
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r FitResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r FitResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r FitResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r FitResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r FitResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4367,6 +6309,54 @@ func (r MetricsResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r MetricsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// StreamMetricsResponseDefaultHeaders the declared response headers of an HTTP default response for StreamMetrics
+type StreamMetricsResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type StreamMetricsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *StreamMetricsResponseDefaultHeaders
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StreamMetricsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StreamMetricsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StreamMetricsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StreamMetricsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StreamMetricsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -4896,6 +6886,61 @@ func (r GetStreamResponse) ContentType() string {
 	return ""
 }
 
+// ChangeStreamResponseDefaultHeaders the declared response headers of an HTTP default response for ChangeStream
+type ChangeStreamResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type ChangeStreamResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *Stream
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *ChangeStreamResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r ChangeStreamResponse) GetJSON200() *Stream {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r ChangeStreamResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r ChangeStreamResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r ChangeStreamResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r ChangeStreamResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r ChangeStreamResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // CreateStreamResponseDefaultHeaders the declared response headers of an HTTP default response for CreateStream
 type CreateStreamResponseDefaultHeaders struct {
 	RetryAfter *int
@@ -5061,6 +7106,61 @@ func (r StreamRoundsResponse) ContentType() string {
 	return ""
 }
 
+// StreamWeightsResponseDefaultHeaders the declared response headers of an HTTP default response for StreamWeights
+type StreamWeightsResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type StreamWeightsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *BeliefList
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *StreamWeightsResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r StreamWeightsResponse) GetJSON200() *BeliefList {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r StreamWeightsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r StreamWeightsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r StreamWeightsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r StreamWeightsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r StreamWeightsResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
 // AuditWithBodyWithResponse How good were these forecasts
 //
 // Fits the best fixed weights to a labelled table in hindsight, and gives the regret of anyone's forecasts against
@@ -5091,6 +7191,38 @@ func (c *ClientWithResponses) AuditWithResponse(ctx context.Context, params *Aud
 		return nil, err
 	}
 	return ParseAuditResponse(rsp)
+}
+
+// FitWithBodyWithResponse Fit a logistic or softmax model
+//
+// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+// forecast, not fitted. The order of the rows changes nothing.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /fit (the `Fit` operationId).
+func (c *ClientWithResponses) FitWithBodyWithResponse(ctx context.Context, params *FitParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*FitResponse, error) {
+	rsp, err := c.FitWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFitResponse(rsp)
+}
+
+// FitWithResponse Fit a logistic or softmax model
+//
+// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
+// forecast, not fitted. The order of the rows changes nothing.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /fit (the `Fit` operationId).
+func (c *ClientWithResponses) FitWithResponse(ctx context.Context, params *FitParams, body FitJSONRequestBody, reqEditors ...RequestEditorFn) (*FitResponse, error) {
+	rsp, err := c.Fit(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseFitResponse(rsp)
 }
 
 // HealthWithResponse Whether the process is alive
@@ -5145,6 +7277,21 @@ func (c *ClientWithResponses) MetricsWithResponse(ctx context.Context, reqEditor
 	return ParseMetricsResponse(rsp)
 }
 
+// StreamMetricsWithResponse Prometheus metrics for each stream
+//
+// They hold the streams' names, so they need the token.
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /metrics/streams (the `StreamMetrics` operationId).
+func (c *ClientWithResponses) StreamMetricsWithResponse(ctx context.Context, reqEditors ...RequestEditorFn) (*StreamMetricsResponse, error) {
+	rsp, err := c.StreamMetrics(ctx, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStreamMetricsResponse(rsp)
+}
+
 // SpecificationWithResponse This document
 //
 // Returns a wrapper object for the known response body format(s).
@@ -5164,14 +7311,13 @@ func (c *ClientWithResponses) SpecificationWithResponse(ctx context.Context, req
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
 //
-// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5190,14 +7336,13 @@ func (c *ClientWithResponses) PredictWithBodyWithResponse(ctx context.Context, p
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad line ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
 // invalid JSON or CSV request teaches nothing.
 //
-// In NDJSON and in streams, a column's first learned value fixes its kind. A value of the other kind is a 422, and
-// so are a fraction in quotes as a column's first text, and a CSV's `Male` after `male` unless `fold_case` is set.
+// In NDJSON and in streams a column may hold both numbers and words, and no row makes a later one invalid.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5229,6 +7374,7 @@ func (c *ClientWithResponses) ReadyWithResponse(ctx context.Context, reqEditors 
 //
 // The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 // forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// With `a`, the weights in hindsight also pay a‖θ‖².
 // Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
@@ -5246,6 +7392,7 @@ func (c *ClientWithResponses) RegretWithBodyWithResponse(ctx context.Context, pa
 //
 // The log of the Shtarkov sum: how much more loss than the best weights in hindsight the best possible
 // forecaster must accept on these rows, whatever the labels turn out to be. Labels serve only to count the classes.
+// With `a`, the weights in hindsight also pay a‖θ‖².
 // Converged replies are cached; send `Cache-Control: no-cache` to compute afresh.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
@@ -5261,8 +7408,9 @@ func (c *ClientWithResponses) RegretWithResponse(ctx context.Context, params *Re
 
 // SelectWithBodyWithResponse Which feature set describes the labels best
 //
-// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5277,8 +7425,9 @@ func (c *ClientWithResponses) SelectWithBodyWithResponse(ctx context.Context, pa
 
 // SelectWithResponse Which feature set describes the labels best
 //
-// Ranks feature sets by code length: the best loss in hindsight plus the minimax regret. With no candidates it
-// searches the main effects and two-way interactions of the columns that `terms` and `ignore` leave.
+// Ranks feature sets by code length: the best loss in hindsight, plus the regret of the code, plus the cost of the
+// search. With no candidates it searches the main effects, squares and two-way interactions of the columns that
+// `terms` and `ignore` leave. Rows without a label are forecast by an average over the models.
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5349,7 +7498,7 @@ func (c *ClientWithResponses) DeleteStreamWithResponse(ctx context.Context, name
 	return ParseDeleteStreamResponse(rsp)
 }
 
-// GetStreamWithResponse A stream's settings, totals and weights
+// GetStreamWithResponse A stream's settings, totals and strongest weights
 //
 // Returns a wrapper object for the known response body format(s).
 //
@@ -5362,7 +7511,33 @@ func (c *ClientWithResponses) GetStreamWithResponse(ctx context.Context, name Na
 	return ParseGetStreamResponse(rsp)
 }
 
-// CreateStreamWithBodyWithResponse Make a stream
+// ChangeStreamWithBodyWithResponse Add classes to a stream, or change what it keeps
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+func (c *ClientWithResponses) ChangeStreamWithBodyWithResponse(ctx context.Context, name NamePath, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*ChangeStreamResponse, error) {
+	rsp, err := c.ChangeStreamWithBody(ctx, name, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseChangeStreamResponse(rsp)
+}
+
+// ChangeStreamWithResponse Add classes to a stream, or change what it keeps
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with PATCH /streams/{name} (the `ChangeStream` operationId).
+func (c *ClientWithResponses) ChangeStreamWithResponse(ctx context.Context, name NamePath, body ChangeStreamJSONRequestBody, reqEditors ...RequestEditorFn) (*ChangeStreamResponse, error) {
+	rsp, err := c.ChangeStream(ctx, name, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseChangeStreamResponse(rsp)
+}
+
+// CreateStreamWithBodyWithResponse Make a stream, or copy one
 //
 // Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5375,7 +7550,7 @@ func (c *ClientWithResponses) CreateStreamWithBodyWithResponse(ctx context.Conte
 	return ParseCreateStreamResponse(rsp)
 }
 
-// CreateStreamWithResponse Make a stream
+// CreateStreamWithResponse Make a stream, or copy one
 //
 // Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
 //
@@ -5418,6 +7593,19 @@ func (c *ClientWithResponses) StreamRoundsWithResponse(ctx context.Context, name
 	return ParseStreamRoundsResponse(rsp)
 }
 
+// StreamWeightsWithResponse A stream's weights, strongest first
+//
+// Returns a wrapper object for the known response body format(s).
+//
+// Corresponds with GET /streams/{name}/weights (the `StreamWeights` operationId).
+func (c *ClientWithResponses) StreamWeightsWithResponse(ctx context.Context, name NamePath, params *StreamWeightsParams, reqEditors ...RequestEditorFn) (*StreamWeightsResponse, error) {
+	rsp, err := c.StreamWeights(ctx, name, params, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseStreamWeightsResponse(rsp)
+}
+
 // ParseAuditResponse parses an HTTP response from a AuditWithResponse call
 func ParseAuditResponse(rsp *http.Response) (*AuditResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5453,6 +7641,9 @@ func ParseAuditResponse(rsp *http.Response) (*AuditResponse, error) {
 		}
 		response.ApplicationProblemJSONDefault = &dest
 
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
 	}
 
 	switch {
@@ -5468,6 +7659,72 @@ func ParseAuditResponse(rsp *http.Response) (*AuditResponse, error) {
 		response.Headers202 = &headers
 	case true:
 		var headers AuditResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseFitResponse parses an HTTP response from a FitWithResponse call
+func ParseFitResponse(rsp *http.Response) (*FitResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &FitResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Fit
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 202:
+		var dest Accepted
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON202 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
+
+	}
+
+	switch {
+	case rsp.StatusCode == 202:
+		var headers FitResponse202Headers
+		if values := rsp.Header.Values("Location"); len(values) > 0 {
+			var value string
+			if err := runtime.BindStyledParameterWithOptions("simple", "Location", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: true, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.Location = value
+		}
+		response.Headers202 = &headers
+	case true:
+		var headers FitResponseDefaultHeaders
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
 			var value int
 			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
@@ -5651,6 +7908,45 @@ func ParseMetricsResponse(rsp *http.Response) (*MetricsResponse, error) {
 	return response, nil
 }
 
+// ParseStreamMetricsResponse parses an HTTP response from a StreamMetricsWithResponse call
+func ParseStreamMetricsResponse(rsp *http.Response) (*StreamMetricsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StreamMetricsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers StreamMetricsResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseSpecificationResponse parses an HTTP response from a SpecificationWithResponse call
 func ParseSpecificationResponse(rsp *http.Response) (*SpecificationResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -5726,7 +8022,7 @@ func ParsePredictResponse(rsp *http.Response) (*PredictResponse, error) {
 		response.ApplicationProblemJSONDefault = &dest
 
 	case rsp.StatusCode == 200:
-		// Content-type (application/x-ndjson) unsupported
+		// Content-type (text/csv) unsupported
 
 	}
 
@@ -5882,6 +8178,9 @@ func ParseSelectResponse(rsp *http.Response) (*SelectResponse, error) {
 			return nil, err
 		}
 		response.ApplicationProblemJSONDefault = &dest
+
+	case rsp.StatusCode == 200:
+		// Content-type (text/csv) unsupported
 
 	}
 
@@ -6108,6 +8407,52 @@ func ParseGetStreamResponse(rsp *http.Response) (*GetStreamResponse, error) {
 	return response, nil
 }
 
+// ParseChangeStreamResponse parses an HTTP response from a ChangeStreamWithResponse call
+func ParseChangeStreamResponse(rsp *http.Response) (*ChangeStreamResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &ChangeStreamResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest Stream
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers ChangeStreamResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ParseCreateStreamResponse parses an HTTP response from a CreateStreamWithResponse call
 func ParseCreateStreamResponse(rsp *http.Response) (*CreateStreamResponse, error) {
 	bodyBytes, err := io.ReadAll(rsp.Body)
@@ -6246,11 +8591,60 @@ func ParseStreamRoundsResponse(rsp *http.Response) (*StreamRoundsResponse, error
 	return response, nil
 }
 
+// ParseStreamWeightsResponse parses an HTTP response from a StreamWeightsWithResponse call
+func ParseStreamWeightsResponse(rsp *http.Response) (*StreamWeightsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &StreamWeightsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest BeliefList
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers StreamWeightsResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
 // ServerInterface represents all server handlers.
 type ServerInterface interface {
 	// Audit How good were these forecasts
 	// (POST /audit)
 	Audit(w http.ResponseWriter, r *http.Request, params AuditParams)
+	// Fit Fit a logistic or softmax model
+	// (POST /fit)
+	Fit(w http.ResponseWriter, r *http.Request, params FitParams)
 	// Health Whether the process is alive
 	// (GET /healthz)
 	Health(w http.ResponseWriter, r *http.Request)
@@ -6263,6 +8657,9 @@ type ServerInterface interface {
 	// Metrics Prometheus metrics
 	// (GET /metrics)
 	Metrics(w http.ResponseWriter, r *http.Request)
+	// StreamMetrics Prometheus metrics for each stream
+	// (GET /metrics/streams)
+	StreamMetrics(w http.ResponseWriter, r *http.Request)
 	// Specification This document
 	// (GET /openapi.yaml)
 	Specification(w http.ResponseWriter, r *http.Request)
@@ -6287,10 +8684,13 @@ type ServerInterface interface {
 	// DeleteStream Remove a stream and its data
 	// (DELETE /streams/{name})
 	DeleteStream(w http.ResponseWriter, r *http.Request, name NamePath)
-	// GetStream A stream's settings, totals and weights
+	// GetStream A stream's settings, totals and strongest weights
 	// (GET /streams/{name})
 	GetStream(w http.ResponseWriter, r *http.Request, name NamePath)
-	// CreateStream Make a stream
+	// ChangeStream Add classes to a stream, or change what it keeps
+	// (PATCH /streams/{name})
+	ChangeStream(w http.ResponseWriter, r *http.Request, name NamePath)
+	// CreateStream Make a stream, or copy one
 	// (PUT /streams/{name})
 	CreateStream(w http.ResponseWriter, r *http.Request, name NamePath)
 	// StreamRegret Audit a stream's history
@@ -6299,6 +8699,9 @@ type ServerInterface interface {
 	// StreamRounds Export a stream's rounds
 	// (GET /streams/{name}/rounds)
 	StreamRounds(w http.ResponseWriter, r *http.Request, name NamePath)
+	// StreamWeights A stream's weights, strongest first
+	// (GET /streams/{name}/weights)
+	StreamWeights(w http.ResponseWriter, r *http.Request, name NamePath, params StreamWeightsParams)
 }
 
 // Unimplemented server implementation that returns http.StatusNotImplemented for each endpoint.
@@ -6307,6 +8710,12 @@ type Unimplemented struct{}
 // Audit How good were these forecasts
 // (POST /audit)
 func (_ Unimplemented) Audit(w http.ResponseWriter, r *http.Request, params AuditParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// Fit Fit a logistic or softmax model
+// (POST /fit)
+func (_ Unimplemented) Fit(w http.ResponseWriter, r *http.Request, params FitParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6331,6 +8740,12 @@ func (_ Unimplemented) GetJob(w http.ResponseWriter, r *http.Request, id IDPath)
 // Metrics Prometheus metrics
 // (GET /metrics)
 func (_ Unimplemented) Metrics(w http.ResponseWriter, r *http.Request) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StreamMetrics Prometheus metrics for each stream
+// (GET /metrics/streams)
+func (_ Unimplemented) StreamMetrics(w http.ResponseWriter, r *http.Request) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6382,13 +8797,19 @@ func (_ Unimplemented) DeleteStream(w http.ResponseWriter, r *http.Request, name
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// GetStream A stream's settings, totals and weights
+// GetStream A stream's settings, totals and strongest weights
 // (GET /streams/{name})
 func (_ Unimplemented) GetStream(w http.ResponseWriter, r *http.Request, name NamePath) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
-// CreateStream Make a stream
+// ChangeStream Add classes to a stream, or change what it keeps
+// (PATCH /streams/{name})
+func (_ Unimplemented) ChangeStream(w http.ResponseWriter, r *http.Request, name NamePath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// CreateStream Make a stream, or copy one
 // (PUT /streams/{name})
 func (_ Unimplemented) CreateStream(w http.ResponseWriter, r *http.Request, name NamePath) {
 	w.WriteHeader(http.StatusNotImplemented)
@@ -6403,6 +8824,12 @@ func (_ Unimplemented) StreamRegret(w http.ResponseWriter, r *http.Request, name
 // StreamRounds Export a stream's rounds
 // (GET /streams/{name}/rounds)
 func (_ Unimplemented) StreamRounds(w http.ResponseWriter, r *http.Request, name NamePath) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// StreamWeights A stream's weights, strongest first
+// (GET /streams/{name}/weights)
+func (_ Unimplemented) StreamWeights(w http.ResponseWriter, r *http.Request, name NamePath, params StreamWeightsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -6502,6 +8929,32 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 		return
 	}
 
+	// ------------- Optional query parameter "successes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "successes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "successes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "trials" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "trials"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "trials", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "id" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -6528,6 +8981,19 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 		return
 	}
 
+	// ------------- Optional query parameter "formula" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "formula"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "formula", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "terms" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
@@ -6537,6 +9003,19 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reference" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reference"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reference", Err: err})
 		}
 		return
 	}
@@ -6645,6 +9124,45 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 		return
 	}
 
+	// ------------- Optional query parameter "skip" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "na" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "na"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "na", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
+		}
+		return
+	}
+
 	headers := r.Header
 
 	// ------------- Optional header parameter "Prefer" -------------
@@ -6668,6 +9186,359 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.Audit(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// Fit operation middleware
+func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params FitParams
+
+	// ------------- Optional query parameter "a" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "a"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "a", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "fitted" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fitted", r.URL.Query(), &params.Fitted, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "fitted"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "fitted", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "tolerance" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "tolerance"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "tolerance", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "timeout" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "timeout"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "timeout", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "seed" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "seed"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "seed", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "label" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "label"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "label", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "successes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "successes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "successes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "trials" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "trials"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "trials", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "id" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "formula" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "formula"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "formula", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "terms" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reference" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reference"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reference", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "classes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "classes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "classes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ignore" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ignore"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ignore", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "categorical" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "categorical"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "categorical", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "intercept" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "intercept"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "intercept", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "fold_case" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "fold_case"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "fold_case", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "missing" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "missing"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "missing", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "delimiter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "delimiter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "delimiter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "decimal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "skip" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "na" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "na"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "na", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Prefer" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Prefer")]; found {
+		var Prefer PreferHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Prefer", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Prefer", valueList[0], &Prefer, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Prefer", Err: err})
+			return
+		}
+
+		params.Prefer = &Prefer
+
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.Fit(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -6757,6 +9628,20 @@ func (siw *ServerInterfaceWrapper) Metrics(w http.ResponseWriter, r *http.Reques
 	handler.ServeHTTP(w, r)
 }
 
+// StreamMetrics operation middleware
+func (siw *ServerInterfaceWrapper) StreamMetrics(w http.ResponseWriter, r *http.Request) {
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StreamMetrics(w, r)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // Specification operation middleware
 func (siw *ServerInterfaceWrapper) Specification(w http.ResponseWriter, r *http.Request) {
 
@@ -6832,6 +9717,45 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 		return
 	}
 
+	// ------------- Optional query parameter "text" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "text", r.URL.Query(), &params.Text, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "text"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "text", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "experts" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "experts", r.URL.Query(), &params.Experts, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "experts"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "experts", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "ordered" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "ordered", r.URL.Query(), &params.Ordered, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "ordered"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "ordered", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "tolerance" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
@@ -6871,6 +9795,19 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 		return
 	}
 
+	// ------------- Optional query parameter "count" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "id" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -6880,6 +9817,19 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "id"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "id", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "formula" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "formula"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "formula", Err: err})
 		}
 		return
 	}
@@ -6999,6 +9949,66 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
 		}
 		return
+	}
+
+	// ------------- Optional query parameter "skip" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "na" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "na"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "na", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
+		}
+		return
+	}
+
+	headers := r.Header
+
+	// ------------- Optional header parameter "Idempotency-Key" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("Idempotency-Key")]; found {
+		var IdempotencyKey IdempotencyKeyHeader
+		n := len(valueList)
+		if n != 1 {
+			siw.ErrorHandlerFunc(w, r, &TooManyValuesForParamError{ParamName: "Idempotency-Key", Count: n})
+			return
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "Idempotency-Key", valueList[0], &IdempotencyKey, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "Idempotency-Key", Err: err})
+			return
+		}
+
+		params.IdempotencyKey = &IdempotencyKey
+
 	}
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -7061,6 +10071,19 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "a" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "a"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "a", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "tolerance" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
@@ -7126,6 +10149,32 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "successes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "successes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "successes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "trials" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "trials"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "trials", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "id" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -7139,6 +10188,19 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "formula" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "formula"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "formula", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "terms" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
@@ -7148,6 +10210,19 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reference" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reference"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reference", Err: err})
 		}
 		return
 	}
@@ -7252,6 +10327,45 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "skip" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "na" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "na"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "na", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
 		}
 		return
 	}
@@ -7310,6 +10424,45 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "code" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "code", r.URL.Query(), &params.Code, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "code"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "code", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "keep" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "keep", r.URL.Query(), &params.Keep, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "keep"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "keep", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "main_effects" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "main_effects", r.URL.Query(), &params.MainEffects, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "main_effects"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "main_effects", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "tolerance" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
@@ -7375,6 +10528,32 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "successes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "successes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "successes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "trials" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "trials"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "trials", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "id" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -7388,6 +10567,19 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 		return
 	}
 
+	// ------------- Optional query parameter "formula" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "formula"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "formula", Err: err})
+		}
+		return
+	}
+
 	// ------------- Optional query parameter "terms" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
@@ -7397,6 +10589,19 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "terms"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "terms", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "reference" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "reference"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "reference", Err: err})
 		}
 		return
 	}
@@ -7501,6 +10706,45 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "skip" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "na" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "na"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "na", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
 		}
 		return
 	}
@@ -7586,6 +10830,19 @@ func (siw *ServerInterfaceWrapper) ListStreams(w http.ResponseWriter, r *http.Re
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params ListStreamsParams
+
+	// ------------- Optional query parameter "contains" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "contains", r.URL.Query(), &params.Contains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "contains"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "contains", Err: err})
+		}
+		return
+	}
 
 	// ------------- Optional query parameter "after" -------------
 
@@ -7676,6 +10933,32 @@ func (siw *ServerInterfaceWrapper) GetStream(w http.ResponseWriter, r *http.Requ
 	handler.ServeHTTP(w, r)
 }
 
+// ChangeStream operation middleware
+func (siw *ServerInterfaceWrapper) ChangeStream(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name NamePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.ChangeStream(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
 // CreateStream operation middleware
 func (siw *ServerInterfaceWrapper) CreateStream(w http.ResponseWriter, r *http.Request) {
 
@@ -7746,6 +11029,19 @@ func (siw *ServerInterfaceWrapper) StreamRegret(w http.ResponseWriter, r *http.R
 		return
 	}
 
+	// ------------- Optional query parameter "last" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "last", r.URL.Query(), &params.Last, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "last"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "last", Err: err})
+		}
+		return
+	}
+
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.StreamRegret(w, r, name, params)
 	}))
@@ -7774,6 +11070,61 @@ func (siw *ServerInterfaceWrapper) StreamRounds(w http.ResponseWriter, r *http.R
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.StreamRounds(w, r, name)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// StreamWeights operation middleware
+func (siw *ServerInterfaceWrapper) StreamWeights(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// ------------- Path parameter "name" -------------
+	var name NamePath
+
+	err = runtime.BindStyledParameterWithOptions("simple", "name", chi.URLParam(r, "name"), &name, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: r.URL.RawPath == ""})
+	if err != nil {
+		siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "name", Err: err})
+		return
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params StreamWeightsParams
+
+	// ------------- Optional query parameter "offset" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "offset", r.URL.Query(), &params.Offset, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "offset"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "offset", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "limit"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "limit", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.StreamWeights(w, r, name, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -7901,6 +11252,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Post(options.BaseURL+"/regret", wrapper.Regret)
 	})
 	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/fit", wrapper.Fit)
+	})
+	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/select", wrapper.Select)
 	})
 	r.Group(func(r chi.Router) {
@@ -7922,7 +11276,13 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 		r.Get(options.BaseURL+"/streams/{name}", wrapper.GetStream)
 	})
 	r.Group(func(r chi.Router) {
+		r.Patch(options.BaseURL+"/streams/{name}", wrapper.ChangeStream)
+	})
+	r.Group(func(r chi.Router) {
 		r.Put(options.BaseURL+"/streams/{name}", wrapper.CreateStream)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/streams/{name}/weights", wrapper.StreamWeights)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/streams/{name}/regret", wrapper.StreamRegret)
@@ -7944,6 +11304,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/metrics", wrapper.Metrics)
+	})
+	r.Group(func(r chi.Router) {
+		r.Get(options.BaseURL+"/metrics/streams", wrapper.StreamMetrics)
 	})
 	r.Group(func(r chi.Router) {
 		r.Get(options.BaseURL+"/openapi.yaml", wrapper.Specification)
