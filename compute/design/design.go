@@ -22,6 +22,8 @@ type Design struct {
 	// Cells is the number of distinct rows that are left.
 	Cells int
 	Rank  int
+	// Penalty is the a of [Penalised], or 0 for the plain regret.
+	Penalty float64
 	// Groups span linearly independent spaces.
 	Groups []Group
 	// Snapped describes the near equalities and dependences read as exact.
@@ -47,6 +49,9 @@ type Group struct {
 	// integer lattice, or is nil where there are none. They are a linear map of
 	// Rows, chosen to make each Σ count × |coordinate| small.
 	Lattice [][]int64
+	// Penalty is the a of a‖θ‖², or 0 for the plain regret. With one, Rows are
+	// the features under a rotation, and are not rescaled.
+	Penalty float64
 
 	source source
 }

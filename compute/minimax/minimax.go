@@ -22,6 +22,9 @@ const (
 	// Asymptotic is parameters/2 × ln(rounds/2π) + ln volume, which the regret
 	// approaches as every count grows.
 	Asymptotic Method = "asymptotic"
+	// Bounded marks a result with no estimate behind it: a guess inside the
+	// proven bracket, with an error that reaches both ends. It cannot be asked for.
+	Bounded Method = "bounds"
 )
 
 const (
