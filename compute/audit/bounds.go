@@ -8,8 +8,8 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/hindsight"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/logspace"
-	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -50,9 +50,9 @@ func tableBounds(ctx context.Context, exec compute.Executor, rows hindsight.Labe
 		}
 	}
 	for j, largest := range units {
-		units[j] = triangle.Unit(max(largest, root))
+		units[j] = linalg.Unit(max(largest, root))
 	}
-	factor, err := triangle.Of(ctx, exec, rows.Len(), rows.Dimension, func(i int, row []float64) {
+	factor, err := linalg.QROf(ctx, exec, rows.Len(), rows.Dimension, func(i int, row []float64) {
 		vec.Mul(row, rows.Row(i), units)
 		vec.Scale(row, math.Sqrt(vec.Sum(rows.Masses[i*rows.Classes:][:rows.Classes])), row)
 	})
@@ -69,7 +69,7 @@ func tableBounds(ctx context.Context, exec compute.Executor, rows hindsight.Labe
 		squares[j] = logSquare(square, j)
 	}
 	addIdentity := func() (logDet float64) {
-		identity := triangle.New(rows.Dimension)
+		identity := linalg.NewQR(rows.Dimension)
 		for j, unit := range units {
 			identity.Row(j)[j] = root * unit
 		}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/regretd/regretd/compute/design"
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 )
 
 // surelyIndependent is the share of a column that, left unexplained by earlier
@@ -17,7 +17,7 @@ const surelyIndependent = 1e-7
 // the minimax regret uses. That rule is exact and slow, so it is first given only
 // the columns that take part in a near dependence which is not plain. If it
 // confirms every one of those dependences, the other columns cannot matter.
-func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis triangle.Basis, units []float64) ([]bool, error) {
+func (l Labelled) aliasedColumns(ctx context.Context, rows []int, basis linalg.Basis, units []float64) ([]bool, error) {
 	doubtful, involved := make([]bool, l.Dimension), make([]bool, l.Dimension)
 	for j, length := range basis.Lengths {
 		if err := ctx.Err(); err != nil {

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -85,7 +85,7 @@ func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty fl
 	if err := table.check(penalty); err != nil {
 		return Fit{}, err
 	}
-	if table.Len() <= triangle.BlockRows && table.Dimension*table.Classes <= smallParameters {
+	if table.Len() <= linalg.BlockRows && table.Dimension*table.Classes <= smallParameters {
 		exec = compute.Serial
 	} else {
 		release, err := exec.Reserve(ctx, table.fitBytes())
@@ -182,9 +182,9 @@ func newHindsight(ctx context.Context, exec compute.Executor, table Labelled, di
 		weights: make([]float64, dimension*(table.Classes-1)), floor: massFloor, rounds: vec.Sum(table.Masses),
 	}
 	used := table.observedRows()
-	h.blocks = make([]rowBlock, (len(used)+triangle.BlockRows-1)/triangle.BlockRows)
+	h.blocks = make([]rowBlock, (len(used)+linalg.BlockRows-1)/linalg.BlockRows)
 	h.each(func(index int, b *rowBlock) {
-		rows := used[index*triangle.BlockRows : min((index+1)*triangle.BlockRows, len(used))]
+		rows := used[index*linalg.BlockRows : min((index+1)*linalg.BlockRows, len(used))]
 		*b = newRowBlock(len(rows), dimension, h.classes)
 		for i, row := range rows {
 			encode(b.rows.Row(i), table.Row(row))

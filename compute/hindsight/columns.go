@@ -7,7 +7,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/twofold"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
@@ -75,7 +75,7 @@ func newCoordinateMap(ctx context.Context, exec compute.Executor, table Labelled
 			return nil, compute.Limitf("a column holds both %g and %g, and the limit on their ratio is %g: round its tiny values to 0",
 				r.least, r.largest, design.MaxSpread)
 		}
-		units[j] = triangle.Unit(max(r.largest, math.Sqrt(penalty)))
+		units[j] = linalg.Unit(max(r.largest, math.Sqrt(penalty)))
 	}
 	rounded := slices.ContainsFunc(ranges, func(r columnRange) bool { return r.rounded })
 	factor, err := table.outline(ctx, exec, rows, units, penalty, rounded)
@@ -112,28 +112,28 @@ func newCoordinateMap(ctx context.Context, exec compute.Executor, table Labelled
 // With a penalty that is the rows above the penalty's own. Without, a small row
 // decides ties as much as a large one, and undoing a dependence that only the
 // large ones have would magnify their rounding; so rounded rows are levelled.
-func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int, units []float64, penalty float64, rounded bool) (triangle.Factor, error) {
+func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int, units []float64, penalty float64, rounded bool) (linalg.QR, error) {
 	count := len(rows)
 	if penalty > 0 {
 		count += l.Dimension
 	}
-	return triangle.Of(ctx, exec, count, l.Dimension, func(i int, row []float64) {
+	return linalg.QROf(ctx, exec, count, l.Dimension, func(i int, row []float64) {
 		if j := i - len(rows); j >= 0 {
 			clear(row)
 			row[j] = math.Sqrt(penalty) * units[j]
 			return
 		}
 		if vec.Mul(row, l.Row(rows[i]), units); penalty == 0 && rounded {
-			vec.Scale(row, triangle.Unit(math.Sqrt(vec.Dot(row, row))), row)
+			vec.Scale(row, linalg.Unit(math.Sqrt(vec.Dot(row, row))), row)
 		}
 	})
 }
 
 // addRemainder adds the coordinate that is column j less its projection on the
 // earlier ones.
-func (c *coordinateMap) addRemainder(basis triangle.Basis, j int, units []float64, ranges []columnRange, penalty float64) {
+func (c *coordinateMap) addRemainder(basis linalg.Basis, j int, units []float64, ranges []columnRange, penalty float64) {
 	cancellation := basis.Gross[j] / max(basis.Lengths[j], tieTolerance*basis.Gross[j])
-	gain := 1 / triangle.Unit(cancellation)
+	gain := 1 / linalg.Unit(cancellation)
 	var terms []columnTerm
 	for column, factor := range basis.Vectors.Row(j) {
 		if factor == 0 {
@@ -192,7 +192,7 @@ func (c *coordinateMap) touchedBy(null nullBasis, classes int) []bool {
 	for _, direction := range null.directions {
 		for weight, change := range c.decode(direction.weights, classes) {
 			class, column := weight/c.transform.Rows, weight%c.transform.Rows
-			doubt := triangle.AbsDot(c.transform.Row(column), direction.doubts[class*c.transform.Cols:])
+			doubt := vec.AbsDot(c.transform.Row(column), direction.doubts[class*c.transform.Cols:])
 			touched[weight] = touched[weight] || math.Abs(change) > doubt
 		}
 	}

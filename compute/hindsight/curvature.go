@@ -2,8 +2,9 @@ package hindsight
 
 import (
 	"math"
+	"slices"
 
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -16,32 +17,37 @@ const (
 	partNumbers = 1 << 21
 	// partWork is the number of multiplications worth a chunk of their own.
 	partWork = 1 << 22
-	// stripHeight is the height of the strips that cover a matrix's upper triangle.
-	stripHeight = 8
 )
 
 // curvature returns a basis for the Hessian that the blocks' roots describe, with
 // the pinned parameters left out. It reports whether that matrix is well
 // conditioned. If it is not, the basis comes from the Hessian's square root,
 // which takes a few times as long and keeps twice the digits.
-func (h *hindsight) curvature(pinned []int) (basis triangle.Basis, sound bool) {
-	if factor := h.hessian(); h.err == nil {
-		for _, parameter := range pinned {
-			clear(factor.Row(parameter))
-		}
-		if clearColumns(factor, pinned); factor.Cholesky() {
-			basis = factor.Basis(max(wellConditioned, h.tolerance), h.nested)
-			if len(dependentParameters(basis)) == len(pinned) {
-				return basis, true
-			}
-		}
+func (h *hindsight) curvature(pinned []int) (basis linalg.Basis, sound bool) {
+	basis = h.hessianBasis(pinned, 0, max(wellConditioned, h.tolerance))
+	if len(dependentParameters(basis)) == len(pinned) {
+		return basis, true
 	}
 	factor := h.hessianRoot()
 	clearColumns(factor, pinned)
 	return factor.Basis(h.tolerance, h.nested), false
 }
 
-func clearColumns(factor triangle.Factor, columns []int) {
+// hessianBasis factors the Hessian itself, with its diagonal raised by a share.
+func (h *hindsight) hessianBasis(pinned []int, share, tolerance float64) linalg.Basis {
+	hessian, size := h.hessian(), len(h.weights)
+	for i := range size {
+		hessian[softmax.Packed(i, i)] *= 1 + share
+		for _, j := range pinned {
+			hessian[softmax.Packed(max(i, j), min(i, j))] = 0
+		}
+	}
+	var cholesky linalg.Cholesky
+	cholesky.Factor(hessian, size)
+	return cholesky.QR().Basis(tolerance, h.nested)
+}
+
+func clearColumns(factor linalg.QR, columns []int) {
 	for i := range factor.Rows {
 		for _, column := range columns {
 			factor.Row(i)[column] = 0
@@ -49,7 +55,7 @@ func clearColumns(factor triangle.Factor, columns []int) {
 	}
 }
 
-func dependentParameters(basis triangle.Basis) (parameters []int) {
+func dependentParameters(basis linalg.Basis) (parameters []int) {
 	for parameter, length := range basis.Lengths {
 		if length == 0 {
 			parameters = append(parameters, parameter)
@@ -65,15 +71,15 @@ type pairSums struct {
 	parts, pairs, dimension int
 }
 
-func (s pairSums) of(part, k, l int) triangle.Factor {
+func (s pairSums) of(part, k, l int) linalg.QR {
 	square := s.dimension * s.dimension
 	start := (part*s.pairs + k*(k-1)/2 + l) * square
-	return triangle.Factor{Matrix: vec.Dense(s.numbers[start:start+square], s.dimension, s.dimension)}
+	return linalg.QR{Matrix: vec.Dense(s.numbers[start:start+square], s.dimension, s.dimension)}
 }
 
 // sumPairs calls add with each block and each pair of classes that has weight on
 // its rows. Add may overwrite weights and scratch, which has the shape of columns.
-func (h *hindsight) sumPairs(add func(sum triangle.Factor, b *rowBlock, weights []float64, scratch vec.Matrix)) pairSums {
+func (h *hindsight) sumPairs(add func(sum linalg.QR, b *rowBlock, weights []float64, scratch vec.Matrix)) pairSums {
 	s := pairSums{pairs: h.classes * (h.classes - 1) / 2, dimension: h.dimension}
 	numbers, size := s.pairs*h.dimension*h.dimension, 0
 	for i := range h.blocks {
@@ -103,46 +109,33 @@ func (b *rowBlock) weigh(dst vec.Matrix, weights []float64) {
 	}
 }
 
-// hessian returns the upper triangle of the Hessian, not yet factored.
-func (h *hindsight) hessian() triangle.Factor {
-	n := h.dimension
-	sums := h.sumPairs(func(sum triangle.Factor, b *rowBlock, weights []float64, weighted vec.Matrix) {
+// hessian returns the packed Hessian.
+func (h *hindsight) hessian() []float64 {
+	sums := h.sumPairs(func(sum linalg.QR, b *rowBlock, weights []float64, weighted vec.Matrix) {
 		b.weigh(weighted, weights)
-		for top := 0; top < n; top += stripHeight {
-			height := min(stripHeight, n-top)
-			vec.MatMulAdd(
-				vec.Matrix{Data: sum.Data[top*n+top:], Rows: height, Cols: n - top, Stride: n},
-				vec.Dense(weighted.Data[top*b.size:], height, b.size),
-				vec.Matrix{Data: b.rows.Data[top:], Rows: b.size, Cols: n - top, Stride: n})
-		}
+		vec.AddGram(sum.Data, vectorsOf(weighted), vectorsOf(b.columns))
 	})
-	hessian := triangle.New(len(h.weights))
+	size := softmax.Triangle(h.dimension)
+	pairs := make([]float64, sums.pairs*size)
 	for k := 1; k < h.classes; k++ {
 		for l := range k {
-			sum := sums.of(0, k, l)
-			for part := 1; part < sums.parts; part++ {
-				vec.Add(sum.Data, sum.Data, sums.of(part, k, l).Data)
-			}
-			for i := range n {
-				for j := i; j < n; j++ {
-					value, own, other := sum.Data[i*n+j], (k-1)*n, (l-1)*n
-					hessian.Row(own + i)[own+j] += value
-					if l > 0 {
-						hessian.Row(other + i)[other+j] += value
-						hessian.Row(other + i)[own+j] = -value
-						hessian.Row(other + j)[own+i] = -value
-					}
-				}
+			pair := pairs[softmax.Packed(k-1, l)*size:][:size]
+			for part := range sums.parts {
+				vec.Add(pair, pair, sums.of(part, k, l).Data)
 			}
 		}
 	}
-	return hessian
+	return softmax.AssembleFisher(nil, pairs, h.dimension, h.classes, 1)
+}
+
+func vectorsOf(m vec.Matrix) [][]float64 {
+	return slices.Collect(slices.Chunk(m.Data[:m.Rows*m.Cols], m.Cols))
 }
 
 // hessianRoot returns the factor of the Hessian without forming it.
-func (h *hindsight) hessianRoot() triangle.Factor {
+func (h *hindsight) hessianRoot() linalg.QR {
 	n := h.dimension
-	sums := h.sumPairs(func(sum triangle.Factor, b *rowBlock, weights []float64, weighted vec.Matrix) {
+	sums := h.sumPairs(func(sum linalg.QR, b *rowBlock, weights []float64, weighted vec.Matrix) {
 		vec.Sqrt(weights, weights)
 		b.weigh(weighted, weights)
 		sum.Absorb(weighted)
@@ -166,13 +159,13 @@ func (h *hindsight) hessianRoot() triangle.Factor {
 			}
 		}
 	}
-	factor, err := triangle.Of(h.ctx, h.exec, len(rows), len(h.weights), func(i int, dst []float64) {
+	factor, err := linalg.QROf(h.ctx, h.exec, len(rows), len(h.weights), func(i int, dst []float64) {
 		r := rows[i]
 		softmax.Contrast(dst, sums.of(0, r.k, r.l).Row(r.i), r.k, r.l)
 	})
 	if err != nil {
 		h.err = err
-		return triangle.New(len(h.weights))
+		return linalg.NewQR(len(h.weights))
 	}
 	return factor
 }

@@ -7,7 +7,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -113,14 +113,11 @@ const (
 // but need no square root of the Hessian, however ill conditioned it is.
 func (h *hindsight) approach() {
 	for range maxSteps {
-		gradient, factor := h.gradient(), h.hessian()
-		for j := range factor.Rows {
-			factor.Row(j)[j] *= 1 + damping
-		}
-		if h.err != nil || !factor.Cholesky() {
+		gradient := h.gradient()
+		step, decrement := h.stepIn(h.hessianBasis(nil, damping, 0), gradient, true)
+		if h.err != nil {
 			return
 		}
-		step, decrement := h.stepIn(factor.Basis(0, false), gradient, true)
 		spread := h.aim(step)
 		length := h.search(decrement, spread)
 		if h.advance(step, length); decrement < flatGain*max(1, h.rounds*1e-6) || length*spread < driftingMove {
@@ -146,7 +143,7 @@ func (h *hindsight) newtonStep() (step []float64, decrement float64, sound bool)
 	return step, decrement, sound
 }
 
-func (h *hindsight) stepIn(basis triangle.Basis, gradient []float64, sound bool) (step []float64, decrement float64) {
+func (h *hindsight) stepIn(basis linalg.Basis, gradient []float64, sound bool) (step []float64, decrement float64) {
 	var gross []float64
 	if !sound {
 		gross = h.grossGradient()
@@ -156,7 +153,7 @@ func (h *hindsight) stepIn(basis triangle.Basis, gradient []float64, sound bool)
 		vector := basis.Vectors.Row(j)[:j+1]
 		slope := vec.Dot(vector, gradient)
 		// Where curvature is slight, a slope that is only rounding would make a wild step.
-		if length == 0 || !sound && math.Abs(slope) <= relativeRounding*triangle.AbsDot(vector, gross) {
+		if length == 0 || !sound && math.Abs(slope) <= relativeRounding*vec.AbsDot(vector, gross) {
 			continue
 		}
 		vec.Axpy(step[:j+1], -slope/length/length, vector)

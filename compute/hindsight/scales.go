@@ -7,7 +7,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/triangle"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -90,7 +89,7 @@ func (h *hindsight) checkLastStep() {
 // hidesStep reports whether the rounding of the slope along a vector could hide a
 // fall in the loss, or a step too long to prove that the minimum is near.
 func (h *hindsight) hidesStep(vector []float64, length float64, gross []float64) bool {
-	doubt := relativeRounding * triangle.AbsDot(vector, gross) / length
+	doubt := relativeRounding * vec.AbsDot(vector, gross) / length
 	if doubt*doubt > hiddenFall {
 		return true
 	}

@@ -8,7 +8,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -110,7 +110,7 @@ func (h *hindsight) nullSpace() (null nullBasis) {
 }
 
 // nullDirection returns the vector of a dependent parameter, which it rescales.
-func (h *hindsight) nullDirection(basis triangle.Basis, sensitivity []float64, parameter int) weightChange {
+func (h *hindsight) nullDirection(basis linalg.Basis, sensitivity []float64, parameter int) weightChange {
 	direction := weightChange{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
 	scale := 1 / floats.Norm(direction.weights, math.Inf(1))
 	vec.Scale(direction.weights, scale, direction.weights)
@@ -143,7 +143,7 @@ func (h *hindsight) margins(direction weightChange) []suspectCell {
 				if cell < b.size {
 					return 0
 				}
-				return triangle.AbsDot(b.rows.Row(i), direction.doubts[(cell/b.size-1)*h.dimension:])
+				return vec.AbsDot(b.rows.Row(i), direction.doubts[(cell/b.size-1)*h.dimension:])
 			}
 			anchorDoubt := doubt(anchor)
 			for cell := i; cell < len(b.stage); cell += b.size {
@@ -236,7 +236,7 @@ func (h *hindsight) findEscape(null nullBasis, everyCell bool) (direction weight
 			h.err = err
 			break
 		}
-		if h.clear(trial, func(i int) bool { return smaller.blocks[i/triangle.BlockRows].stage[i%triangle.BlockRows] <= 0 }) {
+		if h.clear(trial, func(i int) bool { return smaller.blocks[i/linalg.BlockRows].stage[i%linalg.BlockRows] <= 0 }) {
 			break
 		}
 		factors = smaller.finiteWeights()

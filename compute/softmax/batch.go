@@ -68,7 +68,7 @@ func (b *Batch) Evaluate(weights []float64, steps Steps) {
 		b.addCells(start, min(start+block, cells), weights, lanes, steps)
 	}
 	if steps&Fisher != 0 {
-		b.assembleFisher(lanes)
+		b.Fisher = AssembleFisher(b.Fisher, b.pairs, m.Dimension, m.Classes, lanes)
 	}
 }
 
@@ -135,22 +135,22 @@ func (b *Batch) outerProducts(start, end int) vec.Matrix {
 	return outer
 }
 
-// assembleFisher uses diag p − ppᵀ = Σ_{l<k} p_k p_l (e_k − e_l)(e_k − e_l)ᵀ,
+// AssembleFisher returns the Fisher information, in dst's memory or in that of pairs,
+// from Σ_j T_j p_jk p_jl a_j a_jᵀ for each pair of classes l < k.
+// It uses diag p − ppᵀ = Σ_{l<k} p_k p_l (e_k − e_l)(e_k − e_l)ᵀ,
 // which has no 1 − p to cancel.
-func (b *Batch) assembleFisher(lanes int) {
-	m := &b.model
-	if m.Classes == 2 {
-		b.Fisher = b.pairs
-		return
+func AssembleFisher(dst, pairs []float64, dimension, classes, lanes int) []float64 {
+	if classes == 2 {
+		return pairs
 	}
-	b.Fisher = zeroed(b.Fisher, Triangle(m.Parameters())*lanes)
+	dst = zeroed(dst, Triangle(dimension*(classes-1))*lanes)
 	entry := func(k, i, l, j int) []float64 {
-		return b.Fisher[Packed((k-1)*m.Dimension+i, (l-1)*m.Dimension+j)*lanes:][:lanes]
+		return dst[Packed((k-1)*dimension+i, (l-1)*dimension+j)*lanes:][:lanes]
 	}
-	pair := b.pairs
-	for k := 1; k < m.Classes; k++ {
+	pair := pairs
+	for k := 1; k < classes; k++ {
 		for l := range k {
-			for i := range m.Dimension {
+			for i := range dimension {
 				for j := range i + 1 {
 					vec.Axpy(entry(k, i, k, j), 1, pair)
 					if l > 0 {
@@ -163,4 +163,5 @@ func (b *Batch) assembleFisher(lanes int) {
 			}
 		}
 	}
+	return dst
 }

@@ -8,6 +8,8 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/floats/scalar"
 	"gonum.org/v1/gonum/mat"
+
+	"github.com/regretd/regretd/compute/internal/linalg"
 )
 
 func normals(random *rand.Rand, n int) []float64 {
@@ -63,7 +65,7 @@ func TestEvaluateAndCholeskyMatchTheDefinition(t *testing.T) {
 	for range 60 {
 		m := randomModel(random, 8+random.IntN(90), 1+random.IntN(4), 2+random.IntN(3))
 		batch, size := NewBatch(m), m.Parameters()
-		for _, lanes := range []int{1 + random.IntN(70), 1 + random.IntN(70)} {
+		for _, lanes := range []int{1, 1 + random.IntN(70)} {
 			weights, solved, logDets := normals(random, size*lanes), normals(random, size*lanes), make([]float64, lanes)
 			lane := random.IntN(lanes)
 			logPartition, mean, fisher := byDefinition(m, oneLane(weights, lane, lanes))
@@ -81,7 +83,7 @@ func TestEvaluateAndCholeskyMatchTheDefinition(t *testing.T) {
 			if err := want.SolveVec(fisher, mat.NewVecDense(size, oneLane(solved, lane, lanes))); err != nil {
 				t.Fatal(err)
 			}
-			var factor Cholesky
+			var factor linalg.Cholesky
 			factor.Factor(batch.Fisher, size)
 			factor.Forward(solved)
 			factor.Backward(solved)

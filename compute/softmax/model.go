@@ -3,8 +3,15 @@ package softmax
 import (
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
+
+// Triangle returns the number of entries in a packed matrix of the given size.
+func Triangle(size int) int { return linalg.Triangle(size) }
+
+// Packed returns the place of entry (i, j), j ≤ i, in a packed matrix.
+func Packed(i, j int) int { return linalg.Packed(i, j) }
 
 // A Model is a set of rows with their rounds. Nothing in this package changes it.
 type Model struct {

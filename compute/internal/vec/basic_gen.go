@@ -275,6 +275,31 @@ func dotPortable(a []float64, b []float64) float64 {
 	return total
 }
 
+// AbsDot returns Σ |a| · b.
+func AbsDot(a []float64, b []float64) float64 {
+	if len(a) == 0 {
+		return 0
+	}
+	_ = b[len(a)-1]
+	if useAVX2 {
+		return absDotAVX2(len(a), &a[0], &b[0])
+	} else {
+		return absDotPortable(a, b)
+	}
+}
+
+func absDotPortable(a []float64, b []float64) float64 {
+	total := 0.0
+	for i := range a {
+		v0 := a[i]
+		v1 := math.Abs(v0)
+		v2 := b[i]
+		v3 := v1 * v2
+		total += v3
+	}
+	return total
+}
+
 // Sum returns Σ x.
 func Sum(x []float64) float64 {
 	if len(x) == 0 {

@@ -41,4 +41,7 @@ func axpyAVX2(length int, dst *float64, factor float64, x *float64)
 func dotAVX2(length int, a *float64, b *float64) float64
 
 //go:noescape
+func absDotAVX2(length int, a *float64, b *float64) float64
+
+//go:noescape
 func sumAVX2(length int, x *float64) float64

@@ -1224,6 +1224,88 @@ done:
 	VZEROUPPER
 	RET
 
+// func absDotAVX2(length int, a *float64, b *float64) float64
+// Requires: AVX, AVX2
+TEXT ·absDotAVX2(SB), NOSPLIT, $0-32
+	MOVQ   length+0(FP), CX
+	MOVQ   a+8(FP), DX
+	MOVQ   b+16(FP), BX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	XORQ   AX, AX
+
+by4:
+	CMPQ    CX, $0x00000010
+	JL      by4Done
+	VMOVUPD (DX)(AX*1), Y4
+	VMOVUPD 32(DX)(AX*1), Y5
+	VMOVUPD 64(DX)(AX*1), Y6
+	VMOVUPD 96(DX)(AX*1), Y7
+	VANDPD  constant39<>+0(SB), Y4, Y4
+	VANDPD  constant39<>+0(SB), Y5, Y5
+	VANDPD  constant39<>+0(SB), Y6, Y6
+	VANDPD  constant39<>+0(SB), Y7, Y7
+	VMOVUPD (BX)(AX*1), Y8
+	VMOVUPD 32(BX)(AX*1), Y9
+	VMOVUPD 64(BX)(AX*1), Y10
+	VMOVUPD 96(BX)(AX*1), Y11
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y9, Y5, Y5
+	VMULPD  Y10, Y6, Y6
+	VMULPD  Y11, Y7, Y7
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x00000010, CX
+	JMP     by4
+
+by4Done:
+by1:
+	CMPQ    CX, $0x00000004
+	JL      by1Done
+	VMOVUPD (DX)(AX*1), Y4
+	VANDPD  constant39<>+0(SB), Y4, Y4
+	VMOVUPD (BX)(AX*1), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	ADDQ    $0x00000020, AX
+	SUBQ    $0x00000004, CX
+	JMP     by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constant17<>+0(SB), Y4, Y4
+	VMASKMOVPD   (DX)(AX*1), Y4, Y5
+	VANDPD       constant39<>+0(SB), Y5, Y5
+	VMASKMOVPD   (BX)(AX*1), Y4, Y6
+	VMULPD       Y6, Y5, Y5
+	VANDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y0, Y0
+
+done:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X1
+	VHADDPD      X1, X1, X1
+	VMOVSD       X1, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA constant39<>+0(SB)/8, $0x7fffffffffffffff
+DATA constant39<>+8(SB)/8, $0x7fffffffffffffff
+DATA constant39<>+16(SB)/8, $0x7fffffffffffffff
+DATA constant39<>+24(SB)/8, $0x7fffffffffffffff
+GLOBL constant39<>(SB), RODATA|NOPTR, $32
+
 // func sumAVX2(length int, x *float64) float64
 // Requires: AVX, AVX2
 TEXT ·sumAVX2(SB), NOSPLIT, $0-24

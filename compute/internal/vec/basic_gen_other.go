@@ -28,4 +28,6 @@ func axpyAVX2(length int, dst *float64, factor float64, x *float64) { panic("vec
 
 func dotAVX2(length int, a *float64, b *float64) float64 { panic("vec: no AVX2") }
 
+func absDotAVX2(length int, a *float64, b *float64) float64 { panic("vec: no AVX2") }
+
 func sumAVX2(length int, x *float64) float64 { panic("vec: no AVX2") }

@@ -88,6 +88,66 @@ func logisticOfOddsPortable(logSum []float64, mean []float64, variance []float64
 	}
 }
 
+// TwoClasses sets logSum = ln(1 + eᶻ) and the probabilities of the logits 0 and z, given the TailOdds of z.
+func TwoClasses(logSum []float64, first []float64, second []float64, z []float64, odds []float64) {
+	if len(logSum) == 0 {
+		return
+	}
+	_ = first[len(logSum)-1]
+	_ = second[len(logSum)-1]
+	_ = z[len(logSum)-1]
+	_ = odds[len(logSum)-1]
+	if useAVX2 {
+		twoClassesAVX2(len(logSum), &logSum[0], &first[0], &second[0], &z[0], &odds[0])
+	} else {
+		twoClassesPortable(logSum, first, second, z, odds)
+	}
+}
+
+func twoClassesPortable(logSum []float64, first []float64, second []float64, z []float64, odds []float64) {
+	for i := range logSum {
+		v1 := z[i]
+		v2 := max(float64(0), v1)
+		v3 := odds[i]
+		v4 := math.Log1p(v3)
+		v5 := v2 + v4
+		v7 := v1 < float64(0)
+		v10 := v3 + float64(1)
+		v11 := float64(1) / v10
+		v12 := v3 * v11
+		v13 := pick(v7, v11, v12)
+		v14 := pick(v7, v12, v11)
+		logSum[i] = v5
+		first[i] = v13
+		second[i] = v14
+	}
+}
+
+// AddSquaredDifference adds (a − b)² to dst.
+func AddSquaredDifference(dst []float64, a []float64, b []float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = a[len(dst)-1]
+	_ = b[len(dst)-1]
+	if useAVX2 {
+		addSquaredDifferenceAVX2(len(dst), &dst[0], &a[0], &b[0])
+	} else {
+		addSquaredDifferencePortable(dst, a, b)
+	}
+}
+
+func addSquaredDifferencePortable(dst []float64, a []float64, b []float64) {
+	for i := range dst {
+		v0 := a[i]
+		v1 := b[i]
+		v2 := v0 - v1
+		v3 := dst[i]
+		v4 := v2*v2 + v3
+		dst[i] = v4
+	}
+}
+
 // ExpShifted sets x = e^(x − shift) and adds it to sum.
 func ExpShifted(x []float64, shift []float64, sum []float64) {
 	if len(x) == 0 {

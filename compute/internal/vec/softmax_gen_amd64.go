@@ -14,6 +14,12 @@ func tailOddsAVX2(length int, dst *float64, z *float64)
 func logisticOfOddsAVX2(length int, logSum *float64, mean *float64, variance *float64, z *float64, odds *float64)
 
 //go:noescape
+func twoClassesAVX2(length int, logSum *float64, first *float64, second *float64, z *float64, odds *float64)
+
+//go:noescape
+func addSquaredDifferenceAVX2(length int, dst *float64, a *float64, b *float64)
+
+//go:noescape
 func expShiftedAVX2(length int, x *float64, shift *float64, sum *float64)
 
 //go:noescape

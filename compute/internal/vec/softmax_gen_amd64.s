@@ -1041,6 +1041,280 @@ done:
 	VZEROUPPER
 	RET
 
+// func twoClassesAVX2(length int, logSum *float64, first *float64, second *float64, z *float64, odds *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·twoClassesAVX2(SB), NOSPLIT, $0-48
+	MOVQ length+0(FP), CX
+	MOVQ logSum+8(FP), DX
+	MOVQ first+16(FP), BX
+	MOVQ second+24(FP), SI
+	MOVQ z+32(FP), DI
+	MOVQ odds+40(FP), R8
+	XORQ AX, AX
+
+by2:
+	CMPQ        CX, $0x00000008
+	JL          by2Done
+	VMOVUPD     (DI)(AX*1), Y0
+	VMOVUPD     32(DI)(AX*1), Y1
+	VMOVUPD     constant0<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y2
+	VMOVUPD     constant0<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y3
+	VMOVUPD     (R8)(AX*1), Y4
+	VMOVUPD     32(R8)(AX*1), Y5
+	VADDPD      constant21<>+0(SB), Y4, Y6
+	VADDPD      constant21<>+0(SB), Y5, Y7
+	VDIVPD      Y6, Y4, Y6
+	VDIVPD      Y7, Y5, Y7
+	VMULPD      Y6, Y6, Y8
+	VMULPD      Y7, Y7, Y9
+	VMOVUPD     constant1<>+0(SB), Y10
+	VFMADD213PD constant22<>+0(SB), Y8, Y10
+	VMOVUPD     constant1<>+0(SB), Y11
+	VFMADD213PD constant22<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant23<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant23<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant24<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant24<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant25<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant25<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant26<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant26<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant27<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant27<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant28<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant28<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant29<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant29<>+0(SB), Y9, Y11
+	VMOVUPD     Y10, Y10
+	VFMADD213PD constant30<>+0(SB), Y8, Y10
+	VMOVUPD     Y11, Y11
+	VFMADD213PD constant30<>+0(SB), Y9, Y11
+	VMULPD      Y8, Y10, Y8
+	VMULPD      Y9, Y11, Y9
+	VADDPD      Y6, Y6, Y10
+	VADDPD      Y7, Y7, Y11
+	VMOVUPD     Y8, Y8
+	VFMADD213PD Y10, Y6, Y8
+	VMOVUPD     Y9, Y6
+	VFMADD213PD Y11, Y7, Y6
+	VADDPD      Y8, Y2, Y2
+	VADDPD      Y6, Y3, Y3
+	VCMPPD      $0x11, constant0<>+0(SB), Y0, Y0
+	VCMPPD      $0x11, constant0<>+0(SB), Y1, Y1
+	VADDPD      constant20<>+0(SB), Y4, Y6
+	VADDPD      constant20<>+0(SB), Y5, Y7
+	VMOVUPD     constant20<>+0(SB), Y8
+	VDIVPD      Y6, Y8, Y6
+	VMOVUPD     constant20<>+0(SB), Y8
+	VDIVPD      Y7, Y8, Y7
+	VMULPD      Y6, Y4, Y4
+	VMULPD      Y7, Y5, Y5
+	VBLENDVPD   Y0, Y6, Y4, Y8
+	VBLENDVPD   Y1, Y7, Y5, Y9
+	VBLENDVPD   Y0, Y4, Y6, Y0
+	VBLENDVPD   Y1, Y5, Y7, Y1
+	VMOVUPD     Y2, (DX)(AX*1)
+	VMOVUPD     Y8, (BX)(AX*1)
+	VMOVUPD     Y0, (SI)(AX*1)
+	VMOVUPD     Y3, 32(DX)(AX*1)
+	VMOVUPD     Y9, 32(BX)(AX*1)
+	VMOVUPD     Y1, 32(SI)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, CX
+	JMP         by2
+
+by2Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (DI)(AX*1), Y0
+	VMOVUPD     constant0<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y1
+	VMOVUPD     (R8)(AX*1), Y2
+	VADDPD      constant21<>+0(SB), Y2, Y3
+	VDIVPD      Y3, Y2, Y3
+	VMULPD      Y3, Y3, Y4
+	VMOVUPD     constant1<>+0(SB), Y5
+	VFMADD213PD constant22<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant23<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant24<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant25<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant26<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant27<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant28<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant29<>+0(SB), Y4, Y5
+	VMOVUPD     Y5, Y5
+	VFMADD213PD constant30<>+0(SB), Y4, Y5
+	VMULPD      Y4, Y5, Y4
+	VADDPD      Y3, Y3, Y5
+	VMOVUPD     Y4, Y4
+	VFMADD213PD Y5, Y3, Y4
+	VADDPD      Y4, Y1, Y1
+	VCMPPD      $0x11, constant0<>+0(SB), Y0, Y0
+	VADDPD      constant20<>+0(SB), Y2, Y3
+	VMOVUPD     constant20<>+0(SB), Y4
+	VDIVPD      Y3, Y4, Y3
+	VMULPD      Y3, Y2, Y2
+	VBLENDVPD   Y0, Y3, Y2, Y4
+	VBLENDVPD   Y0, Y2, Y3, Y0
+	VMOVUPD     Y1, (DX)(AX*1)
+	VMOVUPD     Y4, (BX)(AX*1)
+	VMOVUPD     Y0, (SI)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant31<>+0(SB), Y0, Y0
+	VMASKMOVPD   (DI)(AX*1), Y0, Y1
+	VMOVUPD      constant0<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VMASKMOVPD   (R8)(AX*1), Y0, Y3
+	VADDPD       constant21<>+0(SB), Y3, Y4
+	VDIVPD       Y4, Y3, Y4
+	VMULPD       Y4, Y4, Y5
+	VMOVUPD      constant1<>+0(SB), Y6
+	VFMADD213PD  constant22<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant23<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant24<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant25<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant26<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant27<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant28<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant29<>+0(SB), Y5, Y6
+	VMOVUPD      Y6, Y6
+	VFMADD213PD  constant30<>+0(SB), Y5, Y6
+	VMULPD       Y5, Y6, Y5
+	VADDPD       Y4, Y4, Y6
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  Y6, Y4, Y5
+	VADDPD       Y5, Y2, Y2
+	VCMPPD       $0x11, constant0<>+0(SB), Y1, Y1
+	VADDPD       constant20<>+0(SB), Y3, Y4
+	VMOVUPD      constant20<>+0(SB), Y5
+	VDIVPD       Y4, Y5, Y4
+	VMULPD       Y4, Y3, Y3
+	VBLENDVPD    Y1, Y4, Y3, Y5
+	VBLENDVPD    Y1, Y3, Y4, Y1
+	VMASKMOVPD   Y2, Y0, (DX)(AX*1)
+	VMASKMOVPD   Y5, Y0, (BX)(AX*1)
+	VMASKMOVPD   Y1, Y0, (SI)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+// func addSquaredDifferenceAVX2(length int, dst *float64, a *float64, b *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·addSquaredDifferenceAVX2(SB), NOSPLIT, $0-32
+	MOVQ length+0(FP), CX
+	MOVQ dst+8(FP), DX
+	MOVQ a+16(FP), BX
+	MOVQ b+24(FP), SI
+	XORQ AX, AX
+
+by4:
+	CMPQ        CX, $0x00000010
+	JL          by4Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     32(BX)(AX*1), Y1
+	VMOVUPD     64(BX)(AX*1), Y2
+	VMOVUPD     96(BX)(AX*1), Y3
+	VMOVUPD     (SI)(AX*1), Y4
+	VMOVUPD     32(SI)(AX*1), Y5
+	VMOVUPD     64(SI)(AX*1), Y6
+	VMOVUPD     96(SI)(AX*1), Y7
+	VSUBPD      Y4, Y0, Y0
+	VSUBPD      Y5, Y1, Y1
+	VSUBPD      Y6, Y2, Y2
+	VSUBPD      Y7, Y3, Y3
+	VMOVUPD     (DX)(AX*1), Y4
+	VMOVUPD     32(DX)(AX*1), Y5
+	VMOVUPD     64(DX)(AX*1), Y6
+	VMOVUPD     96(DX)(AX*1), Y7
+	VMOVUPD     Y0, Y8
+	VFMADD213PD Y4, Y0, Y8
+	VMOVUPD     Y1, Y0
+	VFMADD213PD Y5, Y1, Y0
+	VMOVUPD     Y2, Y1
+	VFMADD213PD Y6, Y2, Y1
+	VMOVUPD     Y3, Y2
+	VFMADD213PD Y7, Y3, Y2
+	VMOVUPD     Y8, (DX)(AX*1)
+	VMOVUPD     Y0, 32(DX)(AX*1)
+	VMOVUPD     Y1, 64(DX)(AX*1)
+	VMOVUPD     Y2, 96(DX)(AX*1)
+	ADDQ        $0x00000080, AX
+	SUBQ        $0x00000010, CX
+	JMP         by4
+
+by4Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     (SI)(AX*1), Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     (DX)(AX*1), Y1
+	VMOVUPD     Y0, Y2
+	VFMADD213PD Y1, Y0, Y2
+	VMOVUPD     Y2, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant31<>+0(SB), Y0, Y0
+	VMASKMOVPD   (BX)(AX*1), Y0, Y1
+	VMASKMOVPD   (SI)(AX*1), Y0, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMASKMOVPD   (DX)(AX*1), Y0, Y2
+	VMOVUPD      Y1, Y3
+	VFMADD213PD  Y2, Y1, Y3
+	VMASKMOVPD   Y3, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
 // func expShiftedAVX2(length int, x *float64, shift *float64, sum *float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·expShiftedAVX2(SB), NOSPLIT, $0-32

@@ -12,6 +12,14 @@ func logisticOfOddsAVX2(length int, logSum *float64, mean *float64, variance *fl
 	panic("vec: no AVX2")
 }
 
+func twoClassesAVX2(length int, logSum *float64, first *float64, second *float64, z *float64, odds *float64) {
+	panic("vec: no AVX2")
+}
+
+func addSquaredDifferenceAVX2(length int, dst *float64, a *float64, b *float64) {
+	panic("vec: no AVX2")
+}
+
 func expShiftedAVX2(length int, x *float64, shift *float64, sum *float64) { panic("vec: no AVX2") }
 
 func addLogInvertAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }

@@ -37,6 +37,7 @@ func init() {
 			k.set(dst, fma(k.slice("x"), factor, dst))
 		})
 		f.kernel("Dot", "returns Σ a · b.", func(k *kernel) { k.total = mul(k.slice("a"), k.slice("b")) })
+		f.kernel("AbsDot", "returns Σ |a| · b.", func(k *kernel) { k.total = mul(abs(k.slice("a")), k.slice("b")) })
 		f.kernel("Sum", "returns Σ x.", func(k *kernel) { k.total = k.slice("x") })
 	})
 }

@@ -16,6 +16,18 @@ func init() {
 			k.set(variance, mul(likely, unlikely))
 			k.set(mean, choose(less(z, constant(0)), unlikely, likely))
 		})
+		f.kernel("TwoClasses", "sets logSum = ln(1 + eᶻ) and the probabilities of the logits 0 and z, given the TailOdds of z.", func(k *kernel) {
+			logSum, first, second, z, odds := k.slice("logSum"), k.slice("first"), k.slice("second"), k.slice("z"), k.slice("odds")
+			likely := div(constant(1), add(odds, constant(1)))
+			unlikely, negative := mul(odds, likely), less(z, constant(0))
+			k.set(logSum, softplus(z, odds))
+			k.set(first, choose(negative, likely, unlikely))
+			k.set(second, choose(negative, unlikely, likely))
+		})
+		f.kernel("AddSquaredDifference", "adds (a − b)² to dst.", func(k *kernel) {
+			dst, difference := k.slice("dst"), sub(k.slice("a"), k.slice("b"))
+			k.set(dst, fma(difference, difference, dst))
+		})
 		f.kernel("ExpShifted", "sets x = e^(x − shift) and adds it to sum.", func(k *kernel) {
 			x, shift, sum := k.slice("x"), k.slice("shift"), k.slice("sum")
 			power := exp(sub(x, shift))

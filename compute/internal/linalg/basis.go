@@ -1,4 +1,4 @@
-package triangle
+package linalg
 
 import (
 	"math"
@@ -29,7 +29,7 @@ type Basis struct {
 // Basis consumes f. A column is dependent if its length is at most tolerance
 // times its gross length. If errors in A are not in proportion to each column, say
 // that they are shared, and every column counts as long as the longest.
-func (f Factor) Basis(tolerance float64, sharedErrors bool) Basis {
+func (f QR) Basis(tolerance float64, sharedErrors bool) Basis {
 	size := f.Rows
 	numbers := make([]float64, size*(size+3))
 	norms := numbers[2*size : 3*size]
@@ -48,7 +48,7 @@ func (f Factor) Basis(tolerance float64, sharedErrors bool) Basis {
 				vec.Axpy(vector[:k+1], -row[j]/row[k], b.Vectors.Row(k))
 			}
 		}
-		b.Gross[j] = AbsDot(vector, norms)
+		b.Gross[j] = vec.AbsDot(vector, norms)
 		if length := math.Abs(f.Row(j)[j]); length > tolerance*b.Gross[j] && length*length > tinySquare {
 			b.Lengths[j] = length
 		} else {
@@ -71,12 +71,4 @@ func (b Basis) Sensitivity() []float64 {
 		}
 	}
 	return sensitivity
-}
-
-// AbsDot returns Σ |a| · b.
-func AbsDot(a, b []float64) (sum float64) {
-	for i, value := range a {
-		sum += math.Abs(value) * b[i]
-	}
-	return sum
 }

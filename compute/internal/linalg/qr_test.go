@@ -1,4 +1,4 @@
-package triangle
+package linalg
 
 import (
 	"context"
@@ -19,7 +19,7 @@ func TestBasisIsOrthogonalAndFindsTheNullSpace(t *testing.T) {
 		x, y, z := random.NormFloat64(), random.NormFloat64(), random.NormFloat64()
 		a.SetRow(i, []float64{x, 0, y, x - 2*y, x + 1e-3*z, 1})
 	}
-	byRows, err := Of(context.Background(), compute.Parallel(3), rows, size, func(i int, row []float64) { copy(row, a.RawRowView(i)) })
+	byRows, err := QROf(context.Background(), compute.Parallel(3), rows, size, func(i int, row []float64) { copy(row, a.RawRowView(i)) })
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,21 +38,9 @@ func TestBasisIsOrthogonalAndFindsTheNullSpace(t *testing.T) {
 	}
 }
 
-func TestCholesky(t *testing.T) {
-	f := New(3)
-	copy(f.Data, []float64{4, 0, 2, 0, 0, 0, 0, 0, 10})
-	if !f.Cholesky() || fmt.Sprint(f.Data) != "[2 0 1 0 0 0 0 0 3]" {
-		t.Errorf("got %v", f.Data)
-	}
-	copy(f.Data, []float64{1, 2, 0, 0, 1, 0, 0, 0, 1})
-	if f.Cholesky() {
-		t.Error("an indefinite matrix was factored")
-	}
-}
-
-func Example() {
+func ExampleQROf() {
 	rows := [][]float64{{1, 2}, {2, 4}, {2, 4}}
-	factor, _ := Of(context.Background(), compute.Serial, len(rows), 2, func(i int, row []float64) { copy(row, rows[i]) })
+	factor, _ := QROf(context.Background(), compute.Serial, len(rows), 2, func(i int, row []float64) { copy(row, rows[i]) })
 	basis := factor.Basis(1e-13, false)
 	fmt.Printf("lengths %.3f, null vector %.3f\n", basis.Lengths, basis.Vectors.Row(1))
 	// Output: lengths [3.000 0.000], null vector [-2.000 1.000]

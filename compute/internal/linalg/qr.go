@@ -1,9 +1,4 @@
-// Package triangle keeps a tall matrix A as the upper triangle R with
-// RᵀR = AᵀA, and reads from it the directions in which A is long, short or null.
-//
-// Working from rows instead of from AᵀA keeps directions that are down to 1e-16
-// of the longest, where AᵀA loses those below 1e-8.
-package triangle
+package linalg
 
 import (
 	"context"
@@ -13,15 +8,17 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-// A Factor is the square upper triangle R.
-type Factor struct{ vec.Matrix }
+// A QR keeps a tall matrix A as the square upper triangle R with RᵀR = AᵀA.
+// Working from the rows keeps directions that are down to 1e-16 of the longest,
+// where AᵀA loses those below 1e-8. Rows arrive in blocks, so A is never stored.
+type QR struct{ vec.Matrix }
 
-// New returns the factor of a matrix with size columns and no rows yet.
-func New(size int) Factor { return Factor{vec.Zeros(size, size)} }
+// NewQR returns the factor of a matrix with size columns and no rows yet.
+func NewQR(size int) QR { return QR{vec.Zeros(size, size)} }
 
 // Absorb appends rows to A by Householder reflections. It takes them
 // transposed, a column of A in each row of columns, and overwrites them.
-func (f Factor) Absorb(columns vec.Matrix) {
+func (f QR) Absorb(columns vec.Matrix) {
 	for j := range f.Rows {
 		column, row := columns.Row(j), f.Row(j)
 		square := vec.Dot(column, column)
@@ -45,37 +42,15 @@ func (f Factor) Absorb(columns vec.Matrix) {
 const tinySquare = 1e-290
 
 // Merge appends the rows that other stands for.
-func (f Factor) Merge(other Factor) {
+func (f QR) Merge(other QR) {
 	columns := vec.Zeros(f.Rows, f.Rows)
 	vec.Transpose(columns, other.Matrix)
 	f.Absorb(columns)
 }
 
-// Cholesky turns f from the upper triangle of AᵀA into R. It reports false if
-// rounding has left that indefinite. Columns of zeros are allowed.
-func (f Factor) Cholesky() bool {
-	for j := range f.Rows {
-		row := f.Row(j)
-		clear(row[:j])
-		if row[j] == 0 && vec.Dot(row, row) == 0 {
-			continue
-		}
-		if !(row[j] > tinySquare) {
-			return false
-		}
-		vec.Scale(row[j:], 1/math.Sqrt(row[j]), row[j:])
-		for k := j + 1; k < f.Rows; k++ {
-			if row[k] != 0 {
-				vec.Axpy(f.Row(k)[k:], -row[k], row[k:])
-			}
-		}
-	}
-	return true
-}
-
 // AbsorbRow appends one row to A by Givens rotations, and overwrites it. The
 // pivots that it changes come out positive.
-func (f Factor) AbsorbRow(row []float64) {
+func (f QR) AbsorbRow(row []float64) {
 	for j := range row {
 		if row[j] == 0 {
 			continue
@@ -90,7 +65,7 @@ func (f Factor) AbsorbRow(row []float64) {
 }
 
 // dropPivot clears row j, and rotates all but its pivot into the rows below.
-func (f Factor) dropPivot(j int) {
+func (f QR) dropPivot(j int) {
 	row := f.Row(j)
 	clear(row[:j+1])
 	f.AbsorbRow(row)
@@ -100,15 +75,15 @@ func (f Factor) dropPivot(j int) {
 // BlockRows is the number of rows that Absorb handles best.
 const BlockRows = 256
 
-// maxParts is the most cores that Of uses. Each costs a Factor.
+// maxParts is the most cores that QROf uses. Each costs a QR.
 const maxParts = 8
 
-// Of returns the factor of a matrix whose row i is written by fill, which may be
+// QROf returns the factor of a matrix whose row i is written by fill, which may be
 // called concurrently. No entry may be much above 1e100.
-func Of(ctx context.Context, exec compute.Executor, rows, size int, fill func(i int, row []float64)) (Factor, error) {
-	parts := make([]Factor, min(1+rows/(8*max(size, BlockRows)), maxParts))
+func QROf(ctx context.Context, exec compute.Executor, rows, size int, fill func(i int, row []float64)) (QR, error) {
+	parts := make([]QR, min(1+rows/(8*max(size, BlockRows)), maxParts))
 	err := exec.Run(ctx, len(parts), func(_, part int) {
-		parts[part] = New(size)
+		parts[part] = NewQR(size)
 		start, end := rows*part/len(parts), rows*(part+1)/len(parts)
 		row, block := make([]float64, size), make([]float64, size*min(end-start, BlockRows))
 		for ; start < end && ctx.Err() == nil; start += BlockRows {
@@ -123,7 +98,7 @@ func Of(ctx context.Context, exec compute.Executor, rows, size int, fill func(i 
 		}
 	})
 	if err != nil || ctx.Err() != nil {
-		return Factor{}, ctx.Err()
+		return QR{}, ctx.Err()
 	}
 	for _, part := range parts[1:] {
 		parts[0].Merge(part)

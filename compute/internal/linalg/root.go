@@ -1,4 +1,4 @@
-package softmax
+package linalg
 
 import (
 	"math"
@@ -18,10 +18,16 @@ type Root struct {
 func NewRoot(packed []float64, size int) Root {
 	var cholesky Cholesky
 	cholesky.Factor(packed, size)
+	return cholesky.Root()
+}
+
+// Root writes out the factor, when there is one lane.
+func (c *Cholesky) Root() Root {
+	size := c.size
 	r, inverse := Root{Lower: vec.Zeros(size, size), Inverse: vec.Zeros(size, size)}, vec.Zeros(size, size)
 	for i := range size {
 		row, solved := r.Lower.Row(i), inverse.Row(i)
-		copy(row, cholesky.L[Packed(i, 0):][:i+1])
+		copy(row, c.row(i))
 		r.LogVolume += math.Log(row[i])
 		for j, entry := range row[:i] {
 			vec.Axpy(solved[:j+1], -entry/row[i], inverse.Row(j))
