@@ -852,6 +852,38 @@ components:
       description: What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
       type: string
       enum: [error, drop, category]
+    TableSettings:
+      description: Every setting that says how to read a table. Each route takes some of them, in its body or its query.
+      type: object
+      properties:
+        formula: {$ref: '#/components/schemas/Formula'}
+        terms: {$ref: '#/components/schemas/Terms'}
+        reference: {$ref: '#/components/schemas/Reference'}
+        classes: {$ref: '#/components/schemas/Classes'}
+        ignore: {$ref: '#/components/schemas/Ignore'}
+        categorical: {$ref: '#/components/schemas/Categorical'}
+        intercept: {$ref: '#/components/schemas/Intercept'}
+        fold_case: {$ref: '#/components/schemas/FoldCase'}
+        missing: {$ref: '#/components/schemas/Missing'}
+        text: {$ref: '#/components/schemas/TextColumns'}
+        experts: {$ref: '#/components/schemas/Experts'}
+        label: {type: string}
+        count: {type: string}
+        successes: {type: string}
+        trials: {type: string}
+        id: {type: string}
+        delimiter: {type: string}
+        decimal: {type: string}
+        sheet: {type: string}
+        forecast: {type: array, items: {type: string}}
+        na: {type: array, items: {type: string}}
+        skip: {type: integer}
+    RunSettings:
+      description: The settings of every route that can run as a job.
+      type: object
+      properties:
+        timeout: {$ref: '#/components/schemas/Timeout'}
+        seed: {$ref: '#/components/schemas/Seed'}
     Column:
       description: How a column of a named table was read.
       type: object

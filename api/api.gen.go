@@ -1385,6 +1385,16 @@ type Row = any
 // RowWeight A row's weight, 1 by default. It is forecast once, and its loss counts this many times.
 type RowWeight = float64
 
+// RunSettings The settings of every route that can run as a job.
+type RunSettings struct {
+	// Seed With the same seed (0 by default), a converged reply has the same digits on any number of workers.
+	Seed *Seed `json:"seed,omitempty"`
+
+	// Timeout Seconds of computing: 10 by default, at most 60, or 3600 as a job. When they run out, an estimate comes back
+	// with its honest `error` and `converged: false`.
+	Timeout *Timeout `json:"timeout,omitempty"`
+}
+
 // Search How the candidates were found, when none were given.
 type Search struct {
 	Complete    bool           `json:"complete"`
@@ -1725,6 +1735,56 @@ type StreamSettings struct {
 // 2	5
 // 3	5
 type TSV = string
+
+// TableSettings Every setting that says how to read a table. Each route takes some of them, in its body or its query.
+type TableSettings struct {
+	// Categorical Columns to read as categories whatever they hold, such as numeric codes.
+	Categorical *Categorical `json:"categorical,omitempty"`
+
+	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
+	Classes   Classes `json:"classes,omitempty"`
+	Count     *string `json:"count,omitempty"`
+	Decimal   *string `json:"decimal,omitempty"`
+	Delimiter *string `json:"delimiter,omitempty"`
+
+	// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
+	// within ln((K + 2) T) of the best of the K.
+	Experts *Experts `json:"experts,omitempty"`
+
+	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
+	FoldCase *FoldCase `json:"fold_case,omitempty"`
+	Forecast *[]string `json:"forecast,omitempty"`
+
+	// Formula The label and terms in R's notation, such as `low ~ age * factor(race) + log(weight) + I(age^2)`. It reads
+	// `~ + - * : ( ) .`, `- 1` and `cbind(successes, failures)`. A space between two terms means `+`.
+	Formula *Formula `json:"formula,omitempty"`
+	ID      *string  `json:"id,omitempty"`
+
+	// Ignore Columns to leave out.
+	Ignore *Ignore `json:"ignore,omitempty"`
+
+	// Intercept Whether named rows get an intercept. They do by default.
+	Intercept *Intercept `json:"intercept,omitempty"`
+	Label     *string    `json:"label,omitempty"`
+
+	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
+	Missing *Missing  `json:"missing,omitempty"`
+	Na      *[]string `json:"na,omitempty"`
+
+	// Reference The levels to measure the others from, such as `race=white`. By default, the first in sorted order.
+	Reference *Reference `json:"reference,omitempty"`
+	Sheet     *string    `json:"sheet,omitempty"`
+	Skip      *int       `json:"skip,omitempty"`
+	Successes *string    `json:"successes,omitempty"`
+
+	// Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
+	// interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
+	Terms *Terms `json:"terms,omitempty"`
+
+	// Text Columns to read as lower-case words.
+	Text   *TextColumns `json:"text,omitempty"`
+	Trials *string      `json:"trials,omitempty"`
+}
 
 // TermTest The likelihood-ratio test of dropping a term; type II where a higher term contains it.
 type TermTest struct {
