@@ -1532,6 +1532,9 @@ components:
         created: {type: string, format: date-time}
         learned: {type: integer, format: int64}
         loss: {type: number, format: double}
+        base_loss: {type: number, format: double, description: The loss of the running base rate on the same rounds.}
+        kept: {type: integer, format: int64, description: The rounds that are still in its history.}
+        held: {type: integer, format: int64, description: Labels that wait for their row.}
         pending: {type: integer, format: int64, description: Rows that wait for a label.}
         late: {type: integer, format: int64, description: Rounds learned after such a wait.}
         defaulted: {type: integer, format: int64, description: Those of them learned as `default_label`.}

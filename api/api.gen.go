@@ -1595,13 +1595,21 @@ type Strategy string
 
 // Stream defines model for Stream.
 type Stream struct {
-	Created time.Time `json:"created"`
+	// BaseLoss The loss of the running base rate on the same rounds.
+	BaseLoss *float64  `json:"base_loss,omitempty"`
+	Created  time.Time `json:"created"`
 
 	// Defaulted Those of them learned as `default_label`.
 	Defaulted int64 `json:"defaulted"`
 
 	// Expired Rows dropped for want of a label.
 	Expired int64 `json:"expired"`
+
+	// Held Labels that wait for their row.
+	Held *int64 `json:"held,omitempty"`
+
+	// Kept The rounds that are still in its history.
+	Kept *int64 `json:"kept,omitempty"`
 
 	// Late Rounds learned after such a wait.
 	Late    int64   `json:"late"`
