@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"sync"
 )
 
 const (
@@ -11,12 +12,17 @@ const (
 	maxGroup = 256
 	// checkpointPages is the length of SQLite's log at which it is copied into the database.
 	checkpointPages = 1000
+	pageBytes       = 4096
 )
 
 // A committer gives SQLite group commit: the changes that arrive during one
 // flush of the disk share the next. PostgreSQL does the same by itself.
 type committer struct {
-	db      *sql.DB
+	db *sql.DB
+	// upkeep guards the reserve, and keeps checkpoints apart.
+	upkeep  sync.Mutex
+	reserve reserve
+
 	waiting chan submission
 	quit    chan struct{}
 	done    chan struct{}
@@ -27,8 +33,8 @@ type submission struct {
 	result chan error
 }
 
-func newCommitter(db *sql.DB) *committer {
-	c := &committer{db: db, waiting: make(chan submission), quit: make(chan struct{}), done: make(chan struct{})}
+func newCommitter(db *sql.DB, reservePath string) *committer {
+	c := &committer{db: db, reserve: reserve{path: reservePath}, waiting: make(chan submission), quit: make(chan struct{}), done: make(chan struct{})}
 	go c.run()
 	return c
 }
@@ -68,12 +74,27 @@ func (c *committer) run() {
 // would run inside the commit, so it is set to come later, as a backstop.
 // A failure loses nothing: the log grows, and the next commit tries again.
 func (c *committer) checkpoint() {
-	var busy, logged, copied int
+	c.upkeep.Lock()
+	defer c.upkeep.Unlock()
+	var busy, logged, copied int64
 	ctx := context.Background()
 	err := c.db.QueryRowContext(ctx, `PRAGMA wal_checkpoint(NOOP)`).Scan(&busy, &logged, &copied)
 	if err == nil && logged >= checkpointPages {
-		_, _ = c.db.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
+		_, err = c.db.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`)
 	}
+	if err == nil {
+		c.reserve.cover(logged * pageBytes)
+	}
+}
+
+// makeRoom spends the reserve on copying the log into the database, after which
+// the log's own space can be used again.
+func (c *committer) makeRoom() bool {
+	c.upkeep.Lock()
+	defer c.upkeep.Unlock()
+	c.reserve.release()
+	_, _ = c.db.ExecContext(context.Background(), `PRAGMA wal_checkpoint(RESTART)`) // a deletion may fit even so
+	return true
 }
 
 func (c *committer) gather(first submission) []submission {

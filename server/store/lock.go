@@ -2,8 +2,8 @@ package store
 
 import "context"
 
-// held is one database's side of a Lock.
-type held interface {
+// A heldLock is one database's side of a Lock.
+type heldLock interface {
 	querier() Querier
 	commit(ctx context.Context, change Change) error
 	release()
@@ -14,11 +14,11 @@ type held interface {
 // its process or connection, and then Commit fails.
 type Lock struct {
 	store *Store
-	held  held
+	held  heldLock
 }
 
-// Lock waits for a key. The caller must call Release, and until then uses the
-// database through the Lock alone.
+// Lock waits for a key, or gives up with ErrBusy. The caller must call Release,
+// and until then uses the database through the Lock alone.
 func (s *Store) Lock(ctx context.Context, key int64) (*Lock, error) {
 	lock := &Lock{store: s}
 	err := s.attempt(ctx, func(ctx context.Context) (err error) {

@@ -5,9 +5,11 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -16,8 +18,11 @@ import (
 	_ "modernc.org/sqlite" // registers the driver
 )
 
-// sqliteReaders bounds the reading connections, each with a 2 MB page cache.
-const sqliteReaders = 4
+const (
+	databaseFile = "regretd.db"
+	// sqliteReaders bounds the reading connections, each with a 2 MB page cache.
+	sqliteReaders = 4
+)
 
 // sqlite has one writing connection, which River shares, and a few readers.
 type sqlite struct {
@@ -27,7 +32,7 @@ type sqlite struct {
 	*committer
 }
 
-func openSQLite(dir string) (*sqlite, error) {
+func openSQLite(dir string, logger *slog.Logger) (*sqlite, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
@@ -43,40 +48,51 @@ func openSQLite(dir string) (*sqlite, error) {
 	if !locked {
 		return nil, fmt.Errorf("%w: %s; choose another folder, or share a PostgreSQL database", ErrInUse, dir)
 	}
-	if err := s.connect(filepath.Join(dir, "regretd.db")); err != nil {
+	if err := s.connect(filepath.Join(dir, databaseFile), logger); err != nil {
 		return nil, errors.Join(err, s.folder.Close())
 	}
-	s.committer = newCommitter(s.writer)
+	s.committer = newCommitter(s.writer, filepath.Join(dir, "regretd.reserve"))
 	return s, nil
 }
 
-func (s *sqlite) connect(path string) error {
+func (s *sqlite) connect(path string, logger *slog.Logger) error {
 	// SQLite would make the file readable by all. Its log inherits this mode.
 	file, err := os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
 	if err != nil {
 		return err
 	}
-	if err := errors.Join(file.Chmod(0o600), file.Close()); err != nil {
+	// Only the owner may change a mode, and a mounted volume often has another.
+	if err := file.Chmod(0o600); err != nil {
+		logger.Warn("the database could not be made private, so its volume decides who may read it", "error", err)
+	}
+	if err := file.Close(); err != nil {
 		return err
 	}
-	open := func(connections int, pragmas ...string) (*sql.DB, error) {
-		options := url.Values{"_txlock": {"immediate"}, "_pragma": append(pragmas, "busy_timeout(10000)", "temp_store(memory)")}
-		db, err := sql.Open("sqlite", (&url.URL{Scheme: "file", Path: path, RawQuery: options.Encode()}).String())
-		if err == nil {
-			db.SetMaxOpenConns(connections)
-			db.SetMaxIdleConns(connections)
-		}
-		return db, err
-	}
-	s.writer, err = open(1, "journal_mode(wal)", "synchronous(full)", "fullfsync(on)",
+	s.writer, err = connectSQLite(path, 1, "journal_mode(wal)", "synchronous(full)", "fullfsync(on)",
 		"wal_autocheckpoint(4000)", "journal_size_limit(16777216)")
 	if err != nil {
 		return err
 	}
-	if s.reader, err = open(sqliteReaders, "query_only(on)"); err != nil {
+	if s.reader, err = connectSQLite(path, sqliteReaders, "query_only(on)"); err != nil {
 		return errors.Join(err, s.writer.Close())
 	}
 	return nil
+}
+
+func connectSQLite(path string, connections int, pragmas ...string) (*sql.DB, error) {
+	options := url.Values{"_txlock": {"immediate"}, "_pragma": append(pragmas, "busy_timeout(10000)", "temp_store(memory)")}
+	db, err := sql.Open("sqlite", fileURI(filepath.ToSlash(path), options))
+	if err == nil {
+		db.SetMaxOpenConns(connections)
+		db.SetMaxIdleConns(connections)
+	}
+	return db, err
+}
+
+// fileURI names an absolute path that is written with slashes. A Windows drive
+// needs a slash before it, or SQLite would take it for a host (sqlite.org/uri.html).
+func fileURI(path string, options url.Values) string {
+	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/"), RawQuery: options.Encode()}).String()
 }
 
 func (s *sqlite) readers() *sql.DB                   { return s.reader }
@@ -92,7 +108,7 @@ func (s *sqlite) close() error {
 }
 
 // The lock on the folder already keeps other processes off every key.
-func (s *sqlite) lock(context.Context, int64) (held, error)       { return s, nil }
+func (s *sqlite) lock(context.Context, int64) (heldLock, error)   { return s, nil }
 func (s *sqlite) querier() Querier                                { return s.reader }
 func (s *sqlite) commit(ctx context.Context, change Change) error { return s.write(ctx, change) }
 func (s *sqlite) release()                                        {}

@@ -1,8 +1,3 @@
-// Package store keeps regretd's state in embedded SQLite or in PostgreSQL.
-//
-// It owns the connections, the schema and durability. The packages above it
-// write SQL that both databases understand, with $1 placeholders, and run it
-// through Read, Write or a Lock.
 package store
 
 import (
@@ -26,6 +21,9 @@ var (
 	// The request may be sent again. The wrapped cause can name hosts and
 	// files, so it is for the log.
 	ErrUnavailable = errors.New("storage is failing")
+	// ErrBusy is wrapped by the error for a wait that was given up while storage
+	// was sound. The request may be sent again, and its text is for the client.
+	ErrBusy = errors.New("try again shortly")
 	// ErrInUse reports a data folder that another process holds.
 	ErrInUse = errors.New("the data folder is in use by another process")
 	// ErrNewerSchema reports a database written by a later version.
@@ -64,7 +62,9 @@ type Reader interface {
 type database interface {
 	readers() *sql.DB
 	write(ctx context.Context, change Change) error
-	lock(ctx context.Context, key int64) (held, error)
+	// makeRoom frees disk space for a deletion, and reports whether it could.
+	makeRoom() bool
+	lock(ctx context.Context, key int64) (heldLock, error)
 	migrate(ctx context.Context) error
 	river() riverdriver.Driver[*sql.Tx]
 	close() error
@@ -85,12 +85,16 @@ func Open(ctx context.Context, config Config, logger *slog.Logger) (*Store, erro
 	if s.shared {
 		s.db, err = openPostgres(ctx, config.URL)
 	} else {
-		s.db, err = openSQLite(config.Dir)
+		s.db, err = openSQLite(config.Dir, logger)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if err := s.db.migrate(ctx); err != nil {
+	// The service must start on a full disk, or nothing could be deleted.
+	if err = s.db.migrate(ctx); err != nil && !errors.Is(err, ErrNewerSchema) && s.db.makeRoom() {
+		err = s.db.migrate(ctx)
+	}
+	if err != nil {
 		return nil, errors.Join(fmt.Errorf("opening the database: %w", err), s.Close())
 	}
 	return s, nil
@@ -124,14 +128,24 @@ func (s *Store) Write(ctx context.Context, change Change) error {
 	return s.attempt(context.WithoutCancel(ctx), func(ctx context.Context) error { return s.db.write(ctx, change) })
 }
 
+// Delete is Write for a change that removes data. On SQLite it works on a full
+// disk too.
+func (s *Store) Delete(ctx context.Context, change Change) error {
+	err := s.Write(ctx, change)
+	if errors.Is(err, ErrUnavailable) && s.db.makeRoom() {
+		return s.Write(ctx, change)
+	}
+	return err
+}
+
 // attempt runs one operation within Timeout and classifies its error.
 func (s *Store) attempt(ctx context.Context, operation func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
 	err := operation(bounded)
 	switch {
-	case err == nil:
-		return nil
+	case err == nil, errors.Is(err, ErrBusy):
+		return err
 	case ctx.Err() != nil:
 		return ctx.Err()
 	}

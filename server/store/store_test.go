@@ -70,7 +70,7 @@ func TestNewerSchemaIsRefused(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		s, err := store.Open(t.Context(), config, storetest.Quiet)
 		must(t, err)
-		storetest.Exec(t, s, `INSERT INTO goose_db_version (version_id, is_applied) VALUES (9999, true)`)
+		storetest.Exec(t, s, `INSERT INTO regretd_migrations (version_id, is_applied) VALUES (9999, true)`)
 		must(t, s.Close())
 		if _, err := store.Open(t.Context(), config, storetest.Quiet); !errors.Is(err, store.ErrNewerSchema) {
 			t.Errorf("got %v", err)
@@ -159,15 +159,15 @@ func TestAFailedChangeSparesItsGroup(t *testing.T) {
 }
 
 func TestFailureShowsAndHeals(t *testing.T) {
-	check := func(t *testing.T, s *store.Store, fail func() (mend func())) {
+	check := func(t *testing.T, s *store.Store, fail func() (restore func())) {
 		must(t, s.Ready(t.Context()))
-		mend := fail()
+		restore := fail()
 		for _, err := range []error{s.Write(t.Context(), put("large", 200_000)), s.Ready(t.Context())} {
 			if !errors.Is(err, store.ErrUnavailable) {
 				t.Errorf("got %v", err)
 			}
 		}
-		mend()
+		restore()
 		storetest.Eventually(t, "it is ready", func() bool { return s.Ready(t.Context()) == nil })
 		must(t, s.Write(t.Context(), put("large", 200_000)))
 	}
@@ -177,7 +177,7 @@ func TestFailureShowsAndHeals(t *testing.T) {
 	})
 	t.Run("lost database", func(t *testing.T) {
 		proxy := storetest.NewProxy(t, storetest.Postgres(t))
-		check(t, storetest.Open(t, proxy.Config), func() func() { proxy.Cut(); return proxy.Mend })
+		check(t, storetest.Open(t, proxy.Config), func() func() { proxy.Cut(); return proxy.Restore })
 	})
 }
 

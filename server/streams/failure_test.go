@@ -44,7 +44,7 @@ func TestFullDisk(t *testing.T) {
 
 func TestLostDatabase(t *testing.T) {
 	proxy := storetest.NewProxy(t, storetest.Postgres(t))
-	checkOutage(t, newRig(t, proxy.Config), 2000, proxy.Cut, proxy.Mend)
+	checkOutage(t, newRig(t, proxy.Config), 2000, proxy.Cut, proxy.Restore)
 }
 
 func TestLostReplyToACommit(t *testing.T) {

@@ -112,7 +112,7 @@ func readPage(ctx context.Context, from store.Reader, stream, start, end int64, 
 // purge removes what is left of deleted streams.
 func purge(ctx context.Context, db *store.Store) error {
 	for more := true; more; {
-		err := db.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+		err := db.Delete(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 			var id int64
 			// The update locks the row, so that two replicas take turns.
 			more, err = store.Found(tx.QueryRowContext(ctx, `

@@ -195,7 +195,7 @@ func (m *Manager) Delete(ctx context.Context, name string) error {
 	}
 	var id int64
 	var found bool
-	err := m.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
+	err := m.store.Delete(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 		found, err = store.Found(tx.QueryRowContext(ctx, `UPDATE streams SET name = NULL WHERE name = $1 RETURNING id`, name).Scan(&id))
 		return err
 	})

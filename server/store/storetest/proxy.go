@@ -53,7 +53,7 @@ func NewProxy(t testing.TB, config store.Config) *Proxy {
 	return p
 }
 
-// Cut breaks every connection, and every new one until Mend.
+// Cut breaks every connection, and every new one until Restore.
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -64,8 +64,8 @@ func (p *Proxy) Cut() {
 	p.conns = nil
 }
 
-// Mend lets connections through again.
-func (p *Proxy) Mend() {
+// Restore lets connections through again.
+func (p *Proxy) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.cut = false
@@ -106,3 +106,6 @@ func (p *Proxy) admit(conns ...net.Conn) bool {
 	p.conns = append(p.conns, conns...)
 	return !p.cut
 }
+
+// Mend is Restore.
+func (p *Proxy) Mend() { p.Restore() }

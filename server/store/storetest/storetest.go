@@ -5,9 +5,11 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
+	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -93,6 +95,18 @@ func FillDisk(t testing.TB, s *store.Store) (free func()) {
 	// SQLite raises a limit that is too low to the present size.
 	Exec(t, s, "PRAGMA max_page_count = 1")
 	return func() { Exec(t, s, "PRAGMA max_page_count = 4294967294") }
+}
+
+// SmallDisk returns a folder on a file system of so many MiB. It skips the test
+// where it may not mount one.
+func SmallDisk(t testing.TB, mib int) string {
+	t.Helper()
+	dir := t.TempDir()
+	if output, err := exec.Command("mount", "-t", "tmpfs", "-o", fmt.Sprintf("size=%dm", mib), "tmpfs", dir).CombinedOutput(); err != nil {
+		t.Skipf("this test mounts a tmpfs: %v: %s", err, output)
+	}
+	t.Cleanup(func() { Must(t, exec.Command("umount", dir).Run()) })
+	return dir
 }
 
 // Must stops the test on an error.
