@@ -10,12 +10,13 @@ import (
 	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/minimax/cubature"
+	"github.com/regretd/regretd/compute/minimax/exact"
 	"github.com/regretd/regretd/compute/minimax/sampled"
 )
 
 const (
-	// On rows too many for cubature to be quick, a sampled volume gets to about
-	// quickSampling in quickSeconds, and no further than samplingReach.
+	// A sampled volume reaches an error of about quickSampling in quickSeconds,
+	// and seldom gets below samplingReach. planVolumes weighs cubature against that.
 	quickSampling, samplingReach = 0.03, 1e-3
 	// facetShare is the most of the timeout that the boundary term may be
 	// estimated to take.
@@ -26,12 +27,15 @@ const (
 
 // asymptotic returns the formula ln L, where for each group
 //
-//	L = V × (rounds/2π)^(parameters/2).
+//	L = V × (rounds/2π)^(parameters/2) = ∫ exp(−a‖θ‖²) √det((I + P)/2π) dw.
+//
+// I is the Fisher information of all the rounds, and P the penalty's Hessian.
+// If time runs out before some group has an estimate, the result is Rough.
 func asymptotic(ctx context.Context, d *design.Design, steps []step, request Request, options compute.Options) (Result, error) {
-	var total tally
-	correction, corrected := 0.0, true
-	for _, g := range d.Groups {
-		if g.Cells() == 1 {
+	var total accumulator
+	correction, corrected := 0.0, d.Penalty == 0
+	for i := range d.Groups {
+		if g := &d.Groups[i]; exact.ClosedForm(g) {
 			formula := cellFormula(g.Counts[0], g.Classes)
 			total.add(formula, false)
 			correction += boundaryTerm(formula.Value, cellFacets(g.Counts[0], g.Classes))
@@ -51,7 +55,10 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 		}
 		formula, err := groupFormula(ctx, s.group, s.method, tolerance, options)
 		if errors.Is(err, context.DeadlineExceeded) {
-			formula, err = formulaBracket(s.group).guess(s.group), nil
+			formula, err = noEstimate, nil
+		}
+		if err == nil && !formula.Converged {
+			formula, s.method, err = formulaBracket(s.group).clip(formula, s.method)
 		}
 		formula.Converged = formula.Converged && !late
 		correction, corrected = correction+boundaryTerm(formula.Value, facets), facetsErr == nil
@@ -60,10 +67,13 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 	if err != nil {
 		return Result{}, err
 	}
-	estimate := total.estimate(request.Tolerance)
+	rough, estimate := Rough(d), total.estimate(request.Tolerance)
+	if uses(steps, Bounded) {
+		return rough, nil
+	}
 	result := Result{
 		Regret: estimate.Value, Error: estimate.Error, Method: Asymptotic, Converged: estimate.Converged,
-		Bounds: Rough(d).Bounds, LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
+		Bounds: rough.Bounds, LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
 	}
 	if corrected {
 		result.Corrected = new(result.Bounds.around(estimate.Value + correction).Value)
@@ -71,6 +81,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 	return result, nil
 }
 
+// leadingTerm returns parameters/2 × ln(rounds/2π).
 func leadingTerm(parameters int, rounds int64) float64 {
 	if parameters == 0 {
 		return 0
@@ -112,7 +123,7 @@ func planVolumes(steps []step, request Request) {
 	}
 }
 
-// groupFormula returns ln L for a group of several rows.
+// groupFormula returns ln L for a group that has no closed form.
 func groupFormula(ctx context.Context, g *design.Group, method Method, tolerance float64, options compute.Options) (compute.Estimate, error) {
 	// The sampled volume is that of all the rounds, and cubature's that of one.
 	volume, rounds := sampled.Volume, int64(1)
@@ -121,16 +132,17 @@ func groupFormula(ctx context.Context, g *design.Group, method Method, tolerance
 	}
 	estimate, err := volume(ctx, g, tolerance, options)
 	estimate.Value += leadingTerm(g.Parameters(), rounds)
-	if err == nil && !estimate.Converged {
-		estimate = formulaBracket(g).clip(g, estimate)
-	}
 	return estimate, err
 }
 
 // formulaBracket bounds ln L. Dropping rows lowers the information, so a basis
 // bounds it below. By Cauchy-Binet it is at most the sum, over the choices of a
 // row and a pair of classes for each parameter, of Π √(π count / 2).
-func formulaBracket(g *design.Group) Bounds {
+// With a penalty, I lies between 0 and the bound that gives mixtureBound.
+func formulaBracket(g *design.Group) bracket {
+	if g.Penalty > 0 {
+		return withGuess(g, Bounds{0, newSpectrum(g, g.Counts).mixtureBound()})
+	}
 	var lower, mass float64
 	for cell, inBasis := range heaviestBasis(g) {
 		if mass += math.Sqrt(math.Pi * float64(g.Counts[cell]) / 2); inBasis {
@@ -138,5 +150,5 @@ func formulaBracket(g *design.Group) Bounds {
 		}
 	}
 	parameters := float64(g.Parameters())
-	return Bounds{lower, parameters*math.Log(mass*float64(g.Classes*(g.Classes-1)/2)) - logspace.Gamma(parameters+1)}
+	return withGuess(g, Bounds{lower, parameters*math.Log(mass*float64(g.Classes*(g.Classes-1)/2)) - logspace.Gamma(parameters+1)})
 }

@@ -2,6 +2,7 @@ package minimax
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 
@@ -15,28 +16,45 @@ import (
 	"github.com/regretd/regretd/compute/minimax/exact"
 )
 
-// boundRounding widens a bound that is a sum of logarithms.
+// boundRounding is the relative rounding of a bound that is a sum of logarithms.
 const boundRounding = 1e-13
+
+// noEstimate is what a method that ran out of time has to show.
+var noEstimate = compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
 
 // Rough returns what Regret gives with no time at all: the bracket, a guess
 // inside it, and an error that reaches both its ends. The design must pass Check.
 func Rough(d *design.Design) Result {
-	result := Result{Method: Sampled}
-	var guesses float64
-	for i := range d.Groups {
-		b := bracket(&d.Groups[i])
-		result.Bounds = Bounds{result.Bounds.Lower + b.Lower, result.Bounds.Upper + b.Upper}
-		guesses += b.guess(&d.Groups[i]).Value
-	}
-	estimate := result.Bounds.around(guesses)
-	result.Regret, result.Error = estimate.Value, estimate.Error
-	return result
+	total := sumBrackets(bracketsOf(d))
+	estimate := total.around(total.guess)
+	return Result{Regret: estimate.Value, Error: estimate.Error, Method: Bounded, Bounds: total.Bounds}
 }
 
-// bracket bounds the regret of a group. Adding rounds never lowers the regret,
-// so one basis of rows bounds it below. Above it lie the saturated model and the
-// logarithm of any count of the fits that can be best.
-func bracket(g *design.Group) Bounds {
+// A bracket is proven bounds on a number, with a guess between them.
+type bracket struct {
+	Bounds
+	guess float64
+}
+
+func bracketsOf(d *design.Design) []bracket {
+	brackets := make([]bracket, len(d.Groups))
+	for i := range brackets {
+		brackets[i] = regretBracket(&d.Groups[i])
+	}
+	return brackets
+}
+
+func sumBrackets(brackets []bracket) (sum bracket) {
+	for _, b := range brackets {
+		sum = bracket{Bounds{sum.Lower + b.Lower, sum.Upper + b.Upper}, sum.guess + b.guess}
+	}
+	return sum
+}
+
+// regretBracket bounds the regret of a group. Adding rounds never lowers the
+// regret, so one basis of rows bounds it below. Above it lie the saturated model
+// and the logarithm of any count of the fits that can be best.
+func regretBracket(g *design.Group) bracket {
 	var lower, saturated float64
 	inBasis := heaviestBasis(g)
 	known := map[int64]compute.Estimate{}
@@ -50,7 +68,11 @@ func bracket(g *design.Group) Bounds {
 			lower += alone.Value - alone.Error
 		}
 	}
-	return Bounds{lower, min(saturated, (1+boundRounding)*min(logStatistics(g), logRegions(g)))}
+	plain := withGuess(g, Bounds{lower, min(saturated, (1+boundRounding)*min(logStatistics(g), logRegions(g)))})
+	if g.Penalty > 0 {
+		return penalisedBracket(g, inBasis, plain)
+	}
+	return plain
 }
 
 // heaviestBasis marks independent rows, taking those with most rounds first. It
@@ -98,31 +120,31 @@ func logStatistics(g *design.Group) float64 {
 	return total * float64(g.Classes-1)
 }
 
-// logRegions is the logarithm of Σ C(walls, k) over k up to the parameters, with
-// a wall for each round and pair of classes.
+// logRegions is the logarithm of Σ C(planes, k) over k up to the parameters,
+// with a hyperplane of weight space for each round and pair of classes.
 //
 // Draw each label as the largest of its logits plus Gumbel noise. A sequence's
 // best likelihood is at most the chance that some weights give it, so the sum is
 // at most the mean number of sequences that can be given: the regions into which
-// the walls cut the weight space.
+// the hyperplanes cut the weight space.
 func logRegions(g *design.Group) float64 {
-	walls := float64(g.Rounds()) * float64(g.Classes) * float64(g.Classes-1) / 2
+	planes := float64(g.Rounds()) * float64(g.Classes) * float64(g.Classes-1) / 2
 	var term, total float64
-	for k := 1.0; k <= min(float64(g.Parameters()), walls); k++ {
-		term += math.Log((walls - k + 1) / k)
+	for k := 1.0; k <= min(float64(g.Parameters()), planes); k++ {
+		term += math.Log((planes - k + 1) / k)
 		total = logspace.Add(total, term)
 	}
 	return total
 }
 
-// guess adds to the lower bound a share of the logarithm of the number of ways
-// to choose a hyperplane's rows. Measured, the share runs from under a half for
-// full categorical tables to nine tenths for rows of one round each.
-func (b Bounds) guess(g *design.Group) compute.Estimate {
+// withGuess guesses the lower bound plus a share of the logarithm of the number
+// of ways to choose a hyperplane's rows. Measured, the share runs from under a
+// half for full categorical tables to nine tenths for rows of one round each.
+func withGuess(g *design.Group, b Bounds) bracket {
 	cells := float64(g.Cells())
 	share := 0.45 * (1 + math.Sqrt(cells/float64(g.Rounds())))
 	choices := float64(g.Classes-1) * combin.LogGeneralizedBinomial(cells, float64(max(g.Dimension()-1, 1)))
-	return b.around(b.Lower + share*choices)
+	return bracket{b, b.around(b.Lower + share*choices).Value}
 }
 
 // around returns a value within the bounds, with the error that they prove.
@@ -131,19 +153,29 @@ func (b Bounds) around(value float64) compute.Estimate {
 	return compute.Estimate{Value: value, Error: max(value-b.Lower, b.Upper-value)}
 }
 
-// clip moves a group's estimate into the bounds, and lets its error reach no
-// further than they do. One that is far outside them, or says less than they
-// do, gives way to the guess. A sampler with no error to state gives a lower
-// bound at 95% instead, which is believed up to near the top.
-func (b Bounds) clip(g *design.Group, e compute.Estimate) compute.Estimate {
-	guess := b.guess(g).Value
-	if math.IsInf(e.Error, 1) && e.Value > b.Lower {
-		b.Lower = min(e.Value, (b.Lower+9*b.Upper)/10)
+// clip moves a method's estimate into the bracket, and lets its error reach no
+// further than the ends. An estimate that is far outside, or says less than the
+// bracket does, gives way to the guess, and the method becomes Bounded.
+//
+// An exact sum may stray by its rounding alone. Further out, either it or the
+// proof is wrong, and that is an internal error.
+func (b bracket) clip(e compute.Estimate, method Method) (compute.Estimate, Method, error) {
+	if math.IsInf(e.Error, 1) {
+		// A sampler with no error to state may still give a lower bound at 95%.
+		// It is believed up to near the top.
+		if e.Value > b.Lower {
+			b.Lower = min(e.Value, (b.Lower+9*b.Upper)/10)
+		}
+		return b.around(b.guess), Bounded, nil
 	}
 	inside := b.around(e.Value)
-	if !(math.Abs(inside.Value-e.Value) <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged {
-		return b.around(guess)
+	outside := math.Abs(inside.Value - e.Value)
+	if method == Exact && !(outside <= e.Error+boundRounding*b.Upper) {
+		return e, method, fmt.Errorf("the exact sum %v ± %.2g is outside its proven bounds, %v and %v", e.Value, e.Error, b.Lower, b.Upper)
+	}
+	if method != Exact && (!(outside <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged) {
+		return b.around(b.guess), Bounded, nil
 	}
 	e.Value, e.Error = inside.Value, min(e.Error, inside.Error)
-	return e
+	return e, method, nil
 }

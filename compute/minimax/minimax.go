@@ -1,10 +1,3 @@
-// Package minimax finds the minimax regret of a design: the logarithm of the
-// Shtarkov sum
-//
-//	Σ over label sequences of sup over weights of P(labels | weights).
-//
-// The regrets of a design's groups add. This package chooses a method for each
-// group, shares tolerance and time among them, and brackets the result.
 package minimax
 
 import "time"
@@ -56,12 +49,13 @@ type Result struct {
 	// for Sampled. For Asymptotic it is the error of the integral, and says
 	// nothing of the distance to the true regret.
 	Error float64
-	// Method is never Auto. It is Sampled if any group was.
+	// Method is never Auto. It is Bounded if any group has no estimate, and
+	// otherwise Sampled if any group was.
 	Method Method
 	// Converged is false if the work stopped before it reached the tolerance.
 	Converged bool
 	Bounds    Bounds
 	// LogVolume is set for Asymptotic alone, and so is Corrected, the formula
-	// with its boundary term, where that can be had.
+	// with its boundary term, where that can be had and there is no penalty.
 	LogVolume, Corrected *float64
 }

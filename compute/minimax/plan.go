@@ -12,10 +12,10 @@ import (
 )
 
 const (
-	// MaxParameters and MaxCells limit a group of several rows for Sampled and
-	// Asymptotic. Groups of one row have closed forms, and no limit.
+	// MaxParameters and MaxCells limit a group for Sampled and Asymptotic. With
+	// no penalty, a group of one row has a closed form and no limit.
 	MaxParameters = 64
-	MaxCells      = 10_000
+	MaxCells      = 100_000
 
 	// quickSeconds is the estimated cost of the exact sums that Auto makes
 	// without being asked for their accuracy.
@@ -30,12 +30,12 @@ const (
 // byCubature is the method of a step that integrates a volume by a fixed rule.
 const byCubature Method = "cubature"
 
-// A step is the work on one group of several rows.
+// A step is the work on one group that has no closed form.
 type step struct {
 	group *design.Group
 	// index is the group's place in the design. It picks the random streams.
 	index int
-	// method is Exact, byCubature or Sampled.
+	// method is Exact, byCubature or Sampled. It becomes Bounded if the step ends with no estimate.
 	method Method
 	// seconds is an estimate from the count of operations.
 	seconds float64
@@ -73,7 +73,7 @@ func plan(d *design.Design, request Request) (Request, []step, error) {
 	}
 	var steps []step
 	for i := range d.Groups {
-		if d.Groups[i].Cells() > 1 {
+		if !exact.ClosedForm(&d.Groups[i]) {
 			steps = append(steps, step{group: &d.Groups[i], index: i, method: request.Method})
 		}
 	}
@@ -148,7 +148,7 @@ func planAuto(steps []step, request Request) {
 	}
 }
 
-// samplingSeconds estimates the cost of sampledRegret from the size of a group.
+// samplingSeconds estimates the cost of sampled.Regret from the size of a group.
 // It is fitted to timings, to within a factor of ten. Few rounds a cell make the
 // weights uneven.
 func samplingSeconds(g *design.Group, tolerance float64) float64 {
@@ -164,7 +164,7 @@ func checkSize(g *design.Group) error {
 		return compute.Limitf("%d distinct rows that depend on each other have %d parameters, and the limits are %d rows and %d parameters; "+
 			"use fewer terms or classes, or round the continuous columns", g.Cells(), g.Parameters(), MaxCells, MaxParameters)
 	}
-	if g.Spread() > 2*design.MaxSpread {
+	if g.Penalty == 0 && g.Spread() > 2*design.MaxSpread {
 		return compute.Limitf("the features mix scales more than %g apart, which only a small exact sum can take; "+
 			"round the smallest values to 0, or take logarithms", design.MaxSpread)
 	}

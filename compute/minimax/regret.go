@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
@@ -14,8 +15,8 @@ import (
 )
 
 // Regret returns the minimax regret of a design. When the context's deadline
-// comes it returns what it has, at worst [Rough], marked as
-// not converged. The digits of a converged result do not depend on the Executor.
+// comes it returns what it has, at worst [Rough], marked as not converged. The
+// digits of a converged result do not depend on the Executor.
 func Regret(ctx context.Context, d *design.Design, request Request, options compute.Options) (Result, error) {
 	request, steps, err := plan(d, request)
 	if err != nil {
@@ -24,37 +25,42 @@ func Regret(ctx context.Context, d *design.Design, request Request, options comp
 	if request.Method == Asymptotic {
 		return asymptotic(ctx, d, steps, request, options)
 	}
-	result := Result{Method: Exact, Bounds: Rough(d).Bounds}
-	if request.Method == Sampled {
-		result.Method = Sampled
-	}
-	var total tally
-	for _, g := range d.Groups {
-		if g.Cells() == 1 {
+	brackets := bracketsOf(d)
+	var total accumulator
+	for i := range d.Groups {
+		if g := &d.Groups[i]; exact.ClosedForm(g) {
 			total.add(exact.Multinomial(g.Counts[0], g.Classes), false)
 		}
 	}
 	err = runSteps(ctx, steps, request.Tolerance, &total, options, func(ctx context.Context, s *step, tolerance float64, options compute.Options) (compute.Estimate, error) {
 		estimate, err := s.regret(ctx, tolerance, request.Method == Auto, options)
-		if s.method == Sampled {
-			result.Method = Sampled
-		}
-		bounds := bracket(s.group)
 		if errors.Is(err, context.DeadlineExceeded) {
-			return bounds.guess(s.group), nil
+			estimate, err = noEstimate, nil
 		}
-		return bounds.clip(s.group, estimate), err
+		if err == nil {
+			estimate, s.method, err = brackets[s.index].clip(estimate, s.method)
+		}
+		return estimate, err
 	})
 	if err != nil {
 		return Result{}, err
 	}
-	estimate := total.estimate(request.Tolerance)
-	result.Regret = result.Bounds.around(estimate.Value).Value
-	result.Error, result.Converged = estimate.Error, estimate.Converged
+	estimate, bounds := total.estimate(request.Tolerance), sumBrackets(brackets).Bounds
+	result := Result{Regret: bounds.around(estimate.Value).Value, Error: estimate.Error, Method: Exact, Converged: estimate.Converged, Bounds: bounds}
+	if uses(steps, Bounded) {
+		result.Method = Bounded
+	} else if uses(steps, Sampled) || request.Method == Sampled {
+		result.Method = Sampled
+	}
 	return result, nil
 }
 
-// regret runs the step. If it may, it samples when an exact sum runs out of time.
+func uses(steps []step, method Method) bool {
+	return slices.ContainsFunc(steps, func(s step) bool { return s.method == method })
+}
+
+// regret runs the step. If it may, it samples when an exact sum runs out of time
+// or meets a limit on the way.
 func (s *step) regret(ctx context.Context, tolerance float64, maySample bool, options compute.Options) (compute.Estimate, error) {
 	if s.method == Sampled {
 		return sampled.Regret(ctx, s.group, tolerance, options)
@@ -65,11 +71,11 @@ func (s *step) regret(ctx context.Context, tolerance float64, maySample bool, op
 	early, cancel := budget.Share(ctx, exactShare)
 	defer cancel()
 	estimate, err := exact.Sum(early, s.group, options)
-	if errors.Is(err, context.DeadlineExceeded) {
+	if late := errors.Is(err, context.DeadlineExceeded); late || errors.As(err, new(*compute.LimitError)) {
 		s.method = Sampled
 		estimate, err = sampled.Regret(ctx, s.group, tolerance, options.Part(1, 1))
-		// The clock chose these digits, so they must not pass for repeatable ones.
-		estimate.Converged = false
+		// Digits that the clock chose must not pass for repeatable ones.
+		estimate.Converged = estimate.Converged && !late
 	}
 	return estimate, err
 }
@@ -80,7 +86,7 @@ type stepFunc func(ctx context.Context, s *step, tolerance float64, options comp
 // runSteps adds the steps' estimates to total. Each gets a share of the time
 // that is left, and of the tolerance that is left, so the cheap ones that go
 // first pass on what they do not use.
-func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally, options compute.Options, run stepFunc) error {
+func runSteps(ctx context.Context, steps []step, tolerance float64, total *accumulator, options compute.Options, run stepFunc) error {
 	// A hopeless step must not starve the others of time.
 	ceiling := DefaultTimeout.Seconds()
 	var seconds, done float64
@@ -112,15 +118,15 @@ func runSteps(ctx context.Context, steps []step, tolerance float64, total *tally
 	return nil
 }
 
-// A tally adds estimates. Independent random errors add in quadrature. Bounds
+// An accumulator adds estimates. Independent random errors add in quadrature. Bounds
 // add outright, and so do the errors of unfinished work, which may share a bias.
-type tally struct {
+type accumulator struct {
 	value           twofold.Number
 	bound, variance float64
 	unfinished      bool
 }
 
-func (t *tally) add(e compute.Estimate, independent bool) {
+func (t *accumulator) add(e compute.Estimate, independent bool) {
 	t.value = t.value.Plus(e.Value)
 	if independent {
 		t.variance += e.Error * e.Error
@@ -132,7 +138,7 @@ func (t *tally) add(e compute.Estimate, independent bool) {
 
 // share returns the tolerance for the next of the random parts still to come.
 // Once the whole is out of reach, each gets an even share.
-func (t *tally) share(tolerance float64, parts int) float64 {
+func (t *accumulator) share(tolerance float64, parts int) float64 {
 	room := (tolerance - t.bound) * (1 - 1e-9)
 	if left := room*room - t.variance; room > 0 && left > 0 && !t.unfinished {
 		return shareOf(math.Sqrt(left), parts)
@@ -140,7 +146,7 @@ func (t *tally) share(tolerance float64, parts int) float64 {
 	return shareOf(tolerance, parts)
 }
 
-func (t *tally) estimate(tolerance float64) compute.Estimate {
+func (t *accumulator) estimate(tolerance float64) compute.Estimate {
 	spread := t.bound + math.Sqrt(t.variance)
 	return compute.Estimate{Value: t.value.Float(), Error: spread, Converged: !t.unfinished && spread <= tolerance}
 }

@@ -16,7 +16,6 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
-	"github.com/regretd/regretd/compute/minimax/exact"
 )
 
 func ExampleRegret() {
@@ -71,13 +70,6 @@ func TestExactRegretsProperties(t *testing.T) {
 	for range 300 {
 		p := smallProblem(random)
 		want := p.regret(t, exactly)
-		// A Result is clipped to its bracket, so the sums are taken afresh.
-		for _, g := range reduce(t, p.rows, p.counts, p.classes).Groups {
-			sum, err := exact.Sum(context.Background(), &g, compute.Options{})
-			if b := bracket(&g); err != nil || sum.Value < b.Lower-sum.Error || sum.Value > b.Upper+sum.Error {
-				t.Errorf("%v: %v, %v is outside %+v", p, sum, err, b)
-			}
-		}
 		if got := p.mapped(random).regret(t, exactly); math.Abs(got.Regret-want.Regret) > 1e-9 {
 			t.Errorf("%v: a linear map moved %v to %v", p, want.Regret, got.Regret)
 		}
@@ -174,9 +166,10 @@ func TestAnHonestEstimateAtTheDeadline(t *testing.T) {
 	d := twoGroups(t)
 	late, cancel := context.WithDeadline(context.Background(), time.Now())
 	defer cancel()
+	want := regret(t, d, Request{Tolerance: 0.05})
 	for _, request := range []Request{{Tolerance: 0.05}, {Method: Asymptotic}} {
 		got, err := Regret(late, d, request, compute.Options{})
-		if want := regret(t, d, request); err != nil || got.Converged || !(math.Abs(got.Regret-want.Regret) <= got.Error) || got.Error > 20 {
+		if err != nil || got.Converged || got.Method != Bounded || !(math.Abs(got.Regret-want.Regret) <= got.Error) || got.Error > 20 {
 			t.Errorf("%+v: got %+v, %v; want %+v", request, got, err, want)
 		}
 	}
@@ -187,14 +180,28 @@ func TestAnHonestEstimateAtTheDeadline(t *testing.T) {
 	}
 }
 
-func TestALowerBoundNarrowsTheGuessWithoutRaisingIt(t *testing.T) {
-	g := &twoGroups(t).Groups[1]
-	b := bracket(g)
-	guess := b.guess(g)
-	floor := (b.Lower + guess.Value) / 2
-	got := b.clip(g, compute.Estimate{Value: floor, Error: math.Inf(1)})
-	if got.Value != guess.Value || got.Error != max(guess.Value-floor, b.Upper-guess.Value) {
-		t.Errorf("got %+v from the guess %+v in %+v", got, guess, b)
+func TestClip(t *testing.T) {
+	b, inf := bracket{Bounds{2, 10}, 5}, math.Inf(1)
+	for _, c := range []struct {
+		name            string
+		estimate, want  compute.Estimate
+		method, becomes Method
+	}{
+		{"no estimate", noEstimate, compute.Estimate{Value: 5, Error: 5}, Exact, Bounded},
+		{"a lower bound", compute.Estimate{Value: 7, Error: inf}, compute.Estimate{Value: 7, Error: 3}, Sampled, Bounded},
+		{"just outside", compute.Estimate{Value: 10.5, Error: 1}, compute.Estimate{Value: 10, Error: 1}, Sampled, Sampled},
+		{"far outside", compute.Estimate{Value: 20, Error: 1, Converged: true}, compute.Estimate{Value: 5, Error: 5}, Sampled, Bounded},
+		{"wider than the bracket", compute.Estimate{Value: 3, Error: 9}, compute.Estimate{Value: 5, Error: 5}, Sampled, Bounded},
+		{"rounding", compute.Estimate{Value: 10 + 1e-11, Error: 1e-10}, compute.Estimate{Value: 10, Error: 1e-10}, Exact, Exact},
+	} {
+		if got, method, err := b.clip(c.estimate, c.method); got != c.want || method != c.becomes || err != nil {
+			t.Errorf("%s: got %+v by %s, %v", c.name, got, method, err)
+		}
+	}
+	for _, wrong := range []float64{2 - 1e-8, 10 + 1e-8, math.NaN()} {
+		if _, _, err := b.clip(compute.Estimate{Value: wrong, Error: 1e-10, Converged: true}, Exact); err == nil {
+			t.Errorf("the exact sum %v was accepted", wrong)
+		}
 	}
 }
 

@@ -33,13 +33,16 @@ func newRay(slopes []float64) *ray {
 	return r
 }
 
-// A cone is spanned by a ray for each parameter, and no ridge crosses it. Only
-// the sizes of the slopes matter with two classes.
+// A cone is spanned by a ray for each parameter, and crossed by no plane on which
+// classes tie. Only the sizes of the slopes matter with two classes.
 type cone []*ray
 
 // cut returns cones whose images under the permutations of the classes tile the
 // weight space.
 func cut(ctx context.Context, g *design.Group) ([]cone, error) {
+	if g.Penalty > 0 {
+		g = withPenaltyRows(g)
+	}
 	if g.Dimension() == 1 {
 		return []cone{slices.Repeat(cone{newRay(mat.Col(nil, 0, g.Rows))}, g.Parameters())}, nil
 	}
@@ -48,20 +51,20 @@ func cut(ctx context.Context, g *design.Group) ([]cone, error) {
 		return nil, err
 	}
 	a := &arrangement{group: g, whole: whole, rays: map[[2]int]*ray{}, minors: make([]big.Int, g.Cells())}
-	chambers := a.orthants()
+	regions := a.orthants()
 	for row := range g.Cells() {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		for i := range len(chambers) {
-			if above, below, crossed := a.split(chambers[i], row); crossed {
-				chambers[i] = above
-				chambers = append(chambers, below)
+		for i := range len(regions) {
+			if above, below, crossed := a.split(regions[i], row); crossed {
+				regions[i] = above
+				regions = append(regions, below)
 			}
 		}
 	}
 	var cones []cone
-	for _, c := range chambers {
+	for _, c := range regions {
 		if len(c.corners) == 2 {
 			cones = append(cones, cone{c.corners[0].ray, c.corners[1].ray})
 		}
@@ -72,37 +75,38 @@ func cut(ctx context.Context, g *design.Group) ([]cone, error) {
 	return cones, nil
 }
 
-// An arrangement is the ridges of two classes in two or three dimensions: for
-// each row, the weights where its logit is zero.
+// An arrangement is the hyperplane arrangement of two classes in two or three
+// dimensions. Each row has a plane: the weights at which its logit is zero.
 type arrangement struct {
 	group *design.Group
 	whole [][]*big.Int
-	// basis holds independent rows, whose ridges bound the first chambers.
+	// basis holds independent rows, whose planes bound the first regions.
 	basis  []int
 	rays   map[[2]int]*ray
 	minors []big.Int
 }
 
-// noRidge stands for the second ridge, which a ray in the plane does not need.
-const noRidge = -1
+// noPlane stands for the second plane, which a ray in two dimensions does not need.
+const noPlane = -1
 
-// A chamber is a convex cone: a sector in the plane, a polygon's cone in space.
-type chamber struct {
+// A region is one of the convex cones between the planes: a sector in two
+// dimensions, and the cone over a polygon in three.
+type region struct {
 	corners []corner
 	// sides holds the sign of each basis row's logit inside.
 	sides [MaxParameters]float64
 }
 
-// A corner is sign × ray. The side from it to the next lies on a ridge.
+// A corner is sign × ray. The side from it to the next lies on a plane.
 type corner struct {
 	*ray
 	sign  float64
-	ridge int
+	plane int
 }
 
-// orthants returns half of the chambers that the basis makes. The others are
+// orthants returns half of the regions that the basis makes. The others are
 // their opposites.
-func (a *arrangement) orthants() []chamber {
+func (a *arrangement) orthants() []region {
 	dimension := a.group.Dimension()
 	for k := range dimension {
 		for row := range a.group.Cells() {
@@ -113,28 +117,28 @@ func (a *arrangement) orthants() []chamber {
 			}
 		}
 	}
-	chambers := make([]chamber, 1<<(dimension-1))
-	for i := range chambers {
-		c := &chambers[i]
+	regions := make([]region, 1<<(dimension-1))
+	for i := range regions {
+		c := &regions[i]
 		for k := range dimension {
 			c.sides[k] = float64(1 - 2*(i>>k&1))
 		}
 		for k := range dimension {
-			ridge := noRidge
+			plane := noPlane
 			if dimension == 3 {
-				ridge = a.basis[(k+2)%3]
+				plane = a.basis[(k+2)%3]
 			}
-			c.corners = append(c.corners, a.corner(c, a.basis[(k+1)%dimension], ridge))
+			c.corners = append(c.corners, a.corner(c, a.basis[(k+1)%dimension], plane))
 		}
 	}
-	return chambers
+	return regions
 }
 
 func nonZero(x float64) bool { return x != 0 }
 
-// corner returns where row's ridge meets another, within the orthant of c.
-func (a *arrangement) corner(c *chamber, row, ridge int) corner {
-	key := [2]int{max(row, ridge), min(row, ridge)}
+// corner returns where row's plane meets another, within the orthant of c.
+func (a *arrangement) corner(c *region, row, plane int) corner {
+	key := [2]int{max(row, plane), min(row, plane)}
 	if a.rays[key] == nil {
 		a.rays[key] = a.meet(key[0], key[1])
 	}
@@ -142,11 +146,11 @@ func (a *arrangement) corner(c *chamber, row, ridge int) corner {
 	for k, b := range a.basis {
 		inside += c.sides[k] * a.rays[key].slopes[b]
 	}
-	return corner{a.rays[key], math.Copysign(1, inside), ridge}
+	return corner{a.rays[key], math.Copysign(1, inside), plane}
 }
 
-// split cuts a chamber along row's ridge, if that crosses it.
-func (a *arrangement) split(c chamber, row int) (above, below chamber, crossed bool) {
+// split cuts a region along row's plane, if that crosses it.
+func (a *arrangement) split(c region, row int) (above, below region, crossed bool) {
 	logit := func(i int) float64 {
 		at := c.corners[i%len(c.corners)]
 		return at.sign * at.slopes[row]
@@ -159,23 +163,23 @@ func (a *arrangement) split(c chamber, row int) (above, below chamber, crossed b
 		return c, c, false
 	}
 	if a.group.Dimension() == 2 {
-		middle := a.corner(&c, row, noRidge)
-		return chamber{[]corner{c.corners[0], middle}, c.sides}, chamber{[]corner{middle, c.corners[1]}, c.sides}, true
+		middle := a.corner(&c, row, noPlane)
+		return region{[]corner{c.corners[0], middle}, c.sides}, region{[]corner{middle, c.corners[1]}, c.sides}, true
 	}
-	half := func(side float64) chamber {
-		h := chamber{sides: c.sides}
+	half := func(side float64) region {
+		h := region{sides: c.sides}
 		for i, from := range c.corners {
 			here, next := side*logit(i), side*logit(i+1)
 			if here == 0 && next < 0 {
-				from.ridge = row
+				from.plane = row
 			}
 			if here >= 0 {
 				h.corners = append(h.corners, from)
 			}
 			if here > 0 && next < 0 || here < 0 && next > 0 {
-				crossing := a.corner(&c, row, from.ridge)
+				crossing := a.corner(&c, row, from.plane)
 				if here > 0 {
-					crossing.ridge = row
+					crossing.plane = row
 				}
 				h.corners = append(h.corners, crossing)
 			}
@@ -185,12 +189,12 @@ func (a *arrangement) split(c chamber, row int) (above, below chamber, crossed b
 	return half(1), half(-1), true
 }
 
-// meet returns the ray on two ridges. Its slopes are minors of the rows, found
+// meet returns the ray on two planes. Its slopes are minors of the rows, found
 // in whole numbers so that near ties keep all their digits.
 func (a *arrangement) meet(first, second int) *ray {
 	var product big.Int
 	normal := make([]big.Int, a.group.Dimension())
-	if p := a.whole[first]; second == noRidge {
+	if p := a.whole[first]; second == noPlane {
 		normal[0].Neg(p[1])
 		normal[1].Set(p[0])
 	} else {
@@ -226,7 +230,7 @@ func (a *arrangement) onlyNoise(first, second, third int) bool {
 	}
 	p, r := a.group.Rows.RawRowView(first), a.group.Rows.RawRowView(third)
 	var minor, terms float64
-	if second == noRidge {
+	if second == noPlane {
 		minor, terms = p[0]*r[1]-p[1]*r[0], math.Abs(p[0]*r[1])+math.Abs(p[1]*r[0])
 	} else {
 		for k, q := 0, a.group.Rows.RawRowView(second); k < 3; k++ {

@@ -1,13 +1,3 @@
-// Package cubature finds the volume of a model with up to three parameters,
-//
-//	V = ∫ √det I(w) dw,
-//
-// where I is the Fisher information of one round drawn by the rows' shares.
-//
-// The mass lies along the ridges where a row's classes tie, at scales as far
-// apart as the rows' own. So the space is cut along every ridge into simplicial
-// cones, in whose coordinates the integrand is smooth and decays exponentially,
-// and each axis gets a double-exponential rule that is even in log scale.
 package cubature
 
 import (
@@ -15,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"math"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
@@ -47,17 +39,21 @@ func Seconds(g *design.Group, tolerance float64) float64 {
 		return math.Inf(1)
 	}
 	cells, parameters := float64(g.Cells()), float64(g.Parameters())
+	spread, fineness := g.Spread(), 1.0
+	if g.Penalty > 0 { // A Gaussian tail is steeper in log scale, and needs closer nodes.
+		cells, spread, fineness = cells+float64(g.Dimension()), 1+mat.Norm(g.Rows, math.Inf(1))/math.Sqrt(g.Penalty), 1.3
+	}
 	cones := math.Pow(cells, float64(g.Dimension()-1))
 	digits := -math.Log10(min(max(tolerance, rounding), loosest))
 	// Fitted to timings of whole refinements. Thin cones and mixed scales reach
 	// further, and a lone cone is refined more.
-	reach := max(math.Log(cones), math.Log(g.Spread())/float64(g.Dimension()))
-	nodes := 2 * math.Pow(digits*(4+reach/2)*(1+0.7/cones), parameters)
+	reach := max(math.Log(cones), math.Log(spread)/float64(g.Dimension()))
+	nodes := 2 * math.Pow(fineness*digits*(4+reach/2)*(1+0.7/cones), parameters)
 	return cones * cells * (nodes*nodeSeconds*float64(g.Classes-1) + minorSeconds)
 }
 
-// A piece is a cone with its estimate so far.
-type piece struct {
+// A subintegral is the integral over one cone, as far as it has been refined.
+type subintegral struct {
 	cone
 	// level is the number of rules that have been applied.
 	level int
@@ -68,7 +64,7 @@ type piece struct {
 // record takes the value of the next rule. The error is judged by the last two
 // changes, since two rules can agree by chance, and the more warily the fewer
 // cones there are to average such luck out.
-func (p *piece) record(value float64, cones int) {
+func (p *subintegral) record(value float64, cones int) {
 	change := math.Abs(value - p.value)
 	if p.level == 0 {
 		change /= 10 // the first rule alone has one digit or more
@@ -89,10 +85,10 @@ func Volume(ctx context.Context, g *design.Group, tolerance float64, options com
 	}
 	goal := min(max(tolerance, 4*rounding), loosest)
 	in := newIntegrator(g, len(cones), cutShare*goal, options.Exec())
-	pieces := make([]piece, len(cones))
-	pending := make([]*piece, len(cones))
+	subintegrals := make([]subintegral, len(cones))
+	pending := make([]*subintegral, len(cones))
 	for i, c := range cones {
-		pieces[i].cone, pending[i] = c, &pieces[i]
+		subintegrals[i].cone, pending[i] = c, &subintegrals[i]
 	}
 	var estimate compute.Estimate
 	for pass := 0; len(pending) > 0; pass++ {
@@ -105,7 +101,7 @@ func Volume(ctx context.Context, g *design.Group, tolerance float64, options com
 			continue
 		}
 		var volume, gap float64
-		for _, p := range pieces {
+		for _, p := range subintegrals {
 			volume, gap = volume+p.value, gap+p.error
 		}
 		estimate = compute.Estimate{Value: math.Log(volume * copies(g)), Error: gap/volume + cutShare*goal + rounding}
@@ -114,9 +110,9 @@ func Volume(ctx context.Context, g *design.Group, tolerance float64, options com
 			break
 		}
 		pending = pending[:0]
-		for i := range pieces {
-			// If no piece passed this share, the whole would have met the goal.
-			if p := &pieces[i]; p.level < maxLevel && p.error > goal/3*(p.value+volume/float64(len(pieces))) {
+		for i := range subintegrals {
+			// If no subintegral passed this share, the whole would have met the goal.
+			if p := &subintegrals[i]; p.level < maxLevel && p.error > goal/3*(p.value+volume/float64(len(subintegrals))) {
 				pending = append(pending, p)
 			}
 		}
@@ -147,57 +143,57 @@ func newIntegrator(g *design.Group, cones int, lost float64, exec compute.Execut
 	return in
 }
 
-// A span is a run of the nodes of one piece's grid.
-type span struct {
-	piece      int
-	start, end int
-	sum        float64
+// A nodeRange is a run of the nodes of one subintegral's grid.
+type nodeRange struct {
+	subintegral int
+	start, end  int
+	sum         float64
 }
 
-// refine applies the next rule to each piece. On an error it changes none.
-func (in *integrator) refine(ctx context.Context, pieces []*piece) error {
-	var spans []span
+// refine applies the next rule to each subintegral. On an error it changes none.
+func (in *integrator) refine(ctx context.Context, subintegrals []*subintegral) error {
+	var ranges []nodeRange
 	var rules [maxLevel]*rule
-	starts, work := []int{0}, 0 // of the chunks, in spans
-	grids := make([]grid, len(pieces))
+	starts, work := []int{0}, 0 // of the chunks, in ranges
+	grids := make([]grid, len(subintegrals))
 	length := max(chunkWork/in.group.Cells()/blockNodes, 1) * blockNodes
-	for i, p := range pieces {
+	for i, p := range subintegrals {
 		if rules[p.level] == nil {
 			rules[p.level] = newRule(p.level, in.cutoffs)
 		}
-		grids[i] = rules[p.level].grid(p.cone)
+		grids[i] = rules[p.level].grid(p.cone, in.group.Cells())
 		nodes := grids[i].nodes()
-		// A huge grid gets longer spans, not more of them.
+		// A huge grid gets longer ranges, not more of them.
 		stride := max(length, nodes/4096)
 		for start := 0; start < nodes; start += stride {
-			spans = append(spans, span{piece: i, start: start, end: min(start+stride, nodes)})
+			ranges = append(ranges, nodeRange{subintegral: i, start: start, end: min(start+stride, nodes)})
 			if work += min(stride, nodes-start); work >= length {
-				starts, work = append(starts, len(spans)), 0
+				starts, work = append(starts, len(ranges)), 0
 			}
 		}
 	}
 	if work > 0 {
-		starts = append(starts, len(spans))
+		starts = append(starts, len(ranges))
 	}
 	err := in.exec.Run(ctx, len(starts)-1, func(worker, chunk int) {
 		if in.scratch[worker] == nil {
 			in.scratch[worker] = new(block)
 		}
 		for i := starts[chunk]; i < starts[chunk+1]; i++ {
-			s := &spans[i]
+			s := &ranges[i]
 			for start := s.start; start < s.end && ctx.Err() == nil; start += blockNodes {
-				s.sum += in.sum(in.scratch[worker], pieces[s.piece].cone, &grids[s.piece], start, min(start+blockNodes, s.end))
+				s.sum += in.sum(in.scratch[worker], subintegrals[s.subintegral].cone, &grids[s.subintegral], start, min(start+blockNodes, s.end))
 			}
 		}
 	})
 	if err := cmp.Or(err, ctx.Err()); err != nil {
 		return err
 	}
-	values := make([]float64, len(pieces))
-	for _, s := range spans {
-		values[s.piece] += s.sum
+	values := make([]float64, len(subintegrals))
+	for _, s := range ranges {
+		values[s.subintegral] += s.sum
 	}
-	for i, p := range pieces {
+	for i, p := range subintegrals {
 		p.record(values[i], in.cones)
 	}
 	return nil

@@ -18,7 +18,7 @@ type lanes = [blockNodes]float64
 
 // A block is scratch space for a run of nodes.
 //
-// The information is kept as UᵀDU and never as a matrix. Far along a ridge it
+// The information is kept as UᵀDU and never as a matrix. Far along a plane of ties it
 // is nearly singular, and a determinant's rounding there, under the square
 // root, would cost half the digits.
 type block struct {
@@ -39,7 +39,10 @@ func (in *integrator) sum(b *block, c cone, g *grid, start, end int) float64 {
 	if in.group.Classes == 2 {
 		in.addRows(b, c, n)
 	} else {
-		in.addPairs(b, c[0].slopes, n)
+		in.addPairs(b, c[0].slopes[:len(in.shares)], n)
+	}
+	if in.group.Penalty > 0 {
+		in.addPenalty(b, c, n)
 	}
 	// Each axis's root and weight nearly cancel, so the product cannot overflow.
 	product := b.weights[0][:n]

@@ -3,6 +3,8 @@ package cubature
 import (
 	"math"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/regretd/regretd/compute/design"
 )
 
@@ -80,12 +82,18 @@ func (r *rule) axis(reach float64) axis {
 // A grid is a product of axes. The first varies fastest.
 type grid [MaxParameters]axis
 
-// grid reaches along each ray until every row that changes there is past far.
-// Every basis has such a row.
-func (r *rule) grid(c cone) grid {
+// grid returns the nodes of a cone. An axis ends when every row whose logit
+// changes along it is past far: each basis of rows has one, so the determinant
+// has died away. Slopes after those of the cells belong to a penalty, and then
+// the axis ends when that passes far.
+func (r *rule) grid(c cone, cells int) grid {
 	g := grid{flat, flat, flat}
 	for k, edge := range c {
-		g[k] = r.axis(r.far / max(edge.gentlest, gentlest))
+		reach := r.far / max(edge.gentlest, gentlest)
+		if penalty := edge.slopes[cells:]; len(penalty) > 0 {
+			reach = math.Sqrt(2*r.far) / max(floats.Norm(penalty, 2), gentlest)
+		}
+		g[k] = r.axis(reach)
 	}
 	return g
 }

@@ -23,7 +23,7 @@ type Work struct {
 
 // Cost estimates the work of Sum, in milliseconds at most.
 func Cost(g *design.Group) Work {
-	if g.Cells() == 1 {
+	if ClosedForm(g) {
 		return Work{Seconds: 2e-6}
 	}
 	if checkSize(g) != nil {

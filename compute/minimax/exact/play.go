@@ -110,7 +110,7 @@ func (g *game) add(row int, place design.Place, label int) {
 }
 
 func newPlayer(group *design.Group) player {
-	if group.Cells() == 1 {
+	if ClosedForm(group) {
 		return newCellPlayer(int(group.Counts[0]), group.Classes)
 	}
 	p := newProblem(group)
@@ -121,7 +121,7 @@ func newPlayer(group *design.Group) player {
 // estimate goes through the game without forecasting. It asks for the work at
 // ever longer intervals, and takes it to hold until the next.
 func (g *game) estimate(ctx context.Context, group *design.Group, cores int) error {
-	if group.Cells() > 1 {
+	if !ClosedForm(group) {
 		if err := checkSize(group); err != nil {
 			return err
 		}

@@ -23,11 +23,14 @@ const (
 	MaxSeconds = 86_400
 )
 
+// ClosedForm reports whether a group's regret is that of [Multinomial].
+func ClosedForm(g *design.Group) bool { return g.Cells() == 1 && g.Penalty == 0 }
+
 // Sum returns the minimax regret of a group. It refuses one past the limits
 // above or compute.MaxMemory; use Cost to see whether it would finish in time.
 // A sum has no partial result, so the end of ctx is an error.
 func Sum(ctx context.Context, g *design.Group, options compute.Options) (compute.Estimate, error) {
-	if g.Cells() == 1 {
+	if ClosedForm(g) {
 		return Multinomial(g.Counts[0], g.Classes), nil
 	}
 	if err := checkSize(g); err != nil {
