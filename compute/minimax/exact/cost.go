@@ -34,22 +34,22 @@ func Cost(g *design.Group) Work {
 
 // The nanoseconds of each operation on the reference core.
 const (
-	nanosSetUp        = 30000
-	nanosTap          = 0.08
-	nanosPlainOutput  = 3
-	nanosTiltedOutput = 12
-	nanosCrossing     = 13
-	nanosLine         = 150
-	nanosChamberAdd   = 0.7
-	nanosChamberLine  = 25
-	nanosChamberEdge  = 14
-	nanosOrbitAdd     = 45
-	nanosSharing      = 25
-	nanosBigOperation = 70
-	nanosBigWord      = 12
+	nanosSetUp         = 30000
+	nanosTap           = 0.08
+	nanosPlainOutput   = 3
+	nanosTiltedOutput  = 12
+	nanosReindexing    = 13
+	nanosLine          = 150
+	nanosPartitionAdd  = 0.7
+	nanosPartitionLine = 25
+	nanosPartitionEdge = 14
+	nanosOrbitAdd      = 45
+	nanosComposition   = 25
+	nanosBigOperation  = 70
+	nanosBigWord       = 12
 )
 
-// scratchBytes covers the sheets of several workers.
+// scratchBytes covers the batches of several workers.
 const scratchBytes = 16 << 20
 
 // A plan is one way to count the statistics.
@@ -57,23 +57,23 @@ type plan struct {
 	Work
 	// countingShare is the part of the time that passes before fitting starts.
 	countingShare float64
-	// sheetSize is the number of points to put on a sheet.
-	sheetSize int
+	// batchSize is the number of points to put in a batch.
+	batchSize int
 	method    method
 }
 
-// A method counts the statistics, and cuts them into sheets of about the given size.
-type method func(ctx context.Context, sheetSize int, options compute.Options) (terms, error)
+// A method counts the statistics, and cuts them into batches of about the given size.
+type method func(ctx context.Context, batchSize int, options compute.Options) (terms, error)
 
 func (p plan) count(ctx context.Context, options compute.Options) (terms, error) {
 	options.Executor = options.Exec()
-	return p.method(ctx, p.sheetSize, options)
+	return p.method(ctx, p.batchSize, options)
 }
 
 // A planner compares the methods for one problem.
 type planner struct {
 	*problem
-	// order lists the cells with unseen rounds, from the least stretch of the statistic to the most.
+	// order lists the cells with unseen rounds, from those that spread the statistic least.
 	order []int
 	// sizes describes the statistics of each prefix of order, from the empty one on.
 	sizes []size
@@ -83,9 +83,9 @@ type planner struct {
 }
 
 func (p *problem) newPlanner() *planner {
-	order := p.byStretch()
+	order := p.cellOrder()
 	sizes := p.sizes(order)
-	precision := sync.OnceValue(func() float64 { return p.doubtfulShare(sizes[len(order)]) * p.preciseSeconds() })
+	precision := sync.OnceValue(func() float64 { return p.refitShare(sizes[len(order)]) * p.preciseSeconds() })
 	return &planner{p, order, sizes, precision, plan{Work: Work{math.MaxFloat64, math.MaxInt64}}}
 }
 
@@ -96,17 +96,17 @@ func (p *problem) plan() plan {
 	if p.group.Lattice != nil && len(pl.order) > 0 {
 		if p.model.Classes == 2 {
 			pl.tryLines()
-		} else if p.model.Dimension == 1 && p.model.Classes <= maxChamberClasses && p.symmetric() {
-			pl.tryChamber()
+		} else if p.model.Dimension == 1 && p.model.Classes <= maxPartitionClasses && p.symmetric() {
+			pl.tryPartitions()
 		}
 	}
 	return pl.best
 }
 
-// byStretch orders the cells by the length of rounds × row, in coordinates that
+// cellOrder sorts the cells by the length of rounds × row, in coordinates that
 // make the statistics about round. That keeps the early stages small and their
 // lines dense. With no lattice, the rounds alone decide.
-func (p *problem) byStretch() (order []int) {
+func (p *problem) cellOrder() (order []int) {
 	m := &p.model
 	leverages := make([]float64, len(m.Counts))
 	if p.group.Lattice == nil {
@@ -142,7 +142,7 @@ func (pl *planner) offer(counting, points, lines, bytes float64, count method) {
 		each += pl.precision()
 	}
 	work := Work{(nanosSetUp+counting)*1e-9 + points*each, int64(min(bytes+min(200*points, scratchBytes), 0x1p62))}
-	offered := plan{work, counting * 1e-9 / work.Seconds, int(min(max(sheetSeconds/each, fitLanes/2), sheetPoints)), count}
+	offered := plan{work, counting * 1e-9 / work.Seconds, int(min(max(batchSeconds/each, fitLanes/2), batchPoints)), count}
 	fits, bestFits := offered.feasible(), pl.best.feasible()
 	if fits && !bestFits || fits == bestFits && work.Seconds < pl.best.Seconds {
 		pl.best = offered
@@ -162,6 +162,7 @@ func (p *problem) passSeconds() float64 {
 	return 1e-9 * (cells*cell + 24 + parameters*(9+parameters*(1+0.05*parameters)))
 }
 
+// tryLines considers countByLines.
 func (pl *planner) tryLines() {
 	_, radices, ok := pl.latticeBox()
 	if !ok {
@@ -184,7 +185,7 @@ func (pl *planner) tryLines() {
 		if rounds > plainRounds {
 			taps, output = min(taps, 7*math.Sqrt(count)+tileOutputs), nanosTiltedOutput
 		}
-		counting += inputs*nanosCrossing + lines*nanosLine + outputs*(output+taps*nanosTap) + 25*count
+		counting += inputs*nanosReindexing + lines*nanosLine + outputs*(output+taps*nanosTap) + 25*count
 		bytes = max(bytes, 8*float64(peaks[0]+peaks[1])+lineBytes*(lines+earlierLines)+100*count)
 	}
 	pl.offer(counting, outputs, lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
@@ -192,7 +193,8 @@ func (pl *planner) tryLines() {
 	})
 }
 
-func (pl *planner) tryChamber() {
+// tryPartitions considers countByPartitions.
+func (pl *planner) tryPartitions() {
 	classes, sign, order := pl.model.Classes, int64(1), slices.Clone(pl.order)
 	feature := func(cell int) int64 { return sign * pl.group.Lattice[cell][0] }
 	balance := int64(0)
@@ -203,20 +205,20 @@ func (pl *planner) tryChamber() {
 		sign = -1
 	}
 	slices.SortStableFunc(order, func(a, b int) int {
-		return cmp.Compare(chamberGrowth(feature(a), classes), chamberGrowth(feature(b), classes))
+		return cmp.Compare(totalGrowth(feature(a), classes), totalGrowth(feature(b), classes))
 	})
 	// The number of ways to write a total as that many sorted sums is close to this.
 	m := float64(classes)
 	pointsAt := func(total float64) float64 { return math.Pow(total+m*(m+1)/4, m-1) / math.Gamma(m+1) / math.Gamma(m) }
 	var total, counting, points, lines float64
 	for _, cell := range order {
-		count, growth := float64(pl.left[cell]), float64(chamberGrowth(feature(cell), classes))
+		count, growth := float64(pl.left[cell]), float64(totalGrowth(feature(cell), classes))
 		for _, node := range [...]float64{0.211, 0.789} { // Gauss's rule averages over the cell's rounds.
 			reached := total + node*count*growth
 			points = pointsAt(reached)
 			lines = points * m * (m - 1) / (reached + m*m)
 			edges := min(lines*math.Abs(float64(feature(cell))), points*m)
-			counting += count / 2 * (points*(m-1)*nanosChamberAdd + lines*m*nanosChamberLine + edges*nanosChamberEdge)
+			counting += count / 2 * (points*(m-1)*nanosPartitionAdd + lines*m*nanosPartitionLine + edges*nanosPartitionEdge)
 		}
 		total += count * growth
 	}
@@ -227,7 +229,7 @@ func (pl *planner) tryChamber() {
 	}
 	bytes := 16*points + 80*lines + 4*math.Pow(total+m, m-2)/math.Gamma(m)
 	pl.offer(counting+8*points, min(points, 2*pl.sizes[len(order)].orbits), lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
-		return pl.countByChamber(ctx, order, sign, size, options)
+		return pl.countByPartitions(ctx, order, sign, size, options)
 	})
 }
 
@@ -235,7 +237,8 @@ func fitsWide(rounds int64, classes int) bool {
 	return float64(rounds)*math.Log2(float64(classes)) < vec.WideBits
 }
 
-// tryOrbits considers each split of the cells into outer and inner ones.
+// tryOrbits considers each split of the cells into outer ones, which are merged
+// in a hash table, and inner ones, which are enumerated.
 func (pl *planner) tryOrbits() {
 	m, parameters := float64(pl.model.Classes), float64(pl.model.Parameters())
 	// For each split, the ways to share the inner rounds, and the most rounds of an inner cell.
@@ -261,7 +264,7 @@ func (pl *planner) tryOrbits() {
 		}
 		lines := ways[split] / (1 + longest[split]/(m-1))
 		bytes := orbits*(20*(m+1)+16*m) + lines*8*(2*m+parameters+5) + 8*compositions(longest[split], min(m, 3))
-		pl.offer(counting+lines*m*nanosSharing, orbits*ways[split], orbits*lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
+		pl.offer(counting+lines*m*nanosComposition, orbits*ways[split], orbits*lines, bytes, func(ctx context.Context, size int, options compute.Options) (terms, error) {
 			inner := slices.Clone(pl.order[split:])
 			slices.SortStableFunc(inner, func(a, b int) int { return cmp.Compare(pl.left[a], pl.left[b]) })
 			return pl.countByOrbits(ctx, pl.order[:split], inner, size, options)

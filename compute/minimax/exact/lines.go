@@ -50,8 +50,8 @@ func (s *stage) outputsOf(l *latticeLine) int {
 	return outputs
 }
 
-// eachPiece visits the outputs from start up to end, a line at a time.
-func (s *stage) eachPiece(start, end int, visit func(l *latticeLine, from, count int)) {
+// eachRun visits the outputs from start up to end, a line at a time.
+func (s *stage) eachRun(start, end int, visit func(l *latticeLine, from, count int)) {
 	end = min(end, s.outputs)
 	for i := sort.Search(len(s.lines), func(i int) bool { return s.lines[i].first > start }) - 1; start < end; i++ {
 		l := &s.lines[i]
@@ -62,7 +62,7 @@ func (s *stage) eachPiece(start, end int, visit func(l *latticeLine, from, count
 }
 
 // chunkOutputs is at least the given size, and enough to repay finding the hull of a kernel's inputs.
-func (s *stage) chunkOutputs(size int) int { return min(max(size, s.kernel.rounds/8), sheetPoints) }
+func (s *stage) chunkOutputs(size int) int { return min(max(size, s.kernel.rounds/8), batchPoints) }
 
 func (s *stage) number(key int64) int32 {
 	if s.dense != nil {
@@ -71,23 +71,24 @@ func (s *stage) number(key int64) int32 {
 	return s.sparse[key]
 }
 
-// A crossing finds where the outputs of one stage lie on the lines of the next.
-type crossing struct {
+// A reindexing moves the outputs of one stage to the inputs of the next, whose
+// lines run in another direction.
+type reindexing struct {
 	from, to                 *stage
 	forward, backward, carry place
 }
 
-func newCrossing(from, to *stage) *crossing {
+func newReindexing(from, to *stage) *reindexing {
 	opposite := make([]int64, len(from.cosets.row))
 	for k, x := range from.cosets.row {
 		opposite[k] = -x
 	}
-	return &crossing{from, to, to.cosets.step(from.cosets.row), to.cosets.step(opposite), to.cosets.carry()}
+	return &reindexing{from, to, to.cosets.step(from.cosets.row), to.cosets.step(opposite), to.cosets.carry()}
 }
 
 // begin returns the places of an output and of its mirror image. With no
 // symmetry the image has a key that stays above every other.
-func (c *crossing) begin(l *latticeLine, from int) (at, image, backward place) {
+func (c *reindexing) begin(l *latticeLine, from int) (at, image, backward place) {
 	var buffer [MaxParameters]int64
 	point := buffer[:len(c.from.cosets.row)]
 	c.from.cosets.point(point, l.key, l.low+int64(from))
@@ -102,15 +103,15 @@ func (c *crossing) begin(l *latticeLine, from int) (at, image, backward place) {
 }
 
 // layOut finds the next stage's lines, and returns the number of its inputs.
-func (c *crossing) layOut(ctx context.Context) (inputs int, err error) {
+func (c *reindexing) layOut(ctx context.Context) (inputs int, err error) {
 	to := c.to
 	if to.cosets.size <= float64(4*c.from.outputs+256) {
 		to.dense = make([]int32, int(to.cosets.size))
 	} else {
 		to.sparse = map[int64]int32{}
 	}
-	for start := 0; start < c.from.outputs; start += sheetPoints {
-		c.from.eachPiece(start, start+sheetPoints, c.cover)
+	for start := 0; start < c.from.outputs; start += batchPoints {
+		c.from.eachRun(start, start+batchPoints, c.cover)
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
@@ -127,7 +128,7 @@ func (c *crossing) layOut(ctx context.Context) (inputs int, err error) {
 }
 
 // cover extends the next stage's lines over some outputs.
-func (c *crossing) cover(source *latticeLine, from, count int) {
+func (c *reindexing) cover(source *latticeLine, from, count int) {
 	at, image, backward := c.begin(source, from)
 	for to := c.to; count > 0; count-- {
 		key, position := at.key, at.position
@@ -165,7 +166,7 @@ func (l *latticeLine) extend(position int64) {
 }
 
 // scatter stores some outputs as inputs of the next stage.
-func (c *crossing) scatter(source *latticeLine, from int, logs []float64) {
+func (c *reindexing) scatter(source *latticeLine, from int, logs []float64) {
 	at, image, backward := c.begin(source, from)
 	to := c.to
 	for _, x := range logs {
@@ -187,7 +188,7 @@ func (s *stage) convolve(c *convolver, out []float64, l *latticeLine, from int) 
 // countByLines counts two-class statistics, adding the cells in the given
 // order. The last stage's outputs are never stored. The inputs of even and odd
 // stages take turns in two buffers, whose sizes peaks estimates.
-func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, sheetSize int, options compute.Options) (terms, error) {
+func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, batchSize int, options compute.Options) (terms, error) {
 	type scratch struct {
 		convolver
 		logs []float64
@@ -208,8 +209,8 @@ func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, s
 			next.lines, next.logs = []latticeLine{{key: next.cosets.locate(total).key, length: 1, ownMirror: p.symmetric()}}, []float64{0}
 			next.outputs = next.outputsOf(&next.lines[0])
 		} else {
-			cross := newCrossing(current, next)
-			inputs, err := cross.layOut(ctx)
+			reindex := newReindexing(current, next)
+			inputs, err := reindex.layOut(ctx)
 			if err != nil {
 				return terms{}, err
 			}
@@ -218,13 +219,13 @@ func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, s
 			}
 			next.logs, spare = spare[:inputs], current.logs
 			vec.Fill(next.logs, math.Inf(-1))
-			size, done := current.chunkOutputs(sheetPoints/2), func(i int) float64 { return math.Pow(float64(i)/float64(len(order)-1), 3) }
+			size, done := current.chunkOutputs(batchPoints/2), func(i int) float64 { return math.Pow(float64(i)/float64(len(order)-1), 3) }
 			err = runChunks(ctx, options.Part(done(i-1), done(i)), divideUp(current.outputs, size), func(worker, chunk int) {
 				w := &workers[worker]
-				current.eachPiece(chunk*size, (chunk+1)*size, func(l *latticeLine, from, count int) {
+				current.eachRun(chunk*size, (chunk+1)*size, func(l *latticeLine, from, count int) {
 					w.logs = vec.Resized(w.logs, count)
 					current.convolve(&w.convolver, w.logs, l, from)
-					cross.scatter(l, from, w.logs)
+					reindex.scatter(l, from, w.logs)
 				})
 			})
 			if err != nil {
@@ -239,7 +240,7 @@ func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, s
 			current.total = slices.Clone(total)
 		}
 	}
-	last := current.terms(p.model.Row(order[len(order)-1]), current.chunkOutputs(sheetSize))
+	last := current.terms(p.model.Row(order[len(order)-1]), current.chunkOutputs(batchSize))
 	// Each stage rounds logs of up to rounds · ln 2 a few times, independently of the others.
 	last.rounding = epsilon * (float64(rounds)*math.Ln2 + 16) * (1 + math.Sqrt(float64(len(order)))/2)
 	return last, nil
@@ -247,15 +248,15 @@ func (p *problem) countByLines(ctx context.Context, order []int, peaks [2]int, s
 
 // terms returns the outputs of the last stage.
 func (s *stage) terms(direction []float64, size int) terms {
-	return terms{chunks: divideUp(s.outputs, size), direction: direction, fill: func(page *sheet, chunk int) {
+	return terms{chunks: divideUp(s.outputs, size), direction: direction, fill: func(b *batch, chunk int) {
 		point, origin := make([]int64, len(direction)), make([]float64, len(direction))
-		s.eachPiece(chunk*size, (chunk+1)*size, func(l *latticeLine, from, count int) {
+		s.eachRun(chunk*size, (chunk+1)*size, func(l *latticeLine, from, count int) {
 			s.cosets.point(point, l.key, l.low)
 			for k, x := range point {
 				origin[k] = float64(x)
 			}
-			logs := page.line(0, from, count, origin, direction)
-			s.convolve(&page.convolver, logs, l, from)
+			logs := b.line(0, from, count, origin, direction)
+			s.convolve(&b.convolver, logs, l, from)
 			if s.total == nil {
 				return
 			}

@@ -44,13 +44,19 @@ func (c table) bruteForce(best supremum) float64 {
 }
 
 // byNewton takes many small Newton steps over the weights of all classes. It suits rows of one scale.
-func byNewton(c table, tally [][]float64) (value float64) {
+func byNewton(c table, tally [][]float64) float64 { return penalisedByNewton(c, tally, 0) }
+
+func penalisedByNewton(c table, tally [][]float64, a float64) (value float64) {
 	dimension := len(c.Features[0])
 	size := dimension * c.Classes
 	weights, logits, gain := make([]float64, size), make([]float64, c.Classes), 1.0
 	for range 400 {
 		gradient, hessian := mat.NewVecDense(size, nil), mat.NewSymDense(size, nil)
-		value = 0
+		value = -a * floats.Dot(weights, weights)
+		for i, weight := range weights {
+			gradient.SetVec(i, -2*a*weight)
+			hessian.SetSym(i, i, 2*a)
+		}
 		for cell, row := range c.Features {
 			for class := range logits {
 				logits[class] = floats.Dot(row, weights[class*dimension:][:dimension])
@@ -134,9 +140,9 @@ var methods = map[string]func(pl *planner){
 			pl.tryLines()
 		}
 	},
-	"chamber": func(pl *planner) {
+	"partitions": func(pl *planner) {
 		if pl.model.Classes > 2 && pl.model.Dimension == 1 && pl.group.Lattice != nil {
-			pl.tryChamber()
+			pl.tryPartitions()
 		}
 	},
 	"orbits": (*planner).tryOrbits,
@@ -246,7 +252,7 @@ func TestMethodsAgreeOnLongSums(t *testing.T) {
 		column(12, 4, 2, -1),
 	} {
 		want, _ := c.by(t, "orbits")
-		got, ok := c.by(t, map[bool]string{true: "lines", false: "chamber"}[c.Classes == 2])
+		got, ok := c.by(t, map[bool]string{true: "lines", false: "partitions"}[c.Classes == 2])
 		if !ok || !(math.Abs(got.Value-want.Value) <= got.Error+want.Error) {
 			t.Errorf("%v: got %+v, and %+v by enumeration", c, got, want)
 		}

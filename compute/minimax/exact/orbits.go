@@ -114,8 +114,8 @@ func (t *orbitTable) add(codes []int64, count float64) {
 	}
 }
 
-// countOrbits counts the label sequences of some cells by their statistic, up
-// to the order of the classes where that changes no term.
+// countOrbits counts the label sequences of some cells by their statistic. Where
+// permuting the classes changes no term, it merges each orbit of those permutations.
 func (p *problem) countOrbits(ctx context.Context, cells []int, code *coding, options compute.Options) (*orbitTable, error) {
 	classes := p.model.Classes
 	current, next := &orbitTable{classes: classes, codes: make([]int64, classes), counts: []float64{vec.WideOne}}, &orbitTable{classes: classes}
@@ -147,17 +147,18 @@ func (p *problem) countOrbits(ctx context.Context, cells []int, code *coding, op
 	return current, nil
 }
 
-// A sharing lists the ways to share some cells' rounds among the classes, as
-// lines: along one, rounds of the last cell move from class 0 to class 1.
-type sharing struct {
+// A compositionList holds the compositions of some cells' rounds: the ways to
+// share them among the classes. They come as lines, along which rounds of the
+// last cell move from class 0 to class 1.
+type compositionList struct {
 	codes []int64
 	logs  []float64
 	// movable holds the rounds that move along each line.
 	movable []int
 }
 
-// shareCell lists the ways for one cell. Only the last cell has lines longer than a point.
-func shareCell(rounds int, code int64, classes int, last bool) (s sharing) {
+// cellCompositions lists the ways for one cell. Only the last cell has lines longer than a point.
+func cellCompositions(rounds int, code int64, classes int, last bool) (s compositionList) {
 	codes := make([]int64, classes)
 	var share func(class, rest int, logWays float64)
 	share = func(class, rest int, logWays float64) {
@@ -175,10 +176,10 @@ func shareCell(rounds int, code int64, classes int, last bool) (s sharing) {
 	return s
 }
 
-// times combines two sharings, running to and fro over the first so that neighbours stay close.
-func (s sharing) times(other sharing, classes int) sharing {
+// times combines two lists, running to and fro over the first so that neighbours stay close.
+func (s compositionList) times(other compositionList, classes int) compositionList {
 	lines := len(s.logs) * len(other.logs)
-	product := sharing{make([]int64, 0, lines*classes), make([]float64, 0, lines), make([]int, 0, lines)}
+	product := compositionList{make([]int64, 0, lines*classes), make([]float64, 0, lines), make([]int, 0, lines)}
 	for j, logWays := range other.logs {
 		for i := range s.logs {
 			if j%2 == 1 {
@@ -193,8 +194,8 @@ func (s sharing) times(other sharing, classes int) sharing {
 	return product
 }
 
-// countByOrbits pairs each orbit of the outer cells with each sharing of the
-// inner ones. The sharings are the same under any order of the classes, so one
+// countByOrbits pairs each orbit of the outer cells with each composition of the
+// inner ones. The compositions are the same under any order of the classes, so one
 // member stands for its orbit.
 func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, size int, options compute.Options) (terms, error) {
 	code, classes, parameters := p.newCoding(), p.model.Classes, p.model.Parameters()
@@ -202,13 +203,13 @@ func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, size in
 	if err != nil {
 		return terms{}, err
 	}
-	shared, direction, moved := shareCell(0, 0, classes, false), make([]float64, parameters), int64(0)
+	shared, direction, moved := cellCompositions(0, 0, classes, false), make([]float64, parameters), int64(0)
 	for i, cell := range slices.Backward(inner) {
 		if i == len(inner)-1 {
 			copy(direction, p.model.Row(cell))
 			moved = code.cells[cell]
 		}
-		shared = shared.times(shareCell(int(p.left[cell]), code.cells[cell], classes, i == len(inner)-1), classes)
+		shared = shared.times(cellCompositions(int(p.left[cell]), code.cells[cell], classes, i == len(inner)-1), classes)
 	}
 	lines := len(shared.logs)
 	statistics, firsts, binomials := make([]float64, lines*parameters), make([]int, lines+1), make([][]float64, slices.Max(shared.movable)+1)
@@ -221,7 +222,7 @@ func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, size in
 
 	each := firsts[lines]
 	result := terms{chunks: divideUp(each*len(orbits.counts), size), direction: direction}
-	result.fill = func(s *sheet, chunk int) {
+	result.fill = func(b *batch, chunk int) {
 		base, origin := make([]float64, parameters), make([]float64, parameters)
 		for at, end := chunk*size, min((chunk+1)*size, each*len(orbits.counts)); at < end; {
 			orbit := at / each
@@ -234,7 +235,7 @@ func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, size in
 				}
 				from := at - orbit*each - firsts[line]
 				ways := binomials[shared.movable[line]][from:]
-				logs := s.line(orbit*lines+line, from, min(len(ways), end-at), origin, direction)
+				logs := b.line(orbit*lines+line, from, min(len(ways), end-at), origin, direction)
 				for i := range logs {
 					logs[i] = logCount + shared.logs[line] + ways[i]
 				}
@@ -242,17 +243,17 @@ func (p *problem) countByOrbits(ctx context.Context, outer, inner []int, size in
 			}
 		}
 	}
-	result.tally = func(id, position int) (tally []int64) {
+	result.labels = func(id, position int) (labels []int64) {
 		for class, sum := range orbits.entry(id / lines) {
 			sum += shared.codes[id%lines*classes+class]
 			if class < 2 {
 				sum += int64(position*(2*class-1)) * moved
 			}
 			for _, radix := range code.radices {
-				tally, sum = append(tally, sum%radix), sum/radix
+				labels, sum = append(labels, sum%radix), sum/radix
 			}
 		}
-		return tally
+		return labels
 	}
 	result.rounding = wideRounding(p.roundsOf(outer), classes) + 4*epsilon*float64(p.roundsOf(inner)+int64(len(inner)*classes))*math.Log(float64(classes))
 	return result, nil

@@ -9,28 +9,28 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-// A pilot fits at most maxPilotPoints statistics, in about pilotSeconds at most.
+// A pilot run, which estimates the cost of a sum, fits at most maxPilotPoints statistics, in about pilotSeconds at most.
 const (
 	maxPilotPoints = 1024
 	pilotSeconds   = 3e-3
 )
 
-// doubtfulShare estimates the share of the statistics that need multiple
+// refitShare estimates the share of the statistics that need multiple
 // precision. No formula foretells it, so it fits a fixed sample of them.
-func (p *problem) doubtfulShare(all size) float64 {
+func (p *problem) refitShare(all size) float64 {
 	if p.scale() <= smallScale {
 		return 0
 	}
 	points := int(max(min(all.orbits/4, maxPilotPoints, pilotSeconds/(10*p.passSeconds())), 4))
-	s, random := newSheet(p), compute.Random(0, 0)
-	s.reset()
+	b, random := newBatch(p), compute.Random(0, 0)
+	b.reset()
 	m := &p.model
 	statistic, cuts := make([]float64, m.Parameters()), make([]int64, m.Classes)
 	for range points {
 		clear(statistic)
 		logWays := 0.0
 		for cell, left := range p.left {
-			// Distinct cuts among rounds + classes − 1 places make every sharing equally likely.
+			// Distinct cuts among rounds + classes − 1 places make every composition equally likely.
 			places := left + int64(m.Classes) - 1
 			for cuts = append(cuts[:0], places); len(cuts) < m.Classes; {
 				if cut := random.Int64N(places); !slices.Contains(cuts, cut) {
@@ -45,12 +45,12 @@ func (p *problem) doubtfulShare(all size) float64 {
 				logWays += logSplits(float64(taken), float64(left))
 			}
 		}
-		s.line(0, 0, 1, statistic, statistic)[0] = logWays
+		b.line(0, 0, 1, statistic, statistic)[0] = logWays
 	}
 	clear(statistic)
-	_, _ = s.fit(context.Background(), statistic) // Only the end of its context can fail it.
-	if len(s.doubts) > 0 {
-		return float64(len(s.doubts)) / float64(points)
+	_, _ = b.fit(context.Background(), statistic) // Only the end of its context can fail it.
+	if len(b.refits) > 0 {
+		return float64(len(b.refits)) / float64(points)
 	}
 	if p.scale() > maxScale { // The sample may have missed the boundary.
 		return min(all.boundary, 0.5/float64(points))

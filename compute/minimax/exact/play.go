@@ -37,6 +37,12 @@ type player interface {
 //
 // Play refuses at once if its estimated time passes ctx's deadline or MaxSeconds.
 func Play(ctx context.Context, rows [][]float64, labels []int, classes int, options compute.Options) ([]float64, error) {
+	return PlayPenalised(ctx, rows, labels, classes, 0, options)
+}
+
+// PlayPenalised is [Play] with each likelihood times exp(−a‖θ‖²). Its regret
+// against the least loss + a‖θ‖² is that of [design.Penalised] on every label sequence.
+func PlayPenalised(ctx context.Context, rows [][]float64, labels []int, classes int, a float64, options compute.Options) ([]float64, error) {
 	if len(labels) != len(rows) {
 		return nil, compute.Inputf("there are %d labels for %d rows; give one for each", len(labels), len(rows))
 	}
@@ -46,7 +52,7 @@ func Play(ctx context.Context, rows [][]float64, labels []int, classes int, opti
 	if float64(len(rows))*float64(classes) > MaxForecasts {
 		return nil, compute.Limitf("%d rows × %d classes pass the limit of %d for minimax forecasts; use the adaptive strategy", len(rows), classes, MaxForecasts)
 	}
-	d, places, err := design.Locate(ctx, rows, nil, classes)
+	d, places, err := design.LocatePenalised(ctx, rows, nil, classes, a)
 	if err != nil {
 		return nil, err
 	}
@@ -92,12 +98,13 @@ func checkTime(ctx context.Context, seconds float64) error {
 
 // A game is the rounds of one group. Q is a product over the groups.
 type game struct {
-	turns []turn
+	rounds []round
 	Work
 }
 
-// A turn is a row, with its label as the cell sees it.
-type turn struct {
+// A round is one row of a game. If the row is the opposite of its cell's, the
+// two classes change places, and label is the class as the cell has it.
+type round struct {
 	row, cell, label int
 	opposite         bool
 }
@@ -106,7 +113,7 @@ func (g *game) add(row int, place design.Place, label int) {
 	if place.Opposite && label != Unlabelled {
 		label = 1 - label
 	}
-	g.turns = append(g.turns, turn{row, place.Cell, label, place.Opposite})
+	g.rounds = append(g.rounds, round{row, place.Cell, label, place.Opposite})
 }
 
 func newPlayer(group *design.Group) player {
@@ -129,11 +136,11 @@ func (g *game) estimate(ctx context.Context, group *design.Group, cores int) err
 	p, forecasts, next := newPlayer(group), 0, 0
 	known := make([]bool, group.Cells())
 	var each Work
-	for _, t := range g.turns {
+	for _, r := range g.rounds {
 		if g.Seconds > MaxSeconds {
 			break
 		}
-		if !known[t.cell] {
+		if !known[r.cell] {
 			if forecasts++; forecasts > next {
 				if err := ctx.Err(); err != nil {
 					return err
@@ -142,8 +149,8 @@ func (g *game) estimate(ctx context.Context, group *design.Group, cores int) err
 			}
 			g.Work = Work{g.Seconds + each.Seconds, max(g.Bytes, each.Bytes)}
 		}
-		if known[t.cell] = true; t.label != Unlabelled {
-			p.learn(t.cell, t.label)
+		if known[r.cell] = true; r.label != Unlabelled {
+			p.learn(r.cell, r.label)
 			clear(known)
 		}
 	}
@@ -154,22 +161,22 @@ func (g *game) play(ctx context.Context, forecasts []float64, group *design.Grou
 	p, quiet := newPlayer(group), compute.Options{Executor: options.Executor}
 	// known holds each cell's forecast until the next label.
 	known := make([][]float64, group.Cells())
-	for i, t := range g.turns {
-		if known[t.cell] == nil {
-			known[t.cell] = make([]float64, group.Classes)
-			if err := p.forecast(ctx, known[t.cell], t.cell, quiet); err != nil {
+	for i, r := range g.rounds {
+		if known[r.cell] == nil {
+			known[r.cell] = make([]float64, group.Classes)
+			if err := p.forecast(ctx, known[r.cell], r.cell, quiet); err != nil {
 				return err
 			}
 		}
-		forecast := forecasts[t.row*group.Classes:][:group.Classes]
-		if copy(forecast, known[t.cell]); t.opposite {
+		forecast := forecasts[r.row*group.Classes:][:group.Classes]
+		if copy(forecast, known[r.cell]); r.opposite {
 			slices.Reverse(forecast)
 		}
-		if t.label != Unlabelled {
-			p.learn(t.cell, t.label)
+		if r.label != Unlabelled {
+			p.learn(r.cell, r.label)
 			clear(known)
 		}
-		options.Report(float64(i+1) / float64(len(g.turns)))
+		options.Report(float64(i+1) / float64(len(g.rounds)))
 	}
 	return nil
 }

@@ -6,18 +6,21 @@ import (
 	"math/big"
 	"sync"
 
+	"gonum.org/v1/gonum/mat"
+
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
 	// Tolerance is the most error that a converged sum has.
 	Tolerance = 1e-9
-	// MaxRounds limits the rounds of a group of several cells. Past it rounding
+	// MaxRounds limits the rounds of a group with no closed form. Past it rounding
 	// alone would pass Tolerance.
 	MaxRounds = 500_000
-	// MaxParameters limits the parameters of a group of several cells.
+	// MaxParameters limits the parameters of a group with no closed form.
 	MaxParameters = 64
 	// MaxSeconds limits the estimated work, on one core, of a sum that is started.
 	MaxSeconds = 86_400
@@ -60,22 +63,25 @@ func checkSize(g *design.Group) error {
 	return nil
 }
 
-// A problem is the sum over the labels of a group's unseen rounds.
+// A problem is the Shtarkov sum over the labels of a group's unseen rounds: all
+// of them for Sum, and those still to come for Play.
 type problem struct {
 	group *design.Group
 	// model has the lattice rows if there are any, so that statistics are whole.
 	model softmax.Model
 	// left holds each cell's unseen rounds.
 	left []int64
-	// seen counts the known labels, at class × cells + cell. It is nil if there
-	// are none, and then permuting the classes leaves every term unchanged.
+	// seen counts the known labels, at class × cells + cell. It is nil if there are none.
 	seen []int64
-	// scale returns the result of findScale.
+	// toFeatures maps lattice coordinates to the group's Rows, in which the penalty
+	// is a plain sum of squares. It is nil with no lattice or no penalty.
+	toFeatures *mat.Dense
+	// scale returns the result of findScale, which it computes once.
 	scale func() float64
 	// whole returns the rows without rounding.
 	whole func() ([][]*big.Int, error)
-	// sheets holds each worker's scratch space.
-	sheets []*sheet
+	// batches holds each worker's scratch space.
+	batches []*batch
 }
 
 func newProblem(g *design.Group) *problem {
@@ -85,32 +91,60 @@ func newProblem(g *design.Group) *problem {
 			p.model.Row(cell)[i] = float64(x)
 		}
 	}
+	if g.Penalty > 0 && g.Lattice != nil {
+		p.toFeatures = new(mat.Dense)
+		// The rows have full rank and the system is consistent, so only a warning about its condition can come back.
+		_ = p.toFeatures.Solve(mat.NewDense(g.Cells(), g.Dimension(), p.model.Rows), g.Rows)
+	}
 	// Groups that get this far are small, so this needs no cancelling.
 	p.whole = sync.OnceValues(func() ([][]*big.Int, error) { return g.Whole(context.Background()) })
 	p.scale = sync.OnceValue(p.findScale)
 	return p
 }
 
+// newFitter returns a fitter for the statistics that inFeatures gives.
+func (p *problem) newFitter(lanes int) *softmax.Fitter {
+	model := p.model
+	model.Rows = p.inFeatures(nil, model.Rows)
+	fitter := softmax.NewFitter(model, lanes, fitTolerance)
+	if a := p.group.Penalty; a > 0 {
+		fitter.SetPenalty(softmax.Ridge(a, model.Dimension, model.Classes))
+	}
+	return fitter
+}
+
+// inFeatures applies toFeatures to vectors laid end to end, using dst's memory.
+func (p *problem) inFeatures(dst, vectors []float64) []float64 {
+	if p.toFeatures == nil {
+		return vectors
+	}
+	size := p.model.Dimension
+	dst = vec.Resized(dst, len(vectors))
+	vec.MatMul(vec.Dense(dst, len(dst)/size, size), vec.Dense(vectors, len(dst)/size, size), vec.Dense(p.toFeatures.RawMatrix().Data, size, size))
+	return dst
+}
+
+// symmetric reports whether permuting the classes leaves every term unchanged.
 func (p *problem) symmetric() bool { return p.seen == nil }
 
 // add returns the log of the sum of the terms.
 func (p *problem) add(ctx context.Context, t *terms, options compute.Options) (compute.Estimate, error) {
 	options.Executor = options.Exec()
-	if p.sheets == nil {
-		p.sheets = make([]*sheet, options.Executor.Width())
+	if p.batches == nil {
+		p.batches = make([]*batch, options.Executor.Width())
 	}
-	parts, failures := make([]subtotal, t.chunks), make([]error, len(p.sheets))
+	parts, failures := make([]subtotal, t.chunks), make([]error, len(p.batches))
 	err := runChunks(ctx, options, t.chunks, func(worker, chunk int) {
 		if failures[worker] != nil {
 			return
 		}
-		if p.sheets[worker] == nil {
-			p.sheets[worker] = newSheet(p)
+		if p.batches[worker] == nil {
+			p.batches[worker] = newBatch(p)
 		}
-		s := p.sheets[worker]
-		s.reset()
-		t.fill(s, chunk)
-		parts[chunk], failures[worker] = s.sum(ctx, t)
+		b := p.batches[worker]
+		b.reset()
+		t.fill(b, chunk)
+		parts[chunk], failures[worker] = b.sum(ctx, t)
 	})
 	for _, failure := range append(failures, err) {
 		if failure != nil {
@@ -123,16 +157,17 @@ func (p *problem) add(ctx context.Context, t *terms, options compute.Options) (c
 	return estimate, nil
 }
 
-// terms are the counted statistics, cut into chunks.
+// terms are the counted statistics, cut into chunks of one batch each. They come
+// as lines: runs of statistics that are one step apart in a common direction.
 type terms struct {
 	chunks int
-	// fill writes a chunk's lines on a sheet.
-	fill func(s *sheet, chunk int)
+	// fill writes a chunk's lines into a batch.
+	fill func(b *batch, chunk int)
 	// direction is the change in the statistic from a point of a line to the next.
 	direction []float64
-	// tally returns the labels behind a point, laid out as problem.seen. It is
+	// labels counts the labels behind a point, laid out as problem.seen. It is
 	// needed only where the statistics are not whole.
-	tally func(id, position int) []int64
+	labels func(id, position int) []int64
 	// rounding is the relative error of the counts.
 	rounding float64
 }
@@ -150,7 +185,7 @@ func combine(parts []subtotal) compute.Estimate {
 		sum, slack = sum+scale*part.sum, slack+scale*part.slack
 	}
 	value := level + math.Log(sum)
-	return compute.Estimate{Value: value, Error: slack/sum + epsilon*(float64(len(parts)+sheetPoints/8)+math.Abs(value))}
+	return compute.Estimate{Value: value, Error: slack/sum + epsilon*(float64(len(parts)+batchPoints/8)+math.Abs(value))}
 }
 
 // runChunks runs chunks on the executor and reports their progress.

@@ -15,8 +15,8 @@ const (
 	zonotopeSamples, zonotopeWork = 12, 200_000
 	// maxEnumerated is past the cells that can be enumerated.
 	maxEnumerated = 64
-	// hopeless is a number of statistics that nothing can visit.
-	hopeless = 1e200
+	// maxCount is a number of statistics that nothing can visit.
+	maxCount = 1e200
 )
 
 // A size estimates how many statistics some cells have.
@@ -68,7 +68,7 @@ func (p *problem) sizes(order []int) []size {
 		ways, simplex := 1.0, 1.0
 		for k := 2; k <= classes; k++ {
 			ways *= float64(p.left[cell]+int64(k-1)) / float64(k-1)
-			merged[k], unmerged[k] = min(merged[k]*ways, hopeless), min(unmerged[k]*ways, hopeless)
+			merged[k], unmerged[k] = min(merged[k]*ways, maxCount), min(unmerged[k]*ways, maxCount)
 			if p.group.Lattice != nil { // Each direction has about the compositions of its width.
 				simplex *= (math.Pow(z.points, 1/z.rank) + float64(k-2)) / float64(k-1)
 				merged[k] = min(merged[k], math.Pow(simplex, z.rank))
@@ -136,7 +136,7 @@ func (p *problem) zonotope(cells []int) (z zonotope) {
 				floats.AddScaled(residual, -floats.Dot(residual, unit), unit)
 			}
 		}
-		z.points, z.facets = z.points+min(points+volume, hopeless)/float64(samples), z.facets+min(facets, hopeless)/float64(samples)
+		z.points, z.facets = z.points+min(points+volume, maxCount)/float64(samples), z.facets+min(facets, maxCount)/float64(samples)
 	}
 	return z
 }

@@ -10,39 +10,42 @@ import (
 )
 
 const (
-	// maxChamberClasses is past the classes at which a chamber beats enumeration.
-	maxChamberClasses = 8
-	// chamberChunk is the number of points that a chunk adds a round to.
-	chamberChunk = 1 << 18
+	// maxPartitionClasses is past the classes at which this method beats enumeration.
+	maxPartitionClasses = 8
+	// partitionChunk is the number of statistics that a chunk adds a round to.
+	partitionChunk = 1 << 18
 )
 
-// A chamber counts the statistics of one whole feature and several classes, a
-// round at a time. A statistic is a sum for each class, raised by a constant so
-// that none is negative. Permuting the sums keeps the count, so only sorted
-// ones are held. A line fixes all but the least and the greatest, and its
-// position is the least.
-type chamber struct {
+// A partitionTable counts the statistics of one whole-number feature and several
+// classes, by dynamic programming over the rounds.
+//
+// A statistic is the sum of the feature in each class, raised by a constant so
+// that none is negative. Permuting the classes keeps the count, so only sorted
+// sums are held: the integer partitions of their total. A line fixes the middle
+// sums, and moves from the greatest to the least, which is its position.
+type partitionTable struct {
 	classes int
-	lines   []chamberLine
+	lines   []partitionLine
 	// starts holds each line's start at Σ middle × stride.
 	starts  []int32
 	strides sums
-	// counts holds wide numbers for the statistics whose sums add up to total.
+	// counts holds, as the wide numbers of package vec, the counts of the statistics whose sums add up to total.
 	counts []float64
 	total  int
 }
 
 // sums are those of each class, or of those in the middle.
-type sums [maxChamberClasses]int32
+type sums [maxPartitionClasses]int32
 
-type chamberLine struct {
+// A partitionLine has the given middle sums, and its counts begin at start.
+type partitionLine struct {
 	middle sums
 	start  int
 }
 
-// newChamber lays out the lines that the final total needs.
-func newChamber(classes, total int) (c *chamber, points int) {
-	c = &chamber{classes: classes}
+// newPartitionTable lays out the lines that the final total needs.
+func newPartitionTable(classes, total int) (c *partitionTable, points int) {
+	c = &partitionTable{classes: classes}
 	size := 1
 	for i := range classes - 2 {
 		c.strides[i] = int32(size)
@@ -53,7 +56,7 @@ func newChamber(classes, total int) (c *chamber, points int) {
 	var add func(i, least, rest int)
 	add = func(i, least, rest int) {
 		if i == classes-2 {
-			c.lines, c.starts[c.index(middle[:i])] = append(c.lines, chamberLine{middle, points}), int32(points)
+			c.lines, c.starts[c.index(middle[:i])] = append(c.lines, partitionLine{middle, points}), int32(points)
 			points += lineLength(middle[:i], total)
 			return
 		}
@@ -66,7 +69,7 @@ func newChamber(classes, total int) (c *chamber, points int) {
 	return c, points
 }
 
-func (c *chamber) index(middle []int32) (index int32) {
+func (c *partitionTable) index(middle []int32) (index int32) {
 	for i, x := range middle {
 		index += x * c.strides[i]
 	}
@@ -87,7 +90,7 @@ func lineLength(middle []int32, total int) int {
 }
 
 // countsOf returns the counts of the line with a sorted middle.
-func (c *chamber) countsOf(middle []int32) []float64 {
+func (c *partitionTable) countsOf(middle []int32) []float64 {
 	length := lineLength(middle, c.total)
 	if length <= 0 {
 		return nil
@@ -105,7 +108,7 @@ func sortSums[T int32 | int64](x []T) {
 }
 
 // countOf returns the count of a statistic whose sums are in any order.
-func (c *chamber) countOf(middle []int32, first int) float64 {
+func (c *partitionTable) countOf(middle []int32, first int) float64 {
 	var all sums
 	copy(all[1:], middle)
 	all[0], all[c.classes-1] = int32(first), int32(outerSum(middle, c.total)-first)
@@ -117,7 +120,7 @@ func (c *chamber) countOf(middle []int32, first int) float64 {
 
 // addRound sets a line's counts after one more round of a feature: the sum,
 // over the classes, of the earlier count with that class's sum less the feature.
-func (c *chamber) addRound(out []float64, line *chamberLine, feature int) {
+func (c *partitionTable) addRound(out []float64, line *partitionLine, feature int) {
 	lift := max(-feature, 0)
 	for class := range c.classes {
 		before, shift := line.middle, -lift
@@ -152,7 +155,7 @@ func (c *chamber) addRound(out []float64, line *chamberLine, feature int) {
 }
 
 // chunks cuts the lines into runs of about size points, and returns where they start and end.
-func (c *chamber) chunks(size int) []int {
+func (c *partitionTable) chunks(size int) []int {
 	bounds := []int{0}
 	for i, line := range c.lines {
 		if line.start-c.lines[bounds[len(bounds)-1]].start >= size {
@@ -162,25 +165,25 @@ func (c *chamber) chunks(size int) []int {
 	return append(bounds, len(c.lines))
 }
 
-// chamberGrowth is what a round of a feature adds to the total of the raised sums.
-func chamberGrowth(feature int64, classes int) int64 { return max(feature, -feature*int64(classes-1)) }
+// totalGrowth is what a round of a feature adds to the total of the raised sums.
+func totalGrowth(feature int64, classes int) int64 { return max(feature, -feature*int64(classes-1)) }
 
-// countByChamber adds the cells in the given order, with their features times sign.
-func (p *problem) countByChamber(ctx context.Context, order []int, sign int64, sheetSize int, options compute.Options) (terms, error) {
+// countByPartitions adds the cells in the given order, with their features times sign.
+func (p *problem) countByPartitions(ctx context.Context, order []int, sign int64, batchSize int, options compute.Options) (terms, error) {
 	classes, total, lift := p.model.Classes, 0, 0
 	for _, cell := range order {
 		feature := sign * p.group.Lattice[cell][0]
-		total += int(p.left[cell] * chamberGrowth(feature, classes))
+		total += int(p.left[cell] * totalGrowth(feature, classes))
 		lift += int(p.left[cell] * max(-feature, 0))
 	}
-	c, points := newChamber(classes, total)
+	c, points := newPartitionTable(classes, total)
 	c.counts = make([]float64, points)
 	c.counts[0] = vec.WideOne
-	next, bounds := make([]float64, points), c.chunks(chamberChunk)
+	next, bounds := make([]float64, points), c.chunks(partitionChunk)
 	for _, cell := range order {
 		feature := sign * p.group.Lattice[cell][0]
 		for range p.left[cell] {
-			grown := c.total + int(chamberGrowth(feature, classes))
+			grown := c.total + int(totalGrowth(feature, classes))
 			// Lines are in order of their first middle sum, and those past this one are still empty.
 			reached, _ := slices.BinarySearchFunc(bounds[:len(bounds)-1], grown/(classes-1)+1, func(line, x int) int { return int(c.lines[line].middle[0]) - x })
 			err := options.Executor.Run(ctx, reached, func(_, chunk int) {
@@ -198,7 +201,7 @@ func (p *problem) countByChamber(ctx context.Context, order []int, sign int64, s
 			options.Report(math.Pow(float64(grown)/float64(total), float64(classes)))
 		}
 	}
-	result := c.terms(float64(sign), lift, sheetSize)
+	result := c.terms(float64(sign), lift, batchSize)
 	result.rounding = wideRounding(p.group.Rounds(), classes)
 	return result, nil
 }
@@ -208,11 +211,11 @@ func wideRounding(rounds int64, classes int) float64 {
 	return float64(rounds*int64(classes)) * (0x1p-49 + epsilon)
 }
 
-// terms makes the greatest sum that of class 0.
-func (c *chamber) terms(sign float64, lift, size int) terms {
+// terms returns the statistics, with the greatest sum as that of class 0.
+func (c *partitionTable) terms(sign float64, lift, size int) terms {
 	bounds, direction := c.chunks(size), make([]float64, c.classes-1)
 	direction[0] = sign
-	return terms{chunks: len(bounds) - 1, direction: direction, fill: func(s *sheet, chunk int) {
+	return terms{chunks: len(bounds) - 1, direction: direction, fill: func(b *batch, chunk int) {
 		origin := make([]float64, c.classes-1)
 		for _, line := range c.lines[bounds[chunk]:bounds[chunk+1]] {
 			middle := line.middle[:c.classes-2]
@@ -221,7 +224,7 @@ func (c *chamber) terms(sign float64, lift, size int) terms {
 				origin[i+1] = sign * float64(int(x)-lift)
 			}
 			counts := c.countsOf(middle)
-			logs, last := s.line(0, 0, len(counts), origin, direction), len(counts)-1
+			logs, last := b.line(0, 0, len(counts), origin, direction), len(counts)-1
 			usual := c.logOrders(middle, 0)
 			for at, count := range counts[:last] {
 				logs[at] = vec.WideLog(count) + usual
@@ -233,7 +236,7 @@ func (c *chamber) terms(sign float64, lift, size int) terms {
 }
 
 // logOrders returns the log of the number of distinct orders of a point's sums.
-func (c *chamber) logOrders(middle []int32, least int) float64 {
+func (c *partitionTable) logOrders(middle []int32, least int) float64 {
 	var all sums
 	copy(all[1:], middle)
 	all[0], all[c.classes-1] = int32(least), int32(outerSum(middle, c.total)-least)

@@ -6,31 +6,45 @@ import (
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/combin"
+
+	"github.com/regretd/regretd/compute/internal/linalg"
 )
 
 const (
-	// maxScale is the ratio of two minors up to which float64 sees the smaller.
-	// A direction of relative scale δ shows a Newton decrement of about δ², which
-	// must stand clear of the fitter's ridge.
+	// maxScale is the largest ratio of scales at which float64 still sees the
+	// smaller. A direction of relative scale δ shows a Newton decrement of about
+	// δ², which must stand clear of rounding.
 	maxScale = 1e6
-	// maxChainedScale limits that ratio's power, for with more classes the
+	// maxChainedScale limits a power of that ratio, since with more classes the
 	// scales of different pairs of them can multiply. A stalled fit still shows
 	// a decrement of about its inverse, which must be far above fitTolerance.
 	maxChainedScale = 1e9
-	// smallScale is a bound on that ratio that is not worth improving.
+	// smallScale is a bound on the ratio that is not worth improving.
 	smallScale = 1e3
-	// maxRoundedMinor is the size up to which a whole minor comes out within a half.
-	maxRoundedMinor = 1e13
 	// maxMinorWork limits the operations spent on looking at every minor.
-	maxMinorWork = 5e7
+	maxMinorWork = 2e7
 )
 
-// findScale returns the ratio of the largest minor of the rows to the least
-// that is not 0, or +Inf if it may be too large. Only otherwise does a small Newton decrement mean that the
-// supremum is near: with the rows 1 and 1e-20, the fit stalls once the first
-// is saturated, while the second has yet to move.
+// findScale returns the rows' ratio of scales, or +Inf if it may be too large
+// for float64. Only otherwise does a small Newton decrement mean that the
+// supremum is near: with the rows 1 and 1e-20, the fit stalls once the first is
+// saturated, while the second has yet to move.
 func (p *problem) findScale() float64 {
+	scale := p.minorRatio()
+	if a := p.group.Penalty; a > 0 {
+		// A row that is small beside the penalty cannot move, so its scale does not count.
+		if longest := mat.Norm(p.group.Rows, math.Inf(1)) / math.Sqrt(a); longest <= maxScale {
+			return min(scale, longest)
+		}
+	}
+	return scale
+}
+
+// minorRatio returns the ratio of the rows' largest minor to the least that is
+// not 0, or +Inf if it may be past the limits above.
+func (p *problem) minorRatio() float64 {
 	m := &p.model
 	cells, dimension := len(m.Counts), m.Dimension
 	limit := min(maxScale, math.Pow(maxChainedScale, 1/float64(min(m.Classes-1, dimension))))
@@ -48,23 +62,21 @@ func (p *problem) findScale() float64 {
 		return checked(bound)
 	}
 
-	least, most := math.Inf(1), 0.0
-	chosen, square := make([]int, dimension), make([]float64, dimension*dimension)
+	least, most := math.Inf(1), math.Inf(-1)
+	chosen, square := make([]int, dimension), linalg.NewElimination(dimension, 4*float64(dimension)*p.group.Noise)
 	for subsets := combin.NewCombinationGenerator(cells, dimension); subsets.Next(); {
-		for i, cell := range subsets.Combination(chosen) {
-			copy(square[i*dimension:], m.Row(cell))
+		square.Reset()
+		for _, cell := range subsets.Combination(chosen) {
+			square.Add(m.Row(cell))
 		}
-		minor, cancelled := absoluteMinor(square, dimension, 4*float64(dimension)*p.group.Noise)
-		if bound < maxRoundedMinor {
-			minor, cancelled = math.Round(minor), false
-		}
-		if minor > 0 {
-			least, most = min(least, minor), max(most, minor)
-		} else if cancelled && !p.dependent(chosen) {
+		// On a lattice, a minor that is less than 1 is 0.
+		if square.Rank == dimension && (p.group.Lattice == nil || square.LogDet > -math.Ln2) {
+			least, most = min(least, square.LogDet), max(most, square.LogDet)
+		} else if !(square.Noise*bound < 0.5) && !p.dependent(chosen) {
 			return math.Inf(1)
 		}
 	}
-	return checked(most / least)
+	return checked(math.Exp(most - least))
 }
 
 // latticeMinorBound applies Hadamard's inequality to the lattice's rows and to
@@ -83,38 +95,6 @@ func (p *problem) latticeMinorBound() float64 {
 	}
 	slices.Sort(rows)
 	return min(floats.Prod(rows[len(rows)-m.Dimension:]), floats.Prod(columns))
-}
-
-// absoluteMinor returns |det square|, which it overwrites. A difference that
-// cancels to a share noise of its terms is taken for 0, and reported.
-func absoluteMinor(square []float64, size int, noise float64) (minor float64, cancelled bool) {
-	minor = 1
-	for k := range size {
-		pivot := k
-		for i := k + 1; i < size; i++ {
-			if math.Abs(square[i*size+k]) > math.Abs(square[pivot*size+k]) {
-				pivot = i
-			}
-		}
-		for j := k; j < size; j++ {
-			square[k*size+j], square[pivot*size+j] = square[pivot*size+j], square[k*size+j]
-		}
-		if square[k*size+k] == 0 {
-			return 0, cancelled
-		}
-		minor = max(minor*math.Abs(square[k*size+k]), math.SmallestNonzeroFloat64)
-		for i := k + 1; i < size; i++ {
-			factor := square[i*size+k] / square[k*size+k]
-			for j := k + 1; j < size; j++ {
-				before := square[i*size+j]
-				square[i*size+j] -= factor * square[k*size+j]
-				if math.Abs(square[i*size+j]) < noise*math.Abs(before) {
-					square[i*size+j], cancelled = 0, true
-				}
-			}
-		}
-	}
-	return minor, cancelled
 }
 
 // dependent reports whether rows that are dependent but for rounding count as

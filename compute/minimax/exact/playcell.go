@@ -11,8 +11,8 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-// faint is the share of its peak at which a class's weights are cut off.
-const faint = 1e-18
+// weightCutoff is the share of their peak at which a class's weights are cut off.
+const weightCutoff = 1e-18
 
 // A cellPlayer forecasts a lone cell. Given the labels seen, the numbers n_k of
 // the rounds left that go to each class have a probability in proportion to
@@ -88,14 +88,14 @@ func (c *cellPlayer) factor(w *window, seen int, tilt float64) {
 	peak := min(max(int((float64(seen)-0.5)*tilt/(1-tilt)), 0), c.left)
 	weights, perRound := w.weights[:0], tilt/math.E
 	w.first = peak
-	for weight := 1.0; w.first > 0 && weight > faint; {
+	for weight := 1.0; w.first > 0 && weight > weightCutoff; {
 		w.first--
 		weight *= float64(w.first+1) / (c.growth[seen+w.first] * perRound)
 		weights = append(weights, weight)
 	}
 	slices.Reverse(weights)
 	weights = append(weights, 1)
-	for n, weight := peak, 1.0; n < c.left && weight > faint; n++ {
+	for n, weight := peak, 1.0; n < c.left && weight > weightCutoff; n++ {
 		weight *= c.growth[seen+n] * perRound * c.inverses[n]
 		weights = append(weights, weight)
 	}
@@ -116,8 +116,8 @@ func (c *cellPlayer) convolve(dst *window, a, b window) {
 	correlate(out, c.reversed, c.padded)
 
 	vec.Scale(out, 1/floats.Max(out), out)
-	start := slices.IndexFunc(out, func(x float64) bool { return x > faint })
-	for out[len(out)-1] <= faint {
+	start := slices.IndexFunc(out, func(x float64) bool { return x > weightCutoff })
+	for out[len(out)-1] <= weightCutoff {
 		out = out[:len(out)-1]
 	}
 	*dst = window{a.first + b.first + start, out[:copy(out, out[start:])]}

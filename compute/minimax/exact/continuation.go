@@ -1,0 +1,160 @@
+package exact
+
+import (
+	"math"
+
+	"github.com/regretd/regretd/compute/softmax"
+)
+
+// order is the number of earlier fits from which the next weights are extrapolated.
+const order = 6
+
+// A predictor chooses the starting weights of one vector lane, by numerical
+// continuation. The best weights change smoothly along a line of statistics, so
+// a polynomial through the last few is mostly so close that one Newton step
+// confirms it. A lane goes from the middle of a segment to one end and then to
+// the other, since the weights run off to infinity at the ends.
+type predictor struct {
+	// The lane is at place at of a segment, and moves by step: 1, then −1, and 0
+	// before it starts. Its run of segments ends before last.
+	segment, last, at, step int
+	// differences holds, for each parameter, the latest weight and its backward
+	// differences, of which known are in use.
+	differences [][order]float64
+	known       int
+	// middle holds the weights at the middle of the segment, and slope their change from there.
+	middle, slope []float64
+	// finite is true if middle is a finite maximum.
+	finite bool
+}
+
+// prepareLanes resets the lanes. Which batches a worker had before depends on
+// the executor, so nothing of them may be left to change the digits.
+func (b *batch) prepareLanes(lanes int) {
+	if parameters := len(b.seen); len(b.predictors) != lanes {
+		b.fitter, b.predictors = b.problem.newFitter(lanes), make([]predictor, lanes)
+		differences, weights := make([][order]float64, lanes*parameters), make([]float64, 2*lanes*parameters)
+		for i := range b.predictors {
+			lane := &b.predictors[i]
+			lane.differences, lane.middle, lane.slope = differences[i*parameters:][:parameters], weights[2*i*parameters:][:parameters], weights[(2*i+1)*parameters:][:parameters]
+		}
+	}
+	for i := range b.predictors {
+		b.predictors[i].segment, b.predictors[i].last, b.predictors[i].step = 0, 0, 0
+	}
+}
+
+// Start implements softmax.Source.
+func (b *batch) Start(slot int, statistic, weights []float64) bool {
+	lane := &b.predictors[slot]
+	for {
+		if lane.at += lane.step; (lane.step == 0 || uint(lane.at) >= uint(b.segments[lane.segment].length)) && !b.advance(lane) {
+			return false
+		}
+		if b.logs[b.segments[lane.segment].start+lane.at] >= -math.MaxFloat64 {
+			break
+		}
+		lane.keep(min(lane.known, 1)) // No labels give this statistic, and the gap spoils the differences.
+	}
+	origin, at := b.starts[lane.segment*len(statistic):][:len(statistic)], float64(lane.at)
+	for p := range statistic {
+		d := &lane.differences[p]
+		statistic[p], weights[p] = origin[p]+at*b.step[p], d[0]+d[1]+(d[2]+d[3])+(d[4]+d[5])
+	}
+	return true
+}
+
+// keep forgets all but the given number of differences.
+func (lane *predictor) keep(known int) {
+	lane.known = known
+	for p := range lane.differences {
+		clear(lane.differences[p][known:])
+	}
+}
+
+// advance moves a lane that has reached an end to the other half of its
+// segment or to its next one, and reports whether there was any.
+func (b *batch) advance(lane *predictor) bool {
+	if lane.step == 1 && b.segments[lane.segment].length > 2 {
+		lane.at, lane.step = (b.segments[lane.segment].length-1)/2-1, -1
+		for p := range lane.differences {
+			lane.differences[p] = [order]float64{lane.middle[p], -lane.slope[p]}
+		}
+		lane.known = 1
+		return true
+	}
+	if lane.segment++; lane.segment >= lane.last {
+		if b.taken == len(b.segments) {
+			return false
+		}
+		lane.segment, lane.finite = b.taken, false
+		for points := 0; points < b.runLength && b.taken < len(b.segments); b.taken++ {
+			points += b.segments[b.taken].length
+		}
+		lane.last = b.taken
+	}
+	if !lane.finite {
+		clear(lane.middle)
+		clear(lane.slope)
+	}
+	for p := range lane.differences {
+		lane.differences[p] = [order]float64{lane.middle[p]}
+	}
+	lane.at, lane.step, lane.known = (b.segments[lane.segment].length-1)/2, 1, 0
+	return true
+}
+
+// Finish implements softmax.Source.
+func (b *batch) Finish(slot int, result *softmax.Result) {
+	lane := &b.predictors[slot]
+	point := b.segments[lane.segment].start + lane.at
+	estimate := result.Error
+	if !result.Interior {
+		// No likelihood is above 1, which settles complete separation at any scale.
+		hidden := max(-result.Value, 0)
+		if b.scale <= maxScale {
+			hidden = min(hidden, result.Stall*b.scale)
+		}
+		estimate += hidden
+	}
+	if estimate > b.trusted {
+		b.refits = append(b.refits, refit{lane.segment, lane.at, b.logs[point], estimate < maxFitError})
+		if estimate >= maxFitError {
+			estimate = 0 // It will be refitted.
+		}
+	}
+	b.logs[point] += result.Value
+	b.errors[point] = estimate
+	lane.record(result)
+}
+
+// record extends the differences by a fit's weights.
+func (lane *predictor) record(result *softmax.Result) {
+	for p, weight := range result.Weights {
+		d := &lane.differences[p]
+		d[0], weight = weight, weight-d[0]
+		d[1], weight = weight, weight-d[1]
+		d[2], weight = weight, weight-d[2]
+		d[3], weight = weight, weight-d[3]
+		d[4], d[5] = weight, weight-d[4]
+	}
+	if lane.known == 0 {
+		copy(lane.middle, result.Weights)
+		lane.finite = result.Interior
+	}
+	if !result.Interior { // Weights on their way to infinity follow no curve.
+		lane.keep(1)
+		return
+	}
+	if lane.known == order {
+		return
+	}
+	lane.keep(lane.known + 1)
+	for p := range lane.slope {
+		if lane.known == 1 { // The last segment's slope is a fair guess at this one'b.
+			lane.differences[p][1] = lane.slope[p]
+		} else if lane.known == 2 && lane.step == 1 {
+			lane.slope[p] = lane.differences[p][1]
+		}
+	}
+}
