@@ -10,6 +10,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
@@ -143,7 +144,7 @@ func (p *problem) farNeighbour(b *basis, far float64, random *rand.Rand) *basis 
 		}
 		length := floats.Norm(dual, math.Inf(1))
 		for cell := range p.Counts {
-			if slope, _ := snappedDot(p.Row(cell), direction, slopeNoise*p.noise); slope != 0 && length > far*math.Abs(slope) {
+			if slope, _ := linalg.SnappedDot(p.Row(cell), direction, slopeNoise*p.noise); slope != 0 && length > far*math.Abs(slope) {
 				place, newCell, far = i, cell, length/math.Abs(slope)
 			}
 		}
@@ -159,11 +160,11 @@ func (p *problem) farNeighbour(b *basis, far float64, random *rand.Rand) *basis 
 // greedyBasis takes each edge, by falling priority, that is independent of those
 // before it. It returns nil if rounding leaves too few.
 func (p *problem) greedyBasis(edges queue, dilation float64) *basis {
-	elimination, vector := newElimination(p), make([]float64, p.parameters)
+	elimination, vector := linalg.NewElimination(p.parameters, p.noise), make([]float64, p.parameters)
 	var taken []edge
 	for heap.Init(&edges); len(edges) > 0; heap.Pop(&edges) {
 		e := edges[0]
-		if softmax.Contrast(vector, p.Row(e.cell), e.class, e.hub); !elimination.add(vector) {
+		if softmax.Contrast(vector, p.Row(e.cell), e.class, e.hub); !elimination.Add(vector) {
 			continue
 		}
 		if taken = append(taken, e); len(taken) == p.parameters {
@@ -183,8 +184,8 @@ func (q *queue) Push(e any)         { *q = append(*q, e.(edge)) }
 func (q *queue) Pop() any           { *q = (*q)[:len(*q)-1]; return nil }
 
 // arrange groups the edges that an elimination took into stars.
-func (p *problem) arrange(edges []edge, elimination *elimination, dilation float64) *basis {
-	size, duals, b := p.parameters, elimination.duals, &basis{logScale: elimination.logDet}
+func (p *problem) arrange(edges []edge, elimination *linalg.Elimination, dilation float64) *basis {
+	size, duals, b := p.parameters, elimination.Duals, &basis{logScale: elimination.LogDet}
 	order, reaches, vector := make([]int, size), make([]float64, size), make([]float64, size)
 	for i := range size {
 		order[i] = i
@@ -206,7 +207,7 @@ func (p *problem) arrange(edges []edge, elimination *elimination, dilation float
 		last.classes = append(last.classes, e.class)
 		vec.Scale(b.inverse.Row(row), sign*dilation, duals.Row(i))
 		softmax.Contrast(vector, p.Row(e.cell), e.class, e.hub)
-		_, terms := snappedDot(vector, reaches, 0)
+		_, terms := linalg.SnappedDot(vector, reaches, 0)
 		b.amplification = max(b.amplification, terms)
 	}
 	b.logScale -= float64(size) * math.Log(dilation)

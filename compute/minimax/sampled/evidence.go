@@ -6,6 +6,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -22,7 +23,7 @@ type evidence struct {
 	// and logRoot that root's log determinant.
 	degrees float64
 	centre  vec.Matrix
-	root    softmax.Cholesky
+	root    linalg.Cholesky
 	logRoot []float64
 	// least is the infimum of the deviance.
 	least []float64

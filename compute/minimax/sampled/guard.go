@@ -8,6 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -121,7 +122,7 @@ func (p *problem) finenessOf(b *basis) float64 {
 	}
 	slowest, squares := math.Inf(1), 0.0
 	for cell := range p.Counts {
-		if slope, _ := snappedDot(p.Row(cell), b.inverse.Data[at:][:p.Dimension], slopeNoise*p.noise); slope != 0 {
+		if slope, _ := linalg.SnappedDot(p.Row(cell), b.inverse.Data[at:][:p.Dimension], slopeNoise*p.noise); slope != 0 {
 			slowest, squares = min(slowest, math.Abs(slope)), squares+slope*slope
 		}
 	}
@@ -190,8 +191,8 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 		random := stream(block)
 		w.proposer.use(s.problem, s.mixture)
 		for slot := range perBlock {
-			w.proposer.points.restart(random, drawsEach)
-			w.proposer.points.run(0, drawsEach)
+			w.proposer.points.Restart(random, drawsEach)
+			w.proposer.points.Select(0, drawsEach)
 			w.proposer.drawBasis(columnsOf(w.drawn, slot*drawsEach, (slot+1)*drawsEach), bases[(block*perBlock+slot)%len(bases)])
 		}
 		w.weigh(w.logRatios, w.drawn)

@@ -3,7 +3,7 @@ package sampled
 import (
 	"math"
 
-	"github.com/regretd/regretd/compute/internal/triangle"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -23,7 +23,7 @@ type jeffreys struct {
 	*problem
 	batch *softmax.Batch
 	// root is the Cholesky factor of I at the weights last evaluated.
-	root softmax.Cholesky
+	root linalg.Cholesky
 	lost []bool
 }
 
@@ -54,7 +54,7 @@ func (j *jeffreys) logDensity(dst []float64, weights vec.Matrix) {
 }
 
 // findLost marks the lanes in which a squared pivot of root is below a share of the matrix's diagonal.
-func findLost(lost []bool, root *softmax.Cholesky, matrix []float64, share float64) {
+func findLost(lost []bool, root *linalg.Cholesky, matrix []float64, share float64) {
 	clear(lost)
 	for i := 0; softmax.Triangle(i)*len(lost) < len(matrix); i++ {
 		diagonal := matrix[softmax.Packed(i, i)*len(lost):][:len(lost)]
@@ -97,7 +97,7 @@ func (j *jeffreys) rotate(all vec.Matrix, lane int) {
 				}
 				vec.Scale(vector[(other-1)*j.Dimension:][:j.Dimension], scale*factor, j.Row(cell))
 			}
-			triangle.Factor{Matrix: upper}.AbsorbRow(vector)
+			linalg.QR{Matrix: upper}.AbsorbRow(vector)
 		}
 	}
 	for row := range size {

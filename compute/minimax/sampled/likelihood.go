@@ -4,6 +4,7 @@ import (
 	"iter"
 	"math/rand/v2"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -113,7 +114,7 @@ func (l *likelihood) addDeviance(dst []float64, b *cellBlock, labels vec.Matrix)
 
 // slope sets the deviance and the log likelihood's gradient. Given the root of
 // the Fisher matrix at the weights, it adds the gradient of ln J.
-func (l *likelihood) slope(deviance []float64, gradient, labels, weights vec.Matrix, root *softmax.Cholesky) {
+func (l *likelihood) slope(deviance []float64, gradient, labels, weights vec.Matrix, root *linalg.Cholesky) {
 	size, cost := weights.Rows*weights.Cols, devianceCost
 	clear(deviance)
 	clear(gradient.Data[:size])

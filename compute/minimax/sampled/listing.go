@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
+	"github.com/regretd/regretd/compute/internal/qmc"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -26,7 +28,7 @@ type lister struct {
 	*spanning
 	listing
 	// duals holds an elimination for each depth.
-	duals []*elimination
+	duals []*linalg.Elimination
 	// steps counts down the edges that may still be tried.
 	steps int
 }
@@ -36,7 +38,7 @@ type lister struct {
 func (s *spanning) listed(steps int) *spanning {
 	l := &lister{spanning: s, steps: steps}
 	for range s.parameters + 1 {
-		l.duals = append(l.duals, newElimination(s.problem))
+		l.duals = append(l.duals, linalg.NewElimination(s.parameters, s.noise))
 	}
 	if !l.extend(0, 0, 0) {
 		return nil
@@ -54,7 +56,7 @@ func (s *spanning) listed(steps int) *spanning {
 func (l *lister) extend(depth, first int, logRoots float64) bool {
 	here := l.duals[depth]
 	if depth == l.parameters {
-		l.inverses, l.shares = append(l.inverses, here.duals.Data...), append(l.shares, here.logDet+2*logRoots)
+		l.inverses, l.shares = append(l.inverses, here.Duals.Data...), append(l.shares, here.LogDet+2*logRoots)
 		return len(l.inverses) <= maxListedEntries
 	}
 	next := l.duals[depth+1]
@@ -62,7 +64,7 @@ func (l *lister) extend(depth, first int, logRoots float64) bool {
 		if l.steps--; l.steps < 0 {
 			return false
 		}
-		if next.copyFrom(here); !next.add(l.edges.Row(edge)) {
+		if next.CopyFrom(here); !next.Add(l.edges.Row(edge)) {
 			continue
 		}
 		found := len(l.shares)
@@ -79,16 +81,16 @@ func (l *lister) extend(depth, first int, logRoots float64) bool {
 
 // draw fills dst from a run of points. The component's own points begin at
 // offset in the evenly spaced coordinate, and take up share of it.
-func (l *listing) draw(dst, logits vec.Matrix, h profile, points *points, offset, share float64) {
-	size, first := dst.Rows, int(points.indices[0])
+func (l *listing) draw(dst, logits vec.Matrix, h profile, points *qmc.Sequence, first int, offset, share float64) {
+	size, coins := dst.Rows, dst.Row(0)
 	for i := range size {
-		points.logits(logits.Row(i), h)
+		h.draw(logits.Row(i), coins, points)
 	}
 	for start := 0; start < dst.Cols; {
-		place, _ := slices.BinarySearch(l.shares, (points.position(first+start)-offset)/share)
+		place, _ := slices.BinarySearch(l.shares, (points.Position(first+start)-offset)/share)
 		end := dst.Cols
 		if place = min(place, len(l.shares)-1); place < len(l.shares)-1 {
-			end = min(max(points.below(offset+share*l.shares[place])-first, start+1), end)
+			end = min(max(points.Below(offset+share*l.shares[place])-first, start+1), end)
 		}
 		vec.MatTMul(columnsOf(dst, start, end), vec.Dense(l.inverses[place*size*size:], size, size), columnsOf(logits, start, end))
 		start = end

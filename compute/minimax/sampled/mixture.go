@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/regretd/regretd/compute/internal/logspace"
+	"github.com/regretd/regretd/compute/internal/qmc"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -90,7 +91,7 @@ func studentLogDensity(dst, radii []float64, size int, degrees, scale float64) {
 // A proposer draws from a mixture and evaluates it, for one worker.
 type proposer struct {
 	*mixture
-	points  *points
+	points  *qmc.Sequence
 	spanner *spanner
 	// spanned is the range of lanes last drawn from the spanning component.
 	spanned [2]int
@@ -103,7 +104,7 @@ type proposer struct {
 func newProposer(p *problem) *proposer {
 	memory := p.lanesOf(3)
 	return &proposer{
-		points: newPoints(p), standard: p.lanesOf(p.parameters), logits: p.lanesOf(p.Classes),
+		points: p.newSequence(), standard: p.lanesOf(p.parameters), logits: p.lanesOf(p.Classes),
 		squares: memory.Row(0), logSums: memory.Row(1), scratch: memory.Row(2),
 	}
 }
@@ -129,19 +130,19 @@ func (q *proposer) draw(logWeights []float64, weights vec.Matrix, first int) {
 	start, last, total := first, first+weights.Cols, 0.0
 	for component, share := range q.shares {
 		total += share
-		end := min(q.points.below(total), last)
+		end := min(q.points.Below(total), last)
 		if component == len(q.shares)-1 {
 			end = last
 		}
 		if end <= start {
 			continue
 		}
-		q.points.run(start, end)
+		q.points.Select(start, end)
 		switch dst := columnsOf(weights, start-first, end-first); {
 		case component < len(q.scales):
 			q.drawStudent(dst, q.scales[component])
 		case component < q.firstBasis() && q.spanning.listing != nil:
-			q.spanning.listing.draw(dst, columnsOf(q.standard, 0, dst.Cols), q.profile, q.points, total-share, share)
+			q.spanning.listing.draw(dst, columnsOf(q.standard, 0, dst.Cols), q.profile, q.points, start, total-share, share)
 		case component < q.firstBasis():
 			q.spanned = [2]int{start - first, end - first}
 			q.spanner.draw(logWeights[start-first:end-first], dst, q.profile, q.points)
@@ -154,10 +155,10 @@ func (q *proposer) draw(logWeights []float64, weights vec.Matrix, first int) {
 
 func (q *proposer) drawStudent(dst vec.Matrix, scale float64) {
 	standard, divisors := columnsOf(q.standard, 0, dst.Cols), q.scratch[:dst.Cols]
-	q.points.chiSquares(divisors, ladderDegrees)
+	q.points.ChiSquares(divisors, ladderDegrees)
 	vec.Scale(divisors, 1/(ladderDegrees*scale*scale), divisors)
 	vec.Sqrt(divisors, divisors)
-	q.points.normals(standard, false)
+	q.points.Normals(standard, false)
 	for i := range standard.Rows {
 		vec.Div(standard.Row(i), standard.Row(i), divisors)
 	}
@@ -169,7 +170,7 @@ func (q *proposer) drawBasis(dst vec.Matrix, b *basis) {
 	edges, row := columnsOf(q.standard, 0, dst.Cols), 0
 	for _, star := range b.stars {
 		normals := columnsOf(rowsOf(q.logits, 0, len(star.classes)), 0, dst.Cols)
-		q.points.normals(normals, true)
+		q.points.Normals(normals, true)
 		for class := 1; class < normals.Rows; class++ {
 			edge := edges.Row(row)
 			vec.Div(edge, normals.Row(class), normals.Row(0))
@@ -211,4 +212,9 @@ func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
 		}
 	}
 	softmax.Normalise(q.terms.Data, dst, q.scratch)
+}
+
+// newSequence returns quasi-random points with coordinates enough for any component.
+func (p *problem) newSequence() *qmc.Sequence {
+	return qmc.NewSequence(3*p.parameters+ladderDegrees, p.lanes)
 }

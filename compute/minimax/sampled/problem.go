@@ -67,7 +67,11 @@ func (p *problem) rebase() {
 		for cell := range p.Counts {
 			if row := p.Row(cell); row[column] != 0 {
 				factor := row[column] / pivotRow[column]
-				subtractSnapped(row, factor, pivotRow, p.noise)
+				for i, was := range row {
+					if row[i] -= factor * pivotRow[i]; math.Abs(row[i]) <= p.noise*math.Abs(was) {
+						row[i] = 0
+					}
+				}
 				row[column] = factor
 			}
 		}

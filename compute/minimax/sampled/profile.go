@@ -3,6 +3,7 @@ package sampled
 import (
 	"context"
 
+	"github.com/regretd/regretd/compute/internal/qmc"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -65,4 +66,19 @@ func (s *sampler) refitProfile(ctx context.Context, t *training, h profile) (pro
 		}
 	}
 	return profile{better(1, 2).dilation, better(3, 4).tailShare, better(5, 6).tailWidth}, err
+}
+
+// draw fills dst with logits, and overwrites coins. The tangent of an angle
+// uniform on a quarter turn gives both the core and the tail.
+func (h profile) draw(dst, coins []float64, points *qmc.Sequence) {
+	points.Uniforms(coins)
+	if h.tailShare == 0 {
+		vec.QuarterTangent(coins, coins)
+		clear(dst)
+		vec.AddLog(dst, 2*h.dilation, coins)
+		return
+	}
+	vec.QuarterTangent(dst, coins)
+	points.Uniforms(coins)
+	vec.LogOrHalfGap(dst, dst, coins, h.tailShare, h.tailWidth, 2*h.dilation)
 }

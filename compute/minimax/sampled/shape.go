@@ -5,6 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/mat"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -59,7 +60,7 @@ func fisherRoot(model softmax.Model) shape {
 
 // shapeOfPrecision takes a packed matrix.
 func shapeOfPrecision(precision []float64, size int) shape {
-	root := softmax.NewRoot(precision, size)
+	root := linalg.NewRoot(precision, size)
 	s := shape{colour: root.Inverse, whiten: vec.Zeros(size, size), logDet: -root.LogVolume}
 	vec.Transpose(s.whiten, root.Lower)
 	return s

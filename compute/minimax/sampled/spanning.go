@@ -6,6 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/regretd/regretd/compute/internal/linalg"
+	"github.com/regretd/regretd/compute/internal/qmc"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -76,9 +78,9 @@ func newSpanning(p *problem, random *rand.Rand) *spanning {
 		s.outers = append(s.outers, outerProducts(model.Cells(first, min(first+block, edges))))
 	}
 
-	points, logWeights := newPoints(p), make([]float64, p.lanes)
-	points.restart(random, p.lanes)
-	points.run(0, p.lanes)
+	points, logWeights := p.newSequence(), make([]float64, p.lanes)
+	points.Restart(random, p.lanes)
+	points.Select(0, p.lanes)
 	newSpanner(s).draw(logWeights, p.lanesOf(size), profile{1, 0, 1}, points)
 	s.logMass = floats.LogSumExp(logWeights) - math.Log(float64(p.lanes))
 	return s
@@ -107,7 +109,7 @@ type spanner struct {
 	// standard holds the weights in the coordinates of the shape.
 	standard, lane vec.Matrix
 	sum            vec.Matrix
-	root           softmax.Cholesky
+	root           linalg.Cholesky
 	lost           []bool
 }
 
@@ -141,7 +143,7 @@ func (s *spanner) logDensity(dst []float64, weights vec.Matrix, h profile, share
 }
 
 // draw fills dst and its log importance weights, taking one edge at a time in every lane.
-func (s *spanner) draw(logWeights []float64, dst vec.Matrix, h profile, points *points) {
+func (s *spanner) draw(logWeights []float64, dst vec.Matrix, h profile, points *qmc.Sequence) {
 	size, edges, lanes := s.parameters, s.edges.Rows, dst.Cols
 	masses, overlaps := vec.Dense(s.masses, edges, lanes), vec.Dense(s.overlaps, edges, lanes)
 	standard := vec.Dense(s.standard.Data[:size*lanes], size, lanes)
@@ -154,7 +156,7 @@ func (s *spanner) draw(logWeights []float64, dst vec.Matrix, h profile, points *
 		vec.Affine(masses.Row(edge), 0, standard.Data, leverage)
 	}
 	for step := range size {
-		points.uniforms(products)
+		points.Uniforms(products)
 		vec.Scale(products, float64(size-step)*(1-0x1p-40), products)
 		clear(chosen)
 		for edge := range edges {
@@ -168,7 +170,7 @@ func (s *spanner) draw(logWeights []float64, dst vec.Matrix, h profile, points *
 				axis[i*lanes+lane] = x
 			}
 		}
-		points.logits(logits, h)
+		h.draw(logits, products, points)
 		vec.Mul(logits, logits, roots)
 		softmax.Dot(products, axis, standard.Data)
 		vec.Sub(logits, logits, products)

@@ -97,7 +97,7 @@ func (w *worker) weigh(logRatios []float64, weights vec.Matrix) bool {
 func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
 	w.prepare(m, effort)
 	b := &batch{logWeights: make([]float64, blocks*w.lanes)}
-	w.proposer.points.restart(random, len(b.logWeights))
+	w.proposer.points.Restart(random, len(b.logWeights))
 	for first := 0; first < len(b.logWeights); first += w.lanes {
 		var ok bool
 		switch logWeights := b.logWeights[first:][:w.lanes]; {
@@ -152,7 +152,7 @@ func (w *worker) sampleWeights(b *batch, logWeights []float64, first int) bool {
 // its candidates by weight, and that one then stands for their mean weight.
 func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, random *rand.Rand) bool {
 	for i := range effort.candidates {
-		w.proposer.points.restart(random, w.lanes)
+		w.proposer.points.Restart(random, w.lanes)
 		if !w.sampleWeights(b, w.candidate, 0) {
 			return false
 		}
