@@ -23,6 +23,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/regretd/regretd/server"
+	"github.com/regretd/regretd/server/middleware"
 	"github.com/regretd/regretd/server/store"
 )
 
@@ -75,7 +76,7 @@ func (s *serve) Run(chosen *commands) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // A second signal kills at once.
-	log := server.NewLogWriter(os.Stderr)
+	log := middleware.NewLogWriter(os.Stderr)
 	defer log.Flush()
 	logger := slog.New(slog.NewJSONHandler(log, &slog.HandlerOptions{Level: s.LogLevel}))
 

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/go-chi/chi/v5"
+
+	"github.com/regretd/regretd/server/problem"
 )
 
 // eachRoute walks the router itself, so that a route added later is covered.
@@ -52,9 +54,9 @@ func TestOtherPagesCannotReachAnOpenService(t *testing.T) {
 
 func TestClientsTextStaysOutOfLabelsAndLogs(t *testing.T) {
 	s := start(t, Config{})
-	s.get("/streams/EVIL", requestIDHeader, `"EVIL`)
+	s.get("/streams/EVIL", problem.RequestIDHeader, `"EVIL`)
 	s.send("EVIL", "/EVIL", "", "")
-	if got := s.get("/healthz", requestIDHeader, "trace-1").header.Get(requestIDHeader); got != "trace-1" {
+	if got := s.get("/healthz", problem.RequestIDHeader, "trace-1").header.Get(problem.RequestIDHeader); got != "trace-1" {
 		t.Errorf("the request id is %q", got)
 	}
 	s.awaitMetric(`regretd_http_request_duration_seconds_count{code="404",method="GET",route="/streams/{name}"} 1`)

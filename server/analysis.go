@@ -7,19 +7,29 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/minimax"
+	"github.com/regretd/regretd/server/cache"
+	"github.com/regretd/regretd/server/middleware"
 	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/request"
+	"github.com/regretd/regretd/server/wire"
 )
 
-// An analysis is a route that computes one JSON reply from one request and has
-// no side effects, so it can also run as a job.
+// An analysis is a route that computes one reply from one request and has no
+// side effects, so it can also run as a job.
 type analysis struct {
+	// name labels its metric, and is stored with its jobs.
 	name string
 	// prepare reads the request and makes every refusal that can be made at once.
-	prepare func(ctx context.Context, exec compute.Executor, in *request, timeout time.Duration) (computation, error)
-	cached  bool
+	prepare func(ctx context.Context, in *request.Request, timeout time.Duration, options compute.Options) (computation, error)
+	// cached says that its converged replies are kept.
+	cached bool
 }
+
+// analyses lists them all, so that a stored job can find its own.
+var analyses = []analysis{regretAnalysis, selectAnalysis, auditAnalysis, simulateAnalysis}
 
 // A computation has its timeout as its context's deadline.
 type computation func(ctx context.Context, options compute.Options) (answer, error)
@@ -31,84 +41,74 @@ type answer struct {
 	converged bool
 }
 
-// An outcome is an encoded answer.
-type outcome struct {
-	reply     []byte
-	converged bool
-}
-
-// runSettings are the settings of every analysis.
-type runSettings struct {
-	Timeout float64 `json:"timeout"`
-	Seed    uint64  `json:"seed"`
-}
-
-func (r runSettings) timeout() time.Duration {
-	if r.Timeout == 0 {
+// timeoutOf reads the setting timeout.
+func timeoutOf(seconds *api.Timeout) time.Duration {
+	if seconds == nil {
 		return minimax.DefaultTimeout
 	}
-	return time.Duration(math.Ceil(r.Timeout * float64(time.Second)))
+	return time.Duration(math.Ceil(*seconds * float64(time.Second)))
 }
 
 // analyse is the handler of every analysis.
 func (s *Server) analyse(w http.ResponseWriter, r *http.Request, a analysis, query any) {
-	s.withRequest(w, r, query, func(in *request) error {
-		var settings runSettings
-		if err := in.decode(&settings); err != nil {
+	s.withRequest(w, r, query, func(in *request.Request) error {
+		asked, err := request.Settings[api.RunSettings](in)
+		if err != nil {
 			return err
 		}
-		if prefersAsync(r) {
-			return s.submit(w, r, a, in, settings)
+		if middleware.Lists(r, "Prefer", "respond-async") {
+			return s.submit(w, r, a, in, timeoutOf(asked.Timeout))
 		}
-		if settings.timeout() > maxTimeout {
+		if timeoutOf(asked.Timeout) > maxTimeout {
 			return compute.Syntaxf("timeout is at most %v seconds; for up to an hour, send Prefer: respond-async", maxTimeout.Seconds())
 		}
-		run := func(ctx context.Context) (outcome, error) { return s.run(ctx, a, in, settings, in.class(), nil) }
-		var result outcome
-		var err error
-		if a.cached && !asksAfresh(r) {
-			result, err = s.regrets.get(r.Context(), keyOf(in), run)
+		run := func(ctx context.Context) (cache.Reply, error) { return s.run(ctx, a, in, asked, in.Kind(), nil) }
+		var reply cache.Reply
+		if a.cached && !middleware.Lists(r, "Cache-Control", "no-cache") {
+			reply, err = s.cache.Get(r.Context(), cache.KeyOf([]byte(a.name), []byte(in.MediaType), in.Settings, in.Body), run)
 		} else {
-			result, err = run(r.Context())
+			reply, err = run(r.Context())
 		}
 		if err == nil {
-			write(w, http.StatusOK, jsonType, result.reply)
+			wire.Write(w, http.StatusOK, wire.JSONType, reply.Body)
 		}
 		return err
 	})
 }
 
 // run puts an analysis through the pool.
-func (s *Server) run(ctx context.Context, a analysis, in *request, settings runSettings, class pool.Class, progress func(float64)) (result outcome, err error) {
-	err = s.within(ctx, class, settings.timeout(), remedyMoreTime, func(ctx context.Context, _ compute.Executor) error {
-		defer in.working.Release()
-		exec, began := s.pool.Holding(&in.working), time.Now()
-		solve, err := a.prepare(ctx, exec, in, settings.timeout())
+func (s *Server) run(ctx context.Context, a analysis, in *request.Request, asked api.RunSettings, kind pool.Kind, progress func(float64)) (reply cache.Reply, err error) {
+	timeout := timeoutOf(asked.Timeout)
+	err = in.Task.Do(ctx, kind, within(timeout, remedyMoreTime, func(ctx context.Context, options compute.Options) error {
+		defer in.Task.Memory.Release()
+		began := time.Now()
+		solve, err := a.prepare(ctx, in, timeout, options)
 		if err != nil {
 			return err
 		}
-		found, err := solve(ctx, compute.Options{Executor: exec, Seed: settings.Seed, Progress: progress})
+		options.Seed, options.Progress = uint64(request.Value(asked.Seed)), progress
+		found, err := solve(ctx, options)
 		if err != nil {
 			return err
 		}
 		s.metrics.computed(a.name, found.method, began)
-		result = outcome{mustJSON(found.reply), found.converged}
+		reply = cache.Reply{Body: wire.JSON(found.reply), Final: found.converged}
 		return nil
-	})
-	return result, err
+	}))
+	return reply, err
 }
 
 const remedyMoreTime = "raise timeout, which may be an hour with Prefer: respond-async"
 
-// within runs work in the pool with a timeout that starts once it is admitted.
-func (s *Server) within(ctx context.Context, class pool.Class, timeout time.Duration, remedy string, work pool.Work) error {
-	return s.pool.Do(ctx, class, func(ctx context.Context, exec compute.Executor) error {
+// within gives work a timeout that starts once it is admitted.
+func within(timeout time.Duration, remedy string, work pool.Work) pool.Work {
+	return func(ctx context.Context, options compute.Options) error {
 		ctx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
-		err := work(ctx, exec)
+		err := work(ctx, options)
 		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
 			return compute.Limitf("this did not finish in %v: %s", timeout, remedy)
 		}
 		return err
-	})
+	}
 }

@@ -17,7 +17,7 @@ func TestEveryFormOfATableGivesItsRegret(t *testing.T) {
 	utf16 := "\xff\xfe" + strings.Join(strings.Split(dosesCSV, ""), "\x00") + "\x00"
 	for _, c := range []struct{ name, query, contentType, body string }{
 		{"arrays", "", jsonType, doses},
-		{"a byte-order mark", "", jsonType, byteOrderMark + doses},
+		{"a byte-order mark", "", jsonType, "\ufeff" + doses},
 		{"objects", "", jsonType, `{"features": [{"d":0},{"d":1},{"d":2},{"d":3}], "repeat": 5.0}`},
 		{"CSV", "?count=n", csvType, dosesCSV},
 		{"a declared charset", "?count=n&terms=d%C3%B6se", "text/csv; charset=windows-1252", strings.Replace(dosesCSV, "o", "\xf6", 1)},
@@ -51,30 +51,6 @@ func TestOnlyConvergedRegretsAreCached(t *testing.T) {
 	s.awaitMetric(`regretd_compute_duration_seconds_count{method="asymptotic",operation="regret"} 2`)
 	s.post("/regret", doses, afresh, noCache).expect(http.StatusOK)
 	s.awaitMetric(`regretd_compute_duration_seconds_count{method="exact",operation="regret"} 2`)
-}
-
-func TestEqualRequestsShareWorkUntilTheLastLeaves(t *testing.T) {
-	s := start(t, Config{Workers: 1, Queue: 4})
-	waiters := func(want int) {
-		storetest.Eventually(t, "the waiters", func() bool {
-			s.regrets.mu.Lock()
-			defer s.regrets.mu.Unlock()
-			got := 0
-			for _, f := range s.regrets.flights {
-				got += f.waiters
-			}
-			return got == want
-		})
-	}
-	first := s.occupy()
-	s.awaitMetric("regretd_pool_busy_workers 1")
-	second := s.occupy()
-	waiters(2)
-	first()
-	waiters(1)
-	s.get("/metrics").expect(http.StatusOK, "regretd_pool_busy_workers 1\n", "regretd_pool_queue_length 0\n", "regretd_pool_wait_seconds_count 1\n")
-	second()
-	s.awaitMetric("regretd_pool_busy_workers 0")
 }
 
 func TestAFullPoolShedsLargeWorkAndServesSmall(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/server/middleware"
 )
 
 var (
@@ -26,7 +27,7 @@ func TestTheSpecsExamplesWork(t *testing.T) {
 	for at, op := range s.contract {
 		if op.RequestBody != nil {
 			example := op.RequestBody.Value.Content.Get(jsonType).Example
-			if got := s.send(at.method, strings.Replace(at.route, "{name}", "x", 1), jsonType, string(mustJSON(example))); got.status >= 300 {
+			if got := s.send(at.Method, strings.Replace(at.Route, "{name}", "x", 1), jsonType, string(mustJSON(example))); got.status >= 300 {
 				t.Errorf("%v: %s", at, got.text)
 			}
 		}
@@ -112,7 +113,7 @@ func (g *generator) value(schema *openapi3.Schema) any {
 	return object
 }
 
-func (g *generator) query(op operation) string {
+func (g *generator) query(op middleware.Operation) string {
 	query := url.Values{}
 	for _, ref := range op.Parameters {
 		if p := ref.Value; p.In == openapi3.ParameterInQuery && (p.Name == "timeout" || g.IntN(12) == 0) {
@@ -126,10 +127,10 @@ func (g *generator) query(op operation) string {
 // spec: what the spec forbids is refused, even where the validator never sees it.
 func TestGeneratedRequests(t *testing.T) {
 	s := start(t, Config{})
-	endpoints := slices.SortedFunc(maps.Keys(s.contract), func(a, b endpoint) int { return strings.Compare(a.route+a.method, b.route+b.method) })
+	endpoints := slices.SortedFunc(maps.Keys(s.contract), func(a, b middleware.Endpoint) int { return strings.Compare(a.Route+a.Method, b.Route+b.Method) })
 	for _, at := range slices.Clone(endpoints) {
-		if at.method == http.MethodPost {
-			endpoints = append(endpoints, slices.Repeat([]endpoint{at}, 8)...)
+		if at.Method == http.MethodPost {
+			endpoints = append(endpoints, slices.Repeat([]middleware.Endpoint{at}, 8)...)
 		}
 	}
 	succeeded := 0
@@ -138,7 +139,7 @@ func TestGeneratedRequests(t *testing.T) {
 		g.rows, g.width, g.named = 1+g.IntN(9), 1+g.IntN(4), g.IntN(2) == 0
 		at := oneOf(g, endpoints...)
 		op, contentType, body := s.contract[at], "", ""
-		path := strings.NewReplacer("{name}", oneOf(g, "u", "v"), "{id}", "x").Replace(at.route)
+		path := strings.NewReplacer("{name}", oneOf(g, "u", "v"), "{id}", "x").Replace(at.Route)
 		var invalid error
 		if op.RequestBody != nil {
 			content := op.RequestBody.Value.Content
@@ -147,9 +148,10 @@ func TestGeneratedRequests(t *testing.T) {
 			case jsonType:
 				body = string(mustJSON(g.value(schema)))
 				invalid = fits(schema, []byte(body))
-			case ndjsonType:
+			case ndjsonType, "application/jsonl":
+				label := content[jsonType].Schema.Value.Properties["labels"].Value.Items.Value
 				body = strings.Join(each(make([]int, g.rows), func(int) string {
-					return string(mustJSON(map[string]any{"features": g.row(), "label": g.value(schema.Properties["label"].Value)}))
+					return string(mustJSON(map[string]any{"features": g.row(), "label": g.value(label)}))
 				}), "")
 			default:
 				body = "x,y,z\n" + strings.Join(each(make([]int, g.rows), func(int) string {
@@ -163,9 +165,9 @@ func TestGeneratedRequests(t *testing.T) {
 		if contentType == csvType && !strings.Contains(path, "label=") {
 			path += "&label=z"
 		}
-		got := s.send(at.method, path, contentType, body)
+		got := s.send(at.Method, path, contentType, body)
 		if got.status >= 500 || strings.Contains(got.text, `"status":500`) || invalid != nil && got.status < 400 {
-			t.Errorf("%s %s with %s: got %d %.300s; by the spec: %.200v", at.method, path, body, got.status, got.text, invalid)
+			t.Errorf("%s %s with %s: got %d %.300s; by the spec: %.200v", at.Method, path, body, got.status, got.text, invalid)
 		}
 		if got.status < 300 {
 			succeeded++

@@ -14,11 +14,11 @@ import (
 )
 
 // Forecasts are printed by hand, because printing them takes as long as making
-// them: in pieces on idle cores, and a wave of pieces at a time, so that a long
+// them: in chunks on idle cores, and a few chunks at a time, so that a long
 // reply needs little memory and no worker waits for the client.
 const (
-	pieceNumbers = 8 << 10
-	wavePieces   = 8
+	chunkNumbers = 8 << 10
+	chunksAtOnce = 8
 )
 
 // A list is a member of the reply with an element for each row.
@@ -33,7 +33,7 @@ func (b *batch) head() []byte {
 	if out = append(out, `","classes":`...); b.Classes.Names == nil {
 		out = strconv.AppendInt(out, int64(b.Classes.Count), 10)
 	} else {
-		out = append(out, bytes.TrimSpace(mustJSON(b.Classes))...)
+		out = append(out, bytes.TrimSpace(wire.JSON(b.Classes))...)
 	}
 	out = strconv.AppendInt(append(out, `,"learned":`...), b.Learned, 10)
 	out = wire.AppendNumber(append(out, `,"loss":`...), b.Loss)
@@ -42,7 +42,7 @@ func (b *batch) head() []byte {
 	}
 	read := readingOf(b.rows)
 	if read.Dropped = unlessZero(b.Dropped); read != (reading{}) {
-		members := mustJSON(read)
+		members := wire.JSON(read)
 		out = append(append(out, ','), members[len("{"):len(members)-len("}\n")]...)
 	}
 	return out
@@ -60,37 +60,37 @@ func (b *batch) lists() []list {
 }
 
 // writeForecasts sends a batch as api.Forecasts.
-func (s *Server) writeForecasts(w http.ResponseWriter, r *http.Request, b *batch) {
-	rows, pieceRows := b.Len(), max(pieceNumbers/b.Classes.Count, 1)
-	if rows <= pieceRows {
+func (s *Server) writeForecasts(w http.ResponseWriter, r *http.Request, task *pool.Task, b *batch) {
+	rows, chunkRows := b.Len(), max(chunkNumbers/b.Classes.Count, 1)
+	if rows <= chunkRows {
 		out := b.head()
 		for _, l := range b.lists() {
 			out = l.appendRows(out, 0, rows, rows)
 		}
-		write(w, http.StatusOK, jsonType, append(out, "}\n"...))
+		wire.Write(w, http.StatusOK, wire.JSONType, append(out, "}\n"...))
 		return
 	}
-	w.Header().Set("Content-Type", jsonType)
-	var pieces [wavePieces][]byte
-	err := send(w, b.head())
+	w.Header().Set("Content-Type", wire.JSONType)
+	var chunks [chunksAtOnce][]byte
+	err := wire.Send(w, b.head())
 	for _, l := range b.lists() {
-		for first := 0; first < rows && err == nil; first += wavePieces * pieceRows {
-			wave := pieces[:min(wavePieces, (rows-first+pieceRows-1)/pieceRows)]
-			err = s.pool.Do(r.Context(), pool.Small|pool.Committed, func(ctx context.Context, exec compute.Executor) error {
-				return exec.Run(ctx, len(wave), func(_, i int) {
-					start := first + i*pieceRows
-					wave[i] = l.appendRows(wave[i][:0], start, min(start+pieceRows, rows), rows)
+		for first := 0; first < rows && err == nil; first += chunksAtOnce * chunkRows {
+			group := chunks[:min(chunksAtOnce, (rows-first+chunkRows-1)/chunkRows)]
+			err = task.Do(r.Context(), pool.Small, func(ctx context.Context, options compute.Options) error {
+				return options.Exec().Run(ctx, len(group), func(_, i int) {
+					start := first + i*chunkRows
+					group[i] = l.appendRows(group[i][:0], start, min(start+chunkRows, rows), rows)
 				})
 			})
-			for i := 0; i < len(wave) && err == nil; i++ {
-				err = send(w, wave[i])
+			for i := 0; i < len(group) && err == nil; i++ {
+				err = wire.Send(w, group[i])
 			}
 		}
 	}
 	if err != nil {
-		s.abort(w, err)
+		s.problems.Abort(w, err)
 	}
-	_ = send(w, []byte("}\n"))
+	_ = wire.Send(w, []byte("}\n"))
 }
 
 // appendRows appends the elements from start to end of a list of the given

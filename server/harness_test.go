@@ -21,7 +21,9 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"go.uber.org/goleak"
 
+	"github.com/regretd/regretd/server/middleware"
 	"github.com/regretd/regretd/server/store/storetest"
+	"github.com/regretd/regretd/server/wire"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -36,7 +38,9 @@ const (
 		"features": [[1,0,0,0],[1,0,0,1],[1,0,1,0],[1,0,1,1],[1,1,0,0],[1,1,0,1],[1,1,1,0],[1,1,1,1]]`
 )
 
-var must = storetest.Must
+const jsonType, csvType, ndjsonType = wire.JSONType, wire.CSVType, wire.NDJSONType
+
+var must, mustJSON = storetest.Must, wire.JSON
 
 // A service is a running server whose every reply is checked against openapi.yaml.
 type service struct {
@@ -78,7 +82,11 @@ func start(t testing.TB, config Config) *service {
 		config.Workers, config.Queue = 2, 16
 	}
 	s := &service{t: t, client: &http.Client{Transport: new(http.Transport)}}
-	s.Server, err = New(t.Context(), config, storetest.Open(t, storetest.SQLite(t)), slog.New(slog.NewJSONHandler(&s.log, nil)), prometheus.NewRegistry())
+	var log io.Writer = &s.log
+	if _, isBenchmark := t.(*testing.B); isBenchmark {
+		log = io.Discard
+	}
+	s.Server, err = New(t.Context(), config, storetest.Open(t, storetest.SQLite(t)), slog.New(slog.NewJSONHandler(log, nil)), prometheus.NewRegistry())
 	must(t, err)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	must(t, err)
@@ -96,7 +104,7 @@ func start(t testing.TB, config Config) *service {
 	})
 	t.Cleanup(func() {
 		s.stop()
-		if left := s.bodies.Used() + s.pool.Memory.Used() + s.disk.Used(); left != 0 {
+		if left := s.bodies.Used() + s.pool.Memory.Used() + s.exchanges.Disk.Used(); left != 0 {
 			t.Errorf("%d bytes were never released", left)
 		}
 	})
@@ -152,7 +160,7 @@ func (s *service) post(path, body string, headers ...string) reply {
 }
 
 func (s *service) checkReply(request *http.Request, response *http.Response, body []byte) error {
-	op, known := s.contract[endpoint{request.Method, s.router.Find(chi.NewRouteContext(), request.Method, request.URL.Path)}]
+	op, known := s.contract[middleware.Endpoint{Method: request.Method, Route: s.router.Find(chi.NewRouteContext(), request.Method, request.URL.Path)}]
 	if !known {
 		return nil
 	}

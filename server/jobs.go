@@ -7,16 +7,18 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/server/cache"
 	"github.com/regretd/regretd/server/jobs"
 	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/problem"
+	"github.com/regretd/regretd/server/request"
+	"github.com/regretd/regretd/server/wire"
 )
-
-var analyses = []analysis{regretAnalysis, selectAnalysis, auditAnalysis, simulateAnalysis}
 
 // A jobHeader is the first line of a stored job, and the body follows it. Later
 // versions must go on reading this form.
@@ -27,30 +29,27 @@ type jobHeader struct {
 	RequestID string          `json:"request_id"`
 }
 
-func prefersAsync(r *http.Request) bool { return listsToken(r, "Prefer", "respond-async") }
-
 func (s *Server) startJobs(ctx context.Context) (err error) {
-	status, detail := classify(errors.ErrUnsupported)
 	s.jobs, err = jobs.Start(ctx, s.store, jobs.Config{
 		Run:     s.runJob,
-		Crashed: mustJSON(api.Problem{Status: status, Title: http.StatusText(status), Detail: detail}),
+		Crashed: wire.JSON(problem.Internal),
 		Running: max(s.config.Workers/2, 1),
-	}, s.logger)
+	}, s.problems.Logger)
 	return err
 }
 
 // submit answers with a job, unless the request can be refused at once.
-func (s *Server) submit(w http.ResponseWriter, r *http.Request, a analysis, in *request, settings runSettings) error {
-	err := s.within(r.Context(), in.class(), maxTimeout, "send a smaller table", func(ctx context.Context, exec compute.Executor) error {
-		defer in.working.Release()
-		_, err := a.prepare(ctx, exec, in, settings.timeout())
+func (s *Server) submit(w http.ResponseWriter, r *http.Request, a analysis, in *request.Request, timeout time.Duration) error {
+	err := in.Task.Do(r.Context(), in.Kind(), within(maxTimeout, "send a smaller table", func(ctx context.Context, options compute.Options) error {
+		defer in.Task.Memory.Release()
+		_, err := a.prepare(ctx, in, timeout, options)
 		return err
-	})
+	}))
 	if err != nil {
 		return err
 	}
-	stored := append(mustJSON(jobHeader{a.name, in.mediaType, in.settings, requestID(w)}), in.body...)
-	job, err := s.jobs.Submit(r.Context(), stored, settings.timeout())
+	stored := append(wire.JSON(jobHeader{a.name, in.MediaType, in.Settings, problem.RequestID(w)}), in.Body...)
+	job, err := s.jobs.Submit(r.Context(), stored, timeout)
 	if err != nil {
 		return err
 	}
@@ -60,46 +59,49 @@ func (s *Server) submit(w http.ResponseWriter, r *http.Request, a analysis, in *
 	return nil
 }
 
-func (s *Server) runJob(ctx context.Context, stored []byte, progress func(float64)) (result, problem []byte) {
+// runJob is the jobs.Runner.
+func (s *Server) runJob(ctx context.Context, stored []byte, progress func(float64)) (result, failure []byte) {
 	line, body, _ := bytes.Cut(stored, []byte("\n"))
 	var header jobHeader
-	var done outcome
 	err := json.Unmarshal(line, &header)
 	if err == nil {
-		done, err = s.resume(ctx, header, body, progress)
-	}
-	// A job has no client to try again for it when the memory is in use.
-	for ; is[*pool.FullError](err); done, err = s.resume(ctx, header, body, progress) {
-		time.Sleep(time.Second)
+		result, err = s.resume(ctx, header, body, progress)
 	}
 	if err != nil {
-		return nil, mustJSON(s.problem(header.RequestID, err))
+		return nil, wire.JSON(s.problems.Describe(header.RequestID, err))
 	}
-	return done.reply, nil
+	return result, nil
 }
 
-func (s *Server) resume(ctx context.Context, header jobHeader, body []byte, progress func(float64)) (_ outcome, err error) {
-	in := s.newRequest()
-	in.mediaType, in.settings, in.body = header.MediaType, header.Settings, body
-	defer in.release()
-	if err := in.memory.Resize(int64(len(body))); err != nil {
-		return outcome{}, err
+func (s *Server) resume(ctx context.Context, header jobHeader, body []byte, progress func(float64)) ([]byte, error) {
+	index := slices.IndexFunc(analyses, func(a analysis) bool { return a.name == header.Analysis })
+	if index < 0 {
+		return nil, fmt.Errorf("a stored job names the unknown analysis %q", header.Analysis)
 	}
-	if in.mediaType == jsonType {
-		if in.bulk, _, err = table.SplitJSON(body); err != nil {
-			return outcome{}, err
+	in := request.New(s.bodies, s.pool)
+	defer in.Release()
+	if err := in.Restore(header.MediaType, header.Settings, body); err != nil {
+		return nil, err
+	}
+	asked, err := request.Settings[api.RunSettings](in)
+	if err != nil {
+		return nil, err
+	}
+	for {
+		var reply cache.Reply
+		if err = in.Memory.Resize(int64(len(body))); err == nil {
+			reply, err = s.run(ctx, analyses[index], in, asked, pool.Background, progress)
+		}
+		// A job has no client to try again for it when the memory is in use.
+		if _, full := errors.AsType[*pool.FullError](err); !full {
+			return reply.Body, err
+		}
+		select {
+		case <-time.After(time.Second):
+		case <-ctx.Done():
+			return nil, ctx.Err()
 		}
 	}
-	var settings runSettings
-	if err := in.decode(&settings); err != nil {
-		return outcome{}, err
-	}
-	for _, a := range analyses {
-		if a.name == header.Analysis {
-			return s.run(ctx, a, in, settings, pool.Background, progress)
-		}
-	}
-	return outcome{}, fmt.Errorf("a stored job names the unknown analysis %q", header.Analysis)
 }
 
 // GetJob implements GET /jobs/{id}.

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"log/slog"
 	"math"
 	"net"
 	"net/http"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/server/duplex"
+	"github.com/regretd/regretd/server/request"
 )
 
 type toyRound struct {
@@ -59,12 +60,12 @@ func (rounds toyTable) lines() string {
 const toyClasses = "classes=clicked,skipped"
 
 func forecastsOfLines(r reply) [][]float64 {
-	return each(decodedLines[api.ForecastLine](r), func(line api.ForecastLine) []float64 { return valueOf(line.Forecast) })
+	return each(decodedLines[api.ForecastLine](r), func(line api.ForecastLine) []float64 { return request.Value(line.Forecast) })
 }
 
 func TestForecastsDoNotDependOnTheTransport(t *testing.T) {
-	// The longest reply is printed in more than one wave.
-	for strategy, count := range map[string]int{"adaptive": wavePieces*pieceNumbers/2 + 100, "dirichlet": 300, "bayes": 20} {
+	// The longest reply is printed in more than one group of chunks.
+	for strategy, count := range map[string]int{"adaptive": chunksAtOnce*chunkNumbers/2 + 100, "dirichlet": 300, "bayes": 20} {
 		s, rounds := start(t, Config{}), toyRounds(count)
 		want := decoded[api.Forecasts](s.post("/predict", string(mustJSON(rounds.batch(map[string]any{"strategy": strategy})))))
 		s.send(http.MethodPut, "/streams/s", jsonType, `{"classes": ["clicked", "skipped"], "strategy": "`+strategy+`"}`).expect(http.StatusCreated)
@@ -138,7 +139,7 @@ func TestAClientThatSendsEverythingFirstGetsEveryReply(t *testing.T) {
 	defer connection.Close()
 	request := s.request(t.Context(), http.MethodPost, fmt.Sprint("/predict?strategy=dirichlet&classes=", classes), ndjsonType, strings.NewReader(body))
 	must(t, request.Write(connection))
-	if s.disk.Used() == 0 {
+	if s.exchanges.Disk.Used() == 0 {
 		t.Error("nothing was spooled to disk")
 	}
 	response, err := http.ReadResponse(bufio.NewReader(connection), request)
@@ -173,7 +174,7 @@ func TestManyBulkClientsAllFinish(t *testing.T) {
 }
 
 func TestALineWithNoEndIsRefused(t *testing.T) {
-	start(t, Config{}).send(http.MethodPost, "/predict", ndjsonType, strings.Repeat(" ", 3*maxLineBytes)).expect(http.StatusOK, `"status":413`)
+	start(t, Config{}).send(http.MethodPost, "/predict", ndjsonType, strings.Repeat(" ", 3*duplex.MaxLineBytes)).expect(http.StatusRequestEntityTooLarge)
 }
 
 func TestStoppingLetsWorkFinishAndEndsSilentClients(t *testing.T) {
@@ -211,7 +212,7 @@ func TestAStreamsLife(t *testing.T) {
 	s.get(path).expect(http.StatusOK, `"learned":2`, `"deviation"`)
 
 	page := decoded[api.StreamList](s.get("/streams?limit=1"))
-	if len(page.Streams) != 1 || valueOf(page.Next) != "50% <b>" {
+	if len(page.Streams) != 1 || request.Value(page.Next) != "50% <b>" {
 		t.Errorf("got %+v", page)
 	}
 	s.send(http.MethodDelete, path, "", "").expect(http.StatusNoContent)
@@ -228,7 +229,6 @@ func TestAStreamsHistoryIsAuditedAsItWasRead(t *testing.T) {
 
 func BenchmarkSmallRequests(b *testing.B) {
 	s := start(b, Config{})
-	s.logger = slog.New(slog.NewJSONHandler(io.Discard, nil))
 	for path, body := range map[string]string{
 		"/predict": `{"features": [[1, 0.2, -1.4]], "labels": [1]}`,
 		"/regret":  `{"features": [[1, 0], [0, 1]], "counts": [5, 8]}`,

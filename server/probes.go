@@ -1,17 +1,22 @@
 package server
 
-import "net/http"
+import (
+	"net/http"
+
+	"github.com/regretd/regretd/server/problem"
+	"github.com/regretd/regretd/server/wire"
+)
 
 const textType = "text/plain; charset=utf-8"
 
 // Health implements GET /healthz.
 func (s *Server) Health(w http.ResponseWriter, _ *http.Request) {
-	write(w, http.StatusOK, textType, []byte("ok\n"))
+	wire.Write(w, http.StatusOK, textType, []byte("ok\n"))
 }
 
 // Ready implements GET /readyz.
 func (s *Server) Ready(w http.ResponseWriter, r *http.Request) {
-	err := errStopping
+	err := problem.ErrStopping
 	if s.draining.Err() == nil {
 		err = s.store.Ready(r.Context())
 	}
@@ -24,5 +29,5 @@ func (s *Server) Ready(w http.ResponseWriter, r *http.Request) {
 
 // Specification implements GET /openapi.yaml.
 func (s *Server) Specification(w http.ResponseWriter, _ *http.Request) {
-	write(w, http.StatusOK, "application/yaml", s.config.Spec)
+	wire.Write(w, http.StatusOK, "application/yaml", s.config.Spec)
 }

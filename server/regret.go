@@ -11,6 +11,7 @@ import (
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/server/request"
 )
 
 var regretAnalysis = analysis{name: "regret", prepare: prepareRegret, cached: true}
@@ -20,17 +21,16 @@ func (s *Server) Regret(w http.ResponseWriter, r *http.Request, query api.Regret
 	s.analyse(w, r, regretAnalysis, query)
 }
 
-func prepareRegret(ctx context.Context, exec compute.Executor, in *request, timeout time.Duration) (computation, error) {
-	var settings struct {
-		tableSettings
-		Method    minimax.Method `json:"method"`
-		Tolerance float64        `json:"tolerance"`
-		Repeat    int64          `json:"repeat"`
-	}
-	if err := in.decode(&settings); err != nil {
+func prepareRegret(ctx context.Context, in *request.Request, timeout time.Duration, options compute.Options) (computation, error) {
+	asked, err := request.Settings[api.RegretRequest](in)
+	if err != nil {
 		return nil, err
 	}
-	rows, err := in.table(ctx, exec, settings.options())
+	reading, err := in.TableOptions()
+	if err != nil {
+		return nil, err
+	}
+	rows, err := in.Table(ctx, reading, options)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +38,7 @@ func prepareRegret(ctx context.Context, exec compute.Executor, in *request, time
 	if err != nil {
 		return nil, err
 	}
-	counts, err := repeated(matrix.Counts, cmp.Or(settings.Repeat, 1))
+	counts, err := repeated(matrix.Counts, cmp.Or(request.Value(asked.Repeat), 1))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func prepareRegret(ctx context.Context, exec compute.Executor, in *request, time
 	if err != nil {
 		return nil, err
 	}
-	wanted := minimax.Request{Method: settings.Method, Tolerance: settings.Tolerance, Timeout: timeout}
+	wanted := minimax.Request{Method: minimax.Method(request.Value(asked.Method)), Tolerance: request.Value(asked.Tolerance), Timeout: timeout}
 	return func(ctx context.Context, options compute.Options) (answer, error) {
 		result, err := minimax.Regret(ctx, reduced, wanted, options)
 		reply, read := regretReply(reduced, result), readingOf(rows)

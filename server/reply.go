@@ -1,41 +1,32 @@
 package server
 
 import (
-	"context"
-	"encoding/json"
-	"fmt"
 	"net/http"
-	"strconv"
-	"time"
 
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/server/request"
+	"github.com/regretd/regretd/server/wire"
 )
 
-const (
-	jsonType   = "application/json"
-	csvType    = "text/csv"
-	ndjsonType = "application/x-ndjson"
-)
-
-// write sends a whole reply.
-func write(w http.ResponseWriter, status int, contentType string, body []byte) {
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.WriteHeader(status)
-	_ = send(w, body) // A client that has left cannot be told so.
-}
-
-// send writes part of a reply, and gives up on a client that does not read it.
-func send(w http.ResponseWriter, part []byte) error {
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(transferTimeout))
-	if _, err := w.Write(part); err != nil {
-		return clientLeft(err)
+// withRequest reads a request and passes it to handle, whose error it answers
+// with. query is the operation's generated parameters.
+func (s *Server) withRequest(w http.ResponseWriter, r *http.Request, query any, handle func(*request.Request) error) {
+	in := request.New(s.bodies, s.pool)
+	err := func() error {
+		defer in.Release()
+		if err := in.Read(w, r, s.contract.Operation(r), query); err != nil {
+			return err
+		}
+		return handle(in)
+	}()
+	if err != nil {
+		s.fail(w, r, err)
 	}
-	return nil
 }
 
-func clientLeft(cause error) error { return fmt.Errorf("%w: %w", context.Canceled, cause) }
+// fail answers with a problem document.
+func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) { s.problems.Fail(w, r, err) }
 
 // respond sends a JSON reply, or the problem if there is an error.
 func (s *Server) respond(w http.ResponseWriter, r *http.Request, status int, reply any, err error) {
@@ -43,17 +34,7 @@ func (s *Server) respond(w http.ResponseWriter, r *http.Request, status int, rep
 		s.fail(w, r, err)
 		return
 	}
-	write(w, status, jsonType, mustJSON(reply))
-}
-
-// mustJSON encodes a value as one line. Only a NaN or an infinity can fail, and
-// that is a fault in a computation like any other panic.
-func mustJSON(value any) []byte {
-	text, err := json.Marshal(value)
-	if err != nil {
-		panic(err)
-	}
-	return append(text, '\n')
+	wire.Write(w, status, wire.JSONType, wire.JSON(reply))
 }
 
 // unlessZero and unlessEmpty fill the optional fields of a reply.
@@ -70,14 +51,6 @@ func unlessEmpty[T any](values []T) *[]T {
 		return nil
 	}
 	return &values
-}
-
-// valueOf reads an optional field of a request.
-func valueOf[T any](field *T) (value T) {
-	if field != nil {
-		value = *field
-	}
-	return value
 }
 
 // each converts the elements of a list. The result is never nil.

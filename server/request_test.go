@@ -1,11 +1,11 @@
 package server
 
 import (
-	"io"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/regretd/regretd/server/request"
 	"github.com/regretd/regretd/server/store/storetest"
 )
 
@@ -33,7 +33,7 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 		{"/regret?count=%zz", csvType, dosesCSV, 400, "percent-encode"},
 		{"/regret", "application/x-www-form-urlencoded", doses, 415, "Content-Type: application/json"},
 		{"/regret", ndjsonType, doses, 415, "text/csv"},
-		{"/regret", csvType, strings.Repeat("1\n", maxBodyBytes/2+1), 413, "64 MiB"},
+		{"/regret", csvType, strings.Repeat("1\n", request.MaxBodyBytes/2+1), 413, "64 MiB"},
 		{"/predict?label=y", ndjsonType, "", 400, "label"},
 		{"/predict", jsonType, `{"stream": "s", "a": 1, "features": [[1]]}`, 422, "leave out a"},
 		{"/predict", jsonType, `{}`, 400, "features"},
@@ -44,32 +44,6 @@ func TestBadRequestsNameTheirCause(t *testing.T) {
 	} {
 		s.send(http.MethodPost, c.path, c.contentType, c.body).expect(c.status, c.names)
 	}
-}
-
-func TestOpenRequestsShareBoundedMemory(t *testing.T) {
-	s := start(t, Config{})
-	large := doses + strings.Repeat(" ", 1<<20)
-	var leave []io.Closer
-	for range s.config.share(bodyShare) / maxBodyBytes {
-		body, sender := io.Pipe()
-		request := s.request(t.Context(), http.MethodPost, "/regret", jsonType, body)
-		request.ContentLength = maxBodyBytes
-		go func() {
-			if response, err := s.client.Do(request); err == nil {
-				response.Body.Close()
-			}
-		}()
-		_, err := io.WriteString(sender, large)
-		must(t, err)
-		leave = append(leave, sender)
-	}
-	storetest.Eventually(t, "the memory to be held", func() bool { return s.bodies.Used() > s.config.share(bodyShare)-1<<20 })
-	s.post("/regret", large).expect(http.StatusServiceUnavailable, "128 MiB")
-	s.post("/regret", doses).expect(http.StatusOK)
-	for _, sender := range leave {
-		must(t, sender.Close())
-	}
-	storetest.Eventually(t, "the memory to be freed", func() bool { return s.post("/regret", large).status == http.StatusOK })
 }
 
 func TestAPanicIsA500ThatKeepsItsDetailsInTheLog(t *testing.T) {

@@ -1,8 +1,10 @@
 // Package server is regretd's HTTP interface.
 //
-// A request goes one way: it is checked against openapi.yaml and decoded to a
-// table, the pool admits it, a package of compute answers, and the answer is
-// encoded. Each route's handler is in a file named after it.
+// A request goes one way. Package middleware checks it against openapi.yaml,
+// package request reads it, the pool admits it, a package of compute answers, and
+// package wire or problem writes the reply. Each route's handlers are in a file
+// named after it. analysis.go is what the routes that can be jobs share, and
+// reply.go what all handlers do.
 package server
 
 import (
@@ -10,14 +12,19 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
-	"github.com/go-chi/chi/v5/middleware"
+	chimiddleware "github.com/go-chi/chi/v5/middleware"
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/regretd/regretd/api"
+	"github.com/regretd/regretd/server/cache"
+	"github.com/regretd/regretd/server/duplex"
 	"github.com/regretd/regretd/server/jobs"
+	"github.com/regretd/regretd/server/middleware"
 	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/problem"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/streams"
 	"github.com/regretd/regretd/server/web"
@@ -45,18 +52,18 @@ type Config struct {
 // A Server answers the routes of openapi.yaml.
 type Server struct {
 	config   Config
-	contract contract
+	contract middleware.Contract
 	router   *chi.Mux
-	logger   *slog.Logger
+	problems problem.Reporter
 	metrics  metrics
 
-	pool    *pool.Pool
-	bodies  *pool.Budget
-	disk    *pool.Budget
-	regrets *cache
-	store   *store.Store
-	streams *streams.Manager
-	jobs    *jobs.Queue
+	pool      *pool.Pool
+	bodies    *pool.Budget
+	exchanges duplex.Resources
+	cache     *cache.Cache
+	store     *store.Store
+	streams   *streams.Manager
+	jobs      *jobs.Queue
 
 	// draining ends when the server is asked to stop.
 	draining context.Context
@@ -68,20 +75,21 @@ var _ api.ServerInterface = (*Server)(nil)
 // New returns a server that keeps its state in db, and starts its background
 // work. ctx bounds only the start.
 func New(ctx context.Context, config Config, db *store.Store, logger *slog.Logger, registry *prometheus.Registry) (*Server, error) {
-	contract, err := loadContract(ctx, config.Spec)
+	contract, err := middleware.LoadContract(ctx, config.Spec)
 	if err != nil {
 		return nil, fmt.Errorf("reading openapi.yaml: %w", err)
 	}
 	s := &Server{
-		config: config, contract: contract, logger: logger, store: db,
+		config: config, contract: contract, store: db,
 		metrics: newMetrics(registry),
 		pool:    pool.New(config.Workers, config.Queue, config.share(computeShare), registry),
 		bodies:  pool.NewBudget(config.share(bodyShare), "memory that open requests may hold"),
-		disk:    pool.NewBudget(spoolDisk, "disk that unread replies may hold"),
-		regrets: newCache(),
+		cache:   cache.New(),
 		streams: streams.New(db, streams.Config{Memory: config.share(streamShare)}, logger),
 	}
 	s.draining, s.drain = context.WithCancel(context.WithoutCancel(ctx))
+	s.problems = problem.Reporter{Logger: logger, Stopping: s.draining.Done()}
+	s.exchanges = duplex.Resources{Memory: s.bodies, Disk: pool.NewBudget(spoolDisk, "disk that unread replies may hold"), Stopping: s.draining.Done()}
 	s.route()
 	if err := s.startJobs(ctx); err != nil {
 		return nil, fmt.Errorf("starting jobs: %w", err)
@@ -91,37 +99,30 @@ func New(ctx context.Context, config Config, db *store.Store, logger *slog.Logge
 
 func (s *Server) route() {
 	s.router = chi.NewRouter()
-	s.router.Use(s.observe, s.checkHost, middleware.GetHead)
+	access := middleware.Access{Token: s.config.Token, Hosts: s.config.Hosts}
+	s.router.Use(middleware.Observe(s.metrics.requests, s.problems), middleware.CheckHost(access, s.problems), chimiddleware.GetHead)
 	s.router.NotFound(func(w http.ResponseWriter, r *http.Request) {
-		s.fail(w, r, refusef(http.StatusNotFound, "there is no such route; /docs lists them"))
+		s.fail(w, r, problem.Errorf(http.StatusNotFound, "there is no such route; /docs lists them"))
 	})
 	s.router.MethodNotAllowed(s.wrongMethod)
 	web.Mount(s.router)
 	api.HandlerWithOptions(s, api.ChiServerOptions{
-		BaseRouter: s.router.With(s.admit),
+		BaseRouter: s.router.With(middleware.Admit(access, s.contract, s.problems)),
 		ErrorHandlerFunc: func(w http.ResponseWriter, r *http.Request, err error) {
-			s.fail(w, r, refusef(http.StatusBadRequest, "%v", err))
+			s.fail(w, r, problem.Errorf(http.StatusBadRequest, "%v", err))
 		},
 	})
 }
 
-// admit lets through the requests that may use their route and fit its contract.
-func (s *Server) admit(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		operation := s.contract.operation(r)
-		var err error
-		if !operation.public() {
-			err = s.authorise(r)
+func (s *Server) wrongMethod(w http.ResponseWriter, r *http.Request) {
+	var allowed []string
+	for _, method := range middleware.Methods {
+		if s.router.Match(chi.NewRouteContext(), method, r.URL.Path) {
+			allowed = append(allowed, method)
 		}
-		if err == nil {
-			err = operation.checkParameters(r)
-		}
-		if err != nil {
-			s.fail(w, r, err)
-			return
-		}
-		next.ServeHTTP(w, r)
-	})
+	}
+	w.Header().Set("Allow", strings.Join(allowed, ", "))
+	s.fail(w, r, problem.Errorf(http.StatusMethodNotAllowed, "this route takes %s", strings.Join(allowed, " or ")))
 }
 
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) { s.router.ServeHTTP(w, r) }

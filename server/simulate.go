@@ -10,6 +10,7 @@ import (
 	"github.com/regretd/regretd/compute/audit"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/server/request"
 )
 
 var simulateAnalysis = analysis{name: "simulate", prepare: prepareSimulate}
@@ -26,25 +27,25 @@ func (s *Server) Simulate(w http.ResponseWriter, r *http.Request, query api.Simu
 	s.analyse(w, r, simulateAnalysis, query)
 }
 
-func prepareSimulate(_ context.Context, _ compute.Executor, in *request, _ time.Duration) (computation, error) {
-	var asked api.SimulateRequest
-	if err := in.decode(&asked); err != nil {
+func prepareSimulate(_ context.Context, in *request.Request, _ time.Duration, _ compute.Options) (computation, error) {
+	asked, err := request.Settings[api.SimulateRequest](in)
+	if err != nil {
 		return nil, err
 	}
 	game, err := audit.Game{
-		Dimension: valueOf(asked.Dimension), Classes: valueOf(asked.Classes), Rounds: valueOf(asked.Rounds), Trials: valueOf(asked.Trials),
-		A: valueOf(asked.A), Concentration: valueOf(asked.AdversaryConcentration),
+		Dimension: request.Value(asked.Dimension), Classes: request.Value(asked.Classes), Rounds: request.Value(asked.Rounds), Trials: request.Value(asked.Trials),
+		A: request.Value(asked.A), Concentration: request.Value(asked.AdversaryConcentration),
 	}.Resolve()
 	if err != nil {
 		return nil, err
 	}
 	player := forecast.Settings{
-		Strategy: forecast.Strategy(valueOf(asked.Strategy)), Concentration: valueOf(asked.Concentration), Tolerance: valueOf(asked.Tolerance),
+		Strategy: forecast.Strategy(request.Value(asked.Strategy)), Concentration: request.Value(asked.Concentration), Tolerance: request.Value(asked.Tolerance),
 	}
 	player.Classes.Count = game.Classes
 	// Every strategy is judged with the penalty a, but only one has it as a setting.
 	if player.Strategy == forecast.Bayes || player.Strategy == "" {
-		player.A = valueOf(asked.A)
+		player.A = request.Value(asked.A)
 	}
 	if player, err = player.Resolve(); err != nil {
 		return nil, err

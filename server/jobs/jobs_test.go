@@ -168,7 +168,7 @@ func TestResultOutlastsALostDatabase(t *testing.T) {
 	if _, err := q.Submit(t.Context(), []byte("more"), time.Second); !errors.Is(err, store.ErrUnavailable) {
 		t.Errorf("submitting gave %v", err)
 	}
-	proxy.Mend()
+	proxy.Restore()
 	if job := await(t, q, id, Done, 1); string(job.Result) != "42" {
 		t.Errorf("got %+v", job)
 	}
@@ -180,7 +180,7 @@ func TestStartsWhileStorageIsFailing(t *testing.T) {
 	proxy.Cut()
 	q := start(t, db, Config{Run: answer})
 	time.Sleep(100 * time.Millisecond) // lets the first attempt fail
-	proxy.Mend()
+	proxy.Restore()
 	storetest.Eventually(t, "it is ready", func() bool { return db.Ready(t.Context()) == nil })
 	await(t, q, submit(t, q, "a"), Done, 1)
 }

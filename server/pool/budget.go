@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/regretd/regretd/compute"
 )
@@ -11,6 +12,10 @@ import (
 // freeBytes is what a request holds without counting against a Budget, so that
 // large requests cannot shut out small ones. The number of requests is bounded too.
 const freeBytes = 64 << 10
+
+// reclaimInterval is how often a waiting request asks again for spare bytes,
+// which may have been in use.
+const reclaimInterval = 100 * time.Millisecond
 
 // A Budget is a number of bytes that requests share.
 type Budget struct {
@@ -23,6 +28,8 @@ type Budget struct {
 	stuck int64
 	// freed, if anyone waits, is closed when used falls.
 	freed chan struct{}
+	// reclaim, if not nil, asks the holders of spare bytes to give some back.
+	reclaim func(bytes int64)
 }
 
 // NewBudget returns a budget. what completes "the 64 MiB of …" in its errors.
@@ -34,6 +41,9 @@ func (b *Budget) Used() int64 {
 	defer b.mu.Unlock()
 	return b.used
 }
+
+// Ample reports whether less than half is taken.
+func (b *Budget) Ample() bool { return b.Used() < b.limit/2 }
 
 // refusal explains why a request cannot have so many bytes in all.
 func (b *Budget) refusal(bytes int64) error {
@@ -54,10 +64,27 @@ func (b *Budget) change(bytes int64) {
 type Hold struct {
 	budget  *Budget
 	counted int64
+	spare   bool
 }
 
 // Hold returns an empty hold.
 func (b *Budget) Hold() Hold { return Hold{budget: b} }
+
+// SpareHold returns an empty hold for a cache, which uses what requests leave
+// free. Before the budget refuses a request or makes it wait, it calls reclaim,
+// without any lock, with the bytes that are lacking; reclaim should shrink the
+// hold by that much if it can. A budget has one such hold, made before it is used.
+func (b *Budget) SpareHold(reclaim func(bytes int64)) Hold {
+	b.reclaim = reclaim
+	return Hold{budget: b, spare: true}
+}
+
+// makeRoom reclaims spare bytes if so many more would not fit.
+func (b *Budget) makeRoom(bytes int64) {
+	if lacking := b.Used() + bytes - b.limit; b.reclaim != nil && lacking > 0 && bytes <= b.limit {
+		b.reclaim(lacking)
+	}
+}
 
 // Resize makes the hold the given size, or refuses at once with a *FullError,
 // or with a *compute.LimitError if it could never be had.
@@ -65,6 +92,9 @@ func (h *Hold) Resize(bytes int64) error {
 	b, counted := h.budget, max(bytes-freeBytes, 0)
 	if counted == h.counted {
 		return nil
+	}
+	if counted > h.counted && !h.spare {
+		b.makeRoom(counted - h.counted)
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -101,17 +131,35 @@ func (h *Hold) reserve(ctx context.Context, bytes int64) (release func(), err er
 		b.mu.Unlock()
 		select {
 		case <-freed:
+		case <-time.After(reclaimInterval):
 		case <-ctx.Done():
 		}
+		b.makeRoom(bytes)
 		b.mu.Lock()
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
 	}
+	return b.take(bytes), nil
+}
+
+// tryReserve takes bytes if they are free.
+func (b *Budget) tryReserve(bytes int64) (release func(), ok bool) {
+	b.makeRoom(bytes)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.used+bytes > b.limit {
+		return nil, false
+	}
+	return b.take(bytes), true
+}
+
+// take is called with the lock held, and release without it.
+func (b *Budget) take(bytes int64) (release func()) {
 	b.change(bytes)
 	return func() {
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		b.change(-bytes)
-	}, nil
+	}
 }

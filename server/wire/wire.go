@@ -1,4 +1,5 @@
-// Package wire prints forecasts as JSON, where there are too many for encoding/json.
+// Package wire writes replies: whole or in parts, and forecasts by hand, where
+// there are too many for encoding/json.
 package wire
 
 import "strconv"

@@ -1,4 +1,4 @@
-package server
+package middleware
 
 import (
 	"cmp"
@@ -17,17 +17,21 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/server/problem"
+	"github.com/regretd/regretd/server/wire"
 )
 
-// A contract holds the operations of openapi.yaml, to check requests against.
-type contract map[endpoint]operation
+// A Contract holds the operations of openapi.yaml, to check requests against.
+type Contract map[Endpoint]Operation
 
-type endpoint struct{ method, route string }
+// An Endpoint is a method and a route, such as GET and /jobs/{id}.
+type Endpoint struct{ Method, Route string }
 
-type operation struct{ *openapi3.Operation }
+// An Operation is what the contract says of one Endpoint.
+type Operation struct{ *openapi3.Operation }
 
-func loadContract(ctx context.Context, spec []byte) (contract, error) {
+// LoadContract reads the text of openapi.yaml.
+func LoadContract(ctx context.Context, spec []byte) (Contract, error) {
 	document, err := openapi3.NewLoader().LoadFromData(spec)
 	if err != nil {
 		return nil, err
@@ -35,27 +39,27 @@ func loadContract(ctx context.Context, spec []byte) (contract, error) {
 	if err := document.Validate(ctx); err != nil {
 		return nil, err
 	}
-	operations := contract{}
+	operations := Contract{}
 	for route, item := range document.Paths.Map() {
 		for method, op := range item.Operations() {
-			operations[endpoint{method, route}] = operation{op}
+			operations[Endpoint{method, route}] = Operation{op}
 		}
 	}
 	return operations, nil
 }
 
-// operation returns the operation that the router chose for a request.
-func (c contract) operation(r *http.Request) operation {
+// Operation returns the operation that the router chose for a request.
+func (c Contract) Operation(r *http.Request) Operation {
 	route := chi.RouteContext(r.Context())
 	// A HEAD request is routed as a GET.
-	return c[endpoint{cmp.Or(route.RouteMethod, r.Method), route.RoutePattern()}]
+	return c[Endpoint{cmp.Or(route.RouteMethod, r.Method), route.RoutePattern()}]
 }
 
-func (o operation) public() bool { return o.Security != nil && len(*o.Security) == 0 }
+func (o Operation) public() bool { return o.Security != nil && len(*o.Security) == 0 }
 
 // checkParameters validates the path and the query. Bodies are left to
-// checkSettings, because the library would read them whole and without limit.
-func (o operation) checkParameters(r *http.Request) error {
+// CheckSettings, because the library would read them whole and without limit.
+func (o Operation) checkParameters(r *http.Request) error {
 	path := chi.RouteContext(r.Context()).URLParams
 	if r.URL.RawQuery == "" && len(path.Keys) == 0 {
 		return nil
@@ -89,16 +93,16 @@ func (o operation) checkParameters(r *http.Request) error {
 	return nil
 }
 
-// checkSettings validates a JSON body whose bulk rows have been cut out, to be
-// checked by the quicker decoder of package table. It returns the settings in a
+// CheckSettings validates a JSON body from which the members named in bulk have
+// been cut, to be checked by the quicker reader of tables. It returns the settings in a
 // normal form, in which 1e4 is 10000.
-func (o operation) checkSettings(envelope []byte, bulk table.Bulk) ([]byte, error) {
+func (o Operation) CheckSettings(envelope []byte, bulk []string) ([]byte, error) {
 	var fields map[string]any
 	if err := json.Unmarshal(envelope, &fields); err != nil {
 		return nil, compute.Syntaxf("a field holds a value that cannot be read: %.200s", err)
 	}
-	schema := o.RequestBody.Value.Content.Get(jsonType).Schema.Value
-	names := append(slices.Sorted(maps.Keys(fields)), bulk.Names()...)
+	schema := o.RequestBody.Value.Content.Get(wire.JSONType).Schema.Value
+	names := append(slices.Sorted(maps.Keys(fields)), bulk...)
 	for _, name := range names {
 		property, known := schema.Properties[name]
 		if !known {
@@ -116,7 +120,7 @@ func (o operation) checkSettings(envelope []byte, bulk table.Bulk) ([]byte, erro
 			return nil, compute.Syntaxf("field %s: it is missing. %s", name, oneLine(schema.Properties[name].Value.Description))
 		}
 	}
-	return mustJSON(fields), nil
+	return wire.JSON(fields), nil
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
@@ -139,17 +143,17 @@ func explain(err error, schema *openapi3.Schema) string {
 	return reason
 }
 
-// mediaType returns the type of a request's body, if the operation reads it.
-func (o operation) mediaType(r *http.Request) (string, error) {
+// MediaType returns the type of a request's body, if the operation reads it.
+func (o Operation) MediaType(r *http.Request) (string, error) {
 	declared, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	declared = strings.ToLower(strings.TrimSpace(declared))
 	content := o.RequestBody.Value.Content
 	if _, ok := content[declared]; !ok {
-		return "", refusef(http.StatusUnsupportedMediaType, "the body's type is %.60q; send the header Content-Type: %s",
+		return "", problem.Errorf(http.StatusUnsupportedMediaType, "the body's type is %.60q; send the header Content-Type: %s",
 			declared, strings.Join(slices.Sorted(maps.Keys(content)), " or "))
 	}
 	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return "", refusef(http.StatusUnsupportedMediaType, "compressed bodies are not read; send it without Content-Encoding")
+		return "", problem.Errorf(http.StatusUnsupportedMediaType, "compressed bodies are not read; send it without Content-Encoding")
 	}
 	return declared, nil
 }

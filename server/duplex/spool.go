@@ -1,4 +1,4 @@
-package server
+package duplex
 
 import (
 	"context"
@@ -9,11 +9,15 @@ import (
 	"time"
 
 	"github.com/regretd/regretd/server/pool"
+	"github.com/regretd/regretd/server/problem"
+	"github.com/regretd/regretd/server/wire"
 )
 
 const (
 	// spoolMemory is how much a spool keeps in memory before it turns to disk.
 	spoolMemory = 64 << 10
+	// maxSpoolBytes is how much it keeps on disk.
+	maxSpoolBytes = 1 << 30
 	// readerPatience is how long a full spool waits for the client to read anything.
 	readerPatience = 10 * time.Second
 )
@@ -26,6 +30,7 @@ type spool struct {
 	added      signal
 	progressed signal
 	writing    sync.WaitGroup
+	begun      bool
 
 	mu sync.Mutex
 	// What is unread is early, then the file from start to end, then late, which
@@ -39,9 +44,18 @@ type spool struct {
 }
 
 func newSpool(w http.ResponseWriter, disk *pool.Budget) *spool {
-	s := &spool{w: w, control: http.NewResponseController(w), added: newSignal(), progressed: newSignal(), disk: disk.Hold()}
-	s.writing.Go(s.write)
-	return s
+	return &spool{w: w, control: http.NewResponseController(w), added: newSignal(), progressed: newSignal(), disk: disk.Hold()}
+}
+
+// begin sends the status, and from then on whatever has been put.
+func (s *spool) begin() {
+	if !s.begun {
+		s.begun = true
+		s.w.Header().Set("Content-Type", wire.NDJSONType)
+		s.w.Header().Set("X-Accel-Buffering", "no") // nginx need not keep a copy.
+		s.w.WriteHeader(http.StatusOK)
+		s.writing.Go(s.write)
+	}
 }
 
 // put adds to the reply without waiting. After waitForRoom has failed, only one
@@ -76,7 +90,7 @@ func (s *spool) spill(text []byte) (err error) {
 		_, err = s.file.WriteAt(text, s.end)
 	}
 	if err != nil {
-		return refusef(http.StatusServiceUnavailable, "there is no disk for replies that have not been read; read them as you send, or send fewer lines")
+		return problem.Errorf(http.StatusServiceUnavailable, "there is no disk for replies that have not been read; read them as you send, or send fewer lines")
 	}
 	s.end += int64(len(text))
 	return nil
@@ -91,22 +105,23 @@ func (s *spool) waitForRoom(ctx context.Context) error {
 		if err != nil || !full {
 			return err
 		}
+		s.begin()
 		select {
 		case <-s.progressed:
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-time.After(readerPatience):
-			return refusef(http.StatusRequestEntityTooLarge, "%d MiB of replies are unread, which is the limit; read them as you send, or send fewer lines", maxSpoolBytes>>20)
+			return problem.Errorf(http.StatusRequestEntityTooLarge, "%d MiB of replies are unread, which is the limit; read them as you send, or send fewer lines", maxSpoolBytes>>20)
 		}
 	}
 }
 
 func (s *spool) write() {
-	var piece []byte
+	var part []byte
 	err := s.control.Flush()
 	for more := true; more && err == nil; {
-		if piece, more, err = s.next(piece[:0]); len(piece) > 0 {
-			if _, err = s.w.Write(piece); err == nil {
+		if part, more, err = s.next(part[:0]); len(part) > 0 {
+			if _, err = s.w.Write(part); err == nil {
 				err = s.control.Flush()
 			}
 			s.progressed.raise()
@@ -117,40 +132,40 @@ func (s *spool) write() {
 	if err != nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.err = clientLeft(err)
+		s.err = wire.ClientLeft(err)
 		s.progressed.raise()
 	}
 }
 
 // next returns the oldest unread text, in or in exchange for an empty buffer,
 // and whether any may follow.
-func (s *spool) next(buffer []byte) (piece []byte, more bool, err error) {
+func (s *spool) next(buffer []byte) (part []byte, more bool, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.setDeadline()
 	switch {
 	case len(s.early) > 0:
-		piece, s.early = s.early, buffer
+		part, s.early = s.early, buffer
 	case s.end > 0:
-		piece = slices.Grow(buffer, spoolMemory)[:min(s.end-s.start, spoolMemory)]
-		if _, err := s.file.ReadAt(piece, s.start); err != nil {
+		part = slices.Grow(buffer, spoolMemory)[:min(s.end-s.start, spoolMemory)]
+		if _, err := s.file.ReadAt(part, s.start); err != nil {
 			return nil, false, err
 		}
-		if s.start += int64(len(piece)); s.start == s.end {
+		if s.start += int64(len(part)); s.start == s.end {
 			s.start, s.end, err = 0, 0, s.file.Truncate(0)
 			s.disk.Release()
 		}
 	default:
-		piece, s.late = s.late, buffer
+		part, s.late = s.late, buffer
 	}
-	return piece, len(piece) > 0 || !s.closed, err
+	return part, len(part) > 0 || !s.closed, err
 }
 
 // setDeadline lets a client put off reading for as long as it may be sending.
 func (s *spool) setDeadline() {
 	allowed := lineTimeout
 	if s.closed {
-		allowed = transferTimeout
+		allowed = wire.TransferTimeout
 	}
 	_ = s.control.SetWriteDeadline(time.Now().Add(allowed))
 }

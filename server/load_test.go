@@ -1,0 +1,67 @@
+package server
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/regretd/regretd/server/request"
+	"github.com/regretd/regretd/server/store/storetest"
+)
+
+// dial opens a connection, which lasts until the test ends, and sends text.
+func (s *service) dial(text string) net.Conn {
+	s.t.Helper()
+	connection, err := net.Dial("tcp", strings.TrimPrefix(s.url, "http://"))
+	must(s.t, err)
+	s.t.Cleanup(func() { connection.Close() })
+	_, err = io.WriteString(connection, text)
+	must(s.t, err)
+	return connection
+}
+
+func readReply(t testing.TB, connection io.Reader) reply {
+	t.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(connection), nil)
+	must(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	must(t, err)
+	return reply{t, response.StatusCode, response.Header, string(text)}
+}
+
+// stall declares the largest body and sends only so many bytes of it.
+func (s *service) stall(bytes int) net.Conn {
+	return s.dial(fmt.Sprintf("POST /regret HTTP/1.1\r\nHost: localhost\r\nContent-Type: text/csv\r\nContent-Length: %d\r\n\r\n%s",
+		request.MaxBodyBytes, strings.Repeat("x", bytes)))
+}
+
+func TestAStalledUploadHoldsOnlyAboutWhatItSent(t *testing.T) {
+	s := start(t, Config{})
+	for range 8 {
+		s.stall(200_000)
+	}
+	storetest.Eventually(t, "the memory to be held", func() bool { return s.bodies.Used() > 1<<20 })
+	s.post("/regret", doses+strings.Repeat(" ", 1<<20)).expect(http.StatusOK)
+	if used := s.bodies.Used(); used > 8*4*200_000 {
+		t.Errorf("they hold %d bytes", used)
+	}
+}
+
+func TestUploadsThatFillTheBudgetAndStallAreEnded(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for a timeout")
+	}
+	t.Parallel()
+	s, large := start(t, Config{}), doses+strings.Repeat(" ", 1<<20)
+	first, _ := s.stall(17<<20), s.stall(17<<20)
+	storetest.Eventually(t, "the memory to be held", func() bool { return s.bodies.Used() > s.config.share(bodyShare)-1<<20 })
+	s.post("/regret", large).expect(http.StatusServiceUnavailable, "128 MiB")
+	s.post("/regret", doses).expect(http.StatusOK)
+	readReply(t, first).expect(http.StatusRequestTimeout, "stopped arriving")
+	s.post("/regret", large).expect(http.StatusOK)
+}
