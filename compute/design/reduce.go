@@ -13,7 +13,7 @@ import (
 
 const (
 	// MaxCells limits the distinct rows of a design.
-	MaxCells = 20_000
+	MaxCells = 100_000
 	// MaxClasses limits the classes.
 	MaxClasses = 1_000_000
 

@@ -215,3 +215,21 @@ func BenchmarkIndependentColumns(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkReduceLongTables(b *testing.B) {
+	for _, shape := range [][2]int{{10_000, 20}, {MaxCells, 5}, {MaxCells, 20}} {
+		random, rows := compute.Random(1, 0), make([][]float64, shape[0])
+		for i := range rows {
+			for range shape[1] {
+				rows[i] = append(rows[i], math.Round(1e4*random.NormFloat64())/1e3)
+			}
+		}
+		b.Run(fmt.Sprint(shape), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := Reduce(b.Context(), rows, nil, 2); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}

@@ -23,11 +23,14 @@ type source struct {
 // and refuses a large group or dependences that it cannot reconcile.
 func (g *Group) Whole(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, true) }
 
-// Unmended is Whole at the cost of cells × dimension² operations on fractions. A
-// dependence that holds only within Noise, and is no zero of Rows, is left so.
-func (g *Group) Unmended(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, false) }
+// Unmended has become WholeAsGiven.
+func (g *Group) Unmended(ctx context.Context) ([][]*big.Int, error) { return g.WholeAsGiven(ctx) }
 
-func (g *Group) whole(ctx context.Context, mended bool) ([][]*big.Int, error) {
+// WholeAsGiven is Whole at the cost of cells × dimension² operations on fractions. A
+// dependence that holds only within Noise, and is no zero of Rows, is left so.
+func (g *Group) WholeAsGiven(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, false) }
+
+func (g *Group) whole(ctx context.Context, snapped bool) ([][]*big.Int, error) {
 	whole := make([][]*big.Int, g.Cells())
 	if g.Lattice != nil {
 		for i, row := range g.Lattice {
@@ -50,8 +53,8 @@ func (g *Group) whole(ctx context.Context, mended bool) ([][]*big.Int, error) {
 			}
 		}
 	}
-	if mended {
-		if err := g.mend(ctx, rows); err != nil {
+	if snapped {
+		if err := g.snapDependences(ctx, rows); err != nil {
 			return nil, err
 		}
 	}

@@ -5,7 +5,10 @@ import "math"
 const (
 	epsilon = 0x1p-52
 	// maxPasses ends a search that does not converge. Separated ones take about 10 to 40.
-	maxPasses = 300
+	// One that has to prove its end, on many scales in turn, gets extraPasses more.
+	maxPasses, extraPasses = 300, 5000
+	// maxLongSteps and maxLength limit the lengthened steps that Value cannot judge.
+	maxLongSteps, maxLength = 8, 24
 	// nearReach is the change in a logit below which a step proves that the maximum is finite.
 	nearReach = 0.25
 	// roundingRidge scales the ridge that keeps rounding in the gradient from passing
@@ -43,6 +46,15 @@ type Iterate struct {
 	Reach, Size float64
 	// Inexact says that the step came from an approximation to the Hessian.
 	Inexact bool
+
+	// On rows of very different scales, the gains on the small ones are lost in the
+	// rounding of Value. An arithmetic that looks further sets these two.
+	//
+	// Unproven forbids a stop, however small the decrement.
+	Unproven bool
+	// Rise is the most that the step raises a class against the likeliest of its row,
+	// and positive. It replaces Size, and the steps that it allows are never taken back.
+	Rise float64
 }
 
 // A Move is what a [Search] asks of its arithmetic. After any but Stop, the next
@@ -78,8 +90,8 @@ type Search struct {
 	Near bool
 
 	// decrement is the anchor's, and overshoots counts the lengthened steps that failed.
-	decrement          float64
-	passes, overshoots int
+	decrement                               float64
+	passes, patience, overshoots, longSteps int
 }
 
 // Next judges the weights on trial.
@@ -97,15 +109,20 @@ func (s *Search) Next(at *Iterate) Move {
 		remainder, allowed = at.Decrement*at.Reach/2, s.Tolerance+at.Noise/8
 	}
 	s.passes++
+	if at.Unproven {
+		s.patience = extraPasses
+	}
 	switch {
-	case remainder <= allowed && (!at.Inexact || s.Length == 0 || gains(0)):
+	case remainder <= allowed && !at.Unproven && (!at.Inexact || s.Length == 0 || gains(0)):
 		s.Value, s.Error, s.Near = at.Value+at.Decrement/2, remainder+at.Noise/2, near
 		return Stop
-	case s.passes > maxPasses:
+	case s.passes > maxPasses+s.patience:
 		s.Value, s.Error = max(s.Baseline, s.Value), math.Inf(1)
 		return Stop
 	case s.passes == 1 && !(at.Value >= s.Baseline-at.Noise):
 		return Restart
+	case at.Rise > 0:
+		// Such an arithmetic's steps need no check.
 	case s.Length > 1 && !gains(s.decrement/2):
 		s.Length = 1
 		s.overshoots++
@@ -120,15 +137,24 @@ func (s *Search) Next(at *Iterate) Move {
 
 // stepLength chooses how much of a new step to try.
 func (s *Search) stepLength(at *Iterate) float64 {
-	length := 1.0
 	// Under separation a plain step divides the decrement by only e. A longer one squares it.
-	slow := s.Length > 1 || s.Length == 1 && at.Decrement > s.decrement/4
-	if slow && !at.Inexact && at.Decrement < 0.1 && at.Reach > 0.5 && s.overshoots < 2 {
-		length = 1 - math.Log(max(at.Decrement, (s.Tolerance+at.Noise)/at.Decrement))
+	longer := 0.0
+	if at.Decrement < 0.1 && at.Decrement > 1e-20 && !at.Inexact {
+		longer = 1 - math.Log(at.Decrement)
+	}
+	if at.Rise > 0 {
+		// Value may not show an overshoot, so long steps are few, and a plain one follows each.
+		if longer = min(longer, maxLength); at.Unproven && longer > 1 && longer*at.Rise < 1 && s.Length <= 1 && s.longSteps < maxLongSteps {
+			s.longSteps++
+			return longer
+		}
+		// The curvature along a step grows by at most e^(rise · length), so this length is sure to gain.
+		return math.Log1p(at.Rise) / at.Rise
+	}
+	length := 1.0
+	if slow := s.Length > 1 || s.Length == 1 && at.Decrement > s.decrement/4; slow && longer > 1 && at.Reach > 0.5 && s.overshoots < 2 {
+		length = min(longer, 1-math.Log((s.Tolerance+at.Noise)/at.Decrement))
 	}
 	// The quadratic model says nothing of logits far beyond those at hand.
-	if limit := 6 + 2*at.Size; length*at.Reach > limit {
-		return limit / at.Reach
-	}
-	return length
+	return min(length, (6+2*at.Size)/at.Reach)
 }

@@ -20,19 +20,29 @@ func Ridge(a float64, dimension, classes int) Penalty {
 	return ColumnRidge(slices.Repeat([]float64{2 * a}, dimension), classes)
 }
 
-// ColumnRidge returns the penalty Σ_j precisions[j] Σ_k θ_kj² / 2, which treats
-// every class alike. Of all the θ that give the weights w_k = θ_k − θ_0, those that
-// sum to zero over the m classes pay least, so column j of w has the precision
-// precisions[j] · (I − 11ᵀ/m).
+// ColumnRidge returns the penalty Σ_j precisions[j] Σ_k θ_kj² / 2.
 func ColumnRidge(precisions []float64, classes int) Penalty {
-	dimension := len(precisions)
-	packed := make([]float64, Triangle(dimension*(classes-1)))
-	for k := range classes - 1 {
-		for j, precision := range precisions {
-			for l := range k + 1 {
-				packed[Packed(k*dimension+j, l*dimension+j)] = -precision / float64(classes)
+	diagonal := make([]float64, Triangle(len(precisions)))
+	for j, precision := range precisions {
+		diagonal[Packed(j, j)] = precision
+	}
+	return MatrixRidge(diagonal, len(precisions), classes)
+}
+
+// MatrixRidge returns the penalty Σ_k θ_kᵀ Λ θ_k / 2, for a packed matrix Λ. It
+// treats every class alike. Of all the θ that give the weights w_k = θ_k − θ_0,
+// those that sum to zero over the m classes pay least, so w has the precision
+// (I − 11ᵀ/m) ⊗ Λ.
+func MatrixRidge(matrix []float64, dimension, classes int) Penalty {
+	size := dimension * (classes - 1)
+	packed := make([]float64, 0, Triangle(size))
+	for p := range size {
+		for q := range p + 1 {
+			i, j, share := p%dimension, q%dimension, -1/float64(classes)
+			if p-i == q-j {
+				share++
 			}
-			packed[Packed(k*dimension+j, k*dimension+j)] += precision
+			packed = append(packed, share*matrix[Packed(max(i, j), min(i, j))])
 		}
 	}
 	return Penalty{Precision: packed}

@@ -15,12 +15,12 @@ const (
 	// clearVolume is the share of the product of their sizes above which the
 	// determinant of some rows is beyond any doubt.
 	clearVolume = 1e3 * maxNoise
-	// maxMendingSteps limits the operations on fractions in mending, and
-	// maxMendedBits the size of one.
-	maxMendingSteps, maxMendedBits = 500_000, 1024
+	// maxSnapSteps limits the operations on fractions in snapDependences, and
+	// maxSnapBits the size of one.
+	maxSnapSteps, maxSnapBits = 500_000, 1024
 )
 
-func errBlurred() error {
+func errInexactDependence() error {
 	return compute.Limitf("some rows are dependent only to about 13 digits, and an exact sum cannot tell that from the near ties beside them; " +
 		"send the features as they were before any scaling or rotation, or round them")
 }
@@ -53,6 +53,21 @@ func (e *echelon[T]) add(row []T) (left float64, independent bool) {
 	}
 	e.rows, e.pivots = append(e.rows, row), append(e.pivots, pivot)
 	return left, true
+}
+
+// Singular reports whether the rows of a square matrix are dependent, exactly.
+func Singular(rows [][]*big.Int) bool {
+	var e echelon[fraction]
+	for _, row := range rows {
+		exact := make([]fraction, len(row))
+		for j, x := range row {
+			exact[j] = fraction{new(big.Rat).SetInt(x)}
+		}
+		if _, independent := e.add(exact); !independent {
+			return true
+		}
+	}
+	return false
 }
 
 // negativeDot returns −Σ a·b.
@@ -109,7 +124,7 @@ func shadowOf(x fraction) shadowed {
 
 // dependentSets lists the square blocks of rows that are singular within their
 // doubts, and reports whether any is not exactly so.
-func (g *Group) dependentSets(ctx context.Context, exact [][]fraction) (sets [][]int, blurred bool, err error) {
+func (g *Group) dependentSets(ctx context.Context, exact [][]fraction) (sets [][]int, inexact bool, err error) {
 	dimension := g.Dimension()
 	if combin.GeneralizedBinomial(float64(g.Cells()), float64(dimension))*math.Pow(float64(dimension), 3) > MaxOperations {
 		return nil, false, compute.Limitf("%d rows of rank %d are too many to search for rounded dependences; use method sampled", g.Cells(), dimension)
@@ -129,10 +144,10 @@ func (g *Group) dependentSets(ctx context.Context, exact [][]fraction) (sets [][
 			volume, regular = volume*left/sizes[member], regular && independent
 		}
 		if !regular || volume < clearVolume && g.couldBeSingular(rows, set) {
-			sets, blurred = append(sets, slices.Clone(set)), blurred || regular
+			sets, inexact = append(sets, slices.Clone(set)), inexact || regular
 		}
 	}
-	return sets, blurred, ctx.Err()
+	return sets, inexact, ctx.Err()
 }
 
 // couldBeSingular reports whether, to first order, the doubts in a regular block
@@ -153,20 +168,20 @@ func (g *Group) couldBeSingular(rows [][]shadowed, set []int) bool {
 	return reach >= 1
 }
 
-// mend moves rows, by no more than about Noise, so that every dependence which
-// holds within their doubts is exact. From the basis on, it takes the row with
+// snapDependences moves rows, by no more than about Noise, so that every dependence
+// which holds within their doubts is exact. From the basis on, it takes the row with
 // most ties to those already placed, and puts it where their hyperplanes meet.
-func (g *Group) mend(ctx context.Context, rows [][]fraction) error {
+func (g *Group) snapDependences(ctx context.Context, rows [][]fraction) error {
 	if g.Noise <= Rounding || g.source.doubts == nil || g.Dimension() == 1 {
 		return nil
 	}
-	sets, blurred, err := g.dependentSets(ctx, rows)
-	if err != nil || !blurred {
+	sets, inexact, err := g.dependentSets(ctx, rows)
+	if err != nil || !inexact {
 		return err
 	}
 	dimension := g.Dimension()
-	if len(sets)*dimension*dimension*dimension > maxMendingSteps {
-		return errBlurred()
+	if len(sets)*dimension*dimension*dimension > maxSnapSteps {
+		return errInexactDependence()
 	}
 	placed := make([]bool, len(rows))
 	for _, row := range g.source.basis {
@@ -192,7 +207,7 @@ func (g *Group) mend(ctx context.Context, rows [][]fraction) error {
 		}
 		moved := meeting.orthogonal(rows[next])
 		if !g.near(next, moved) {
-			return errBlurred()
+			return errInexactDependence()
 		}
 		rows[next], placed[next] = moved, true
 	}
@@ -203,7 +218,7 @@ func (g *Group) mend(ctx context.Context, rows [][]fraction) error {
 func (g *Group) near(cell int, row []fraction) bool {
 	var largest, distance float64
 	for k, x := range g.Rows.RawRowView(cell) {
-		if !row[k].isZero() && row[k].value.Denom().BitLen() > maxMendedBits {
+		if !row[k].isZero() && row[k].value.Denom().BitLen() > maxSnapBits {
 			return false
 		}
 		largest, distance = max(largest, math.Abs(x)), max(distance, math.Abs(row[k].approximate().High-x))
