@@ -1052,6 +1052,8 @@ components:
         bic: {type: number, format: double}
         a: {type: number, format: double}
         error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the absolute error of the forecasts.'}
+        weight_error: {type: number, format: double, description: 'For `bayes`, a 95% bound on the sampling error of each `value`, `lower` and `upper`, in standard errors.'}
+        converged: {type: boolean, description: 'For `bayes`, whether the errors reached `tolerance` in time.'}
         weights: {type: array, items: {$ref: '#/components/schemas/Coefficient'}}
         tests: {type: array, items: {$ref: '#/components/schemas/TermTest'}}
         forecasts: {type: array, items: {$ref: '#/components/schemas/Forecast'}, description: 'One for each row without a label, in order.'}
@@ -1078,8 +1080,9 @@ components:
       description: The likelihood-ratio test of dropping a term; type II where a higher term contains it.
       type: object
       additionalProperties: false
-      required: [term, parameters, statistic, p_value]
+      required: [term, method, parameters, statistic, p_value]
       properties:
+        method: {type: string, enum: [likelihood_ratio, wald], description: A model too large to refit for every term within `timeout` gets Wald's test.}
         term: {type: string, x-order: 1}
         parameters: {type: integer, description: The degrees of freedom.}
         statistic: {type: number, format: double, description: Twice the rise in the loss.}
@@ -1369,7 +1372,7 @@ components:
         minimax_omitted: {type: string, description: Why there is no `minimax`.}
         penalised: {$ref: '#/components/schemas/Penalised'}
         curve: {type: array, items: {$ref: '#/components/schemas/AuditPoint'}, description: 'For a stream, at 1, 2, 5, 10, … rounds.'}
-        omitted: {type: array, items: {type: string}, description: 'For a stream, what the audit left out, and why.'}
+        omitted: {type: array, items: {type: string}, description: 'What the audit left out, and why.'}
         guaranteed: {type: boolean, description: 'For a stream, whether the bounds are promised: only for `bayes`, at its own `a`, with no late labels.'}
         columns: {$ref: '#/components/schemas/Columns'}
         dropped: {$ref: '#/components/schemas/Dropped'}

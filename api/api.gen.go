@@ -264,6 +264,24 @@ func (e Strategy) Valid() bool {
 	}
 }
 
+// Defines values for TermTestMethod.
+const (
+	TermTestMethodLikelihoodRatio TermTestMethod = "likelihood_ratio"
+	TermTestMethodWald            TermTestMethod = "wald"
+)
+
+// Valid indicates whether the value is a known member of the TermTestMethod enum.
+func (e TermTestMethod) Valid() bool {
+	switch e {
+	case TermTestMethodLikelihoodRatio:
+		return true
+	case TermTestMethodWald:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for DecimalQuery.
 const (
 	DecimalQueryComma DecimalQuery = "comma"
@@ -576,7 +594,7 @@ type Audit struct {
 	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
 	Notes *Notes `json:"notes,omitempty"`
 
-	// Omitted For a stream, what the audit left out, and why.
+	// Omitted What the audit left out, and why.
 	Omitted    *[]string `json:"omitted,omitempty"`
 	Parameters int       `json:"parameters"`
 
@@ -834,6 +852,9 @@ type Fit struct {
 	// Classes The number of classes, or a list of names that the labels match. It fixes the order of every forecast.
 	Classes Classes `json:"classes"`
 
+	// Converged For `bayes`, whether the errors reached `tolerance` in time.
+	Converged *bool `json:"converged,omitempty"`
+
 	// Dropped The number of rows that `missing=drop` removed.
 	Dropped *Dropped `json:"dropped,omitempty"`
 
@@ -853,11 +874,14 @@ type Fit struct {
 	Notes *Notes `json:"notes,omitempty"`
 
 	// NullLoss The same for the intercept alone.
-	NullLoss   float64       `json:"null_loss"`
-	Parameters int           `json:"parameters"`
-	Rounds     int64         `json:"rounds"`
-	Tests      []TermTest    `json:"tests"`
-	Weights    []Coefficient `json:"weights"`
+	NullLoss   float64    `json:"null_loss"`
+	Parameters int        `json:"parameters"`
+	Rounds     int64      `json:"rounds"`
+	Tests      []TermTest `json:"tests"`
+
+	// WeightError For `bayes`, a 95% bound on the sampling error of each `value`, `lower` and `upper`, in standard errors.
+	WeightError *float64      `json:"weight_error,omitempty"`
+	Weights     []Coefficient `json:"weights"`
 
 	// Columns How each column of a named table was read.
 	Columns *Columns `json:"columns,omitempty"`
@@ -1796,8 +1820,11 @@ type TableSettings struct {
 
 // TermTest The likelihood-ratio test of dropping a term; type II where a higher term contains it.
 type TermTest struct {
-	Term   string  `json:"term"`
-	PValue float64 `json:"p_value"`
+	Term string `json:"term"`
+
+	// Method A model too large to refit for every term within `timeout` gets Wald's test.
+	Method TermTestMethod `json:"method"`
+	PValue float64        `json:"p_value"`
 
 	// Parameters The degrees of freedom.
 	Parameters int `json:"parameters"`
@@ -1805,6 +1832,9 @@ type TermTest struct {
 	// Statistic Twice the rise in the loss.
 	Statistic float64 `json:"statistic"`
 }
+
+// TermTestMethod A model too large to refit for every term within `timeout` gets Wald's test.
+type TermTestMethod string
 
 // Terms The terms to use: columns, `log(x)`, powers such as `x^2`, and interactions such as `class:sex`. A power or an
 // interaction brings its main effects. By default, every column that has no other role and is not in `ignore`.
