@@ -1,13 +1,14 @@
 package hindsight
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/linalg"
-	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 // The limits of [Best]. Without a penalty, design.MaxSpread also bounds the ratio
@@ -15,8 +16,8 @@ import (
 const (
 	// MaxParameters bounds dimension × (classes − 1).
 	MaxParameters = 1024
-	// MaxSize bounds rows × (dimension + 2 × classes).
-	MaxSize = 12_000_000
+	// MaxSize bounds rows × (dimension + 8 × classes).
+	MaxSize = 48_000_000
 )
 
 // Labelled is a table of rows and what was observed on them.
@@ -35,6 +36,31 @@ func (l Labelled) Len() int { return len(l.Masses) / l.Classes }
 
 // Row returns the features of row i.
 func (l Labelled) Row(i int) []float64 { return l.Rows[i*l.Dimension:][:l.Dimension] }
+
+// MoveLast moves the marked columns behind the others, in place, so that they are
+// the ones found to be aliased. It returns the new place of each column.
+func (l Labelled) MoveLast(marked []bool) (places []int) {
+	places, next := make([]int, l.Dimension), 0
+	for _, last := range []bool{false, true} {
+		for j := range places {
+			if marked[j] == last {
+				places[j] = next
+				next++
+			}
+		}
+	}
+	if slices.IsSorted(places) {
+		return places
+	}
+	before := make([]float64, l.Dimension)
+	for row := range slices.Chunk(l.Rows, l.Dimension) {
+		copy(before, row)
+		for j, place := range places {
+			row[place] = before[j]
+		}
+	}
+	return places
+}
 
 // A Fit is the best that fixed weights can do on a table.
 type Fit struct {
@@ -62,7 +88,7 @@ func CheckSize(rows, dimension, classes int) error {
 		return compute.Limitf("%d columns and %d classes make %d weights and the limit for a fit is %d: use fewer terms, levels or classes",
 			dimension, classes, parameters, MaxParameters)
 	}
-	if width := dimension + 2*classes; rows > MaxSize/width {
+	if width := dimension + 8*classes; rows > MaxSize/width {
 		return compute.Limitf("there are %d rows to fit and the limit with %d columns and %d classes is %d: use fewer rows or terms",
 			rows, dimension, classes, MaxSize/width)
 	}
@@ -75,11 +101,6 @@ func CheckSize(rows, dimension, classes int) error {
 //
 // where θ has a vector of weights for every class, the first included.
 //
-// It is Newton's method, stopped when the logits cease to move and not when the
-// loss does. Classes that separation drives to probability zero are identified
-// by a direction that proves it, and removed; what remains has a finite
-// minimum. A tie that holds to 13 digits counts as exact.
-//
 // The digits do not depend on exec. The end of ctx is an error.
 func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (Fit, error) {
 	if err := table.check(penalty); err != nil {
@@ -87,38 +108,61 @@ func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty fl
 	}
 	if table.Len() <= linalg.BlockRows && table.Dimension*table.Classes <= smallParameters {
 		exec = compute.Serial
-	} else {
-		release, err := exec.Reserve(ctx, table.fitBytes())
-		if err != nil {
-			return Fit{}, err
-		}
-		defer release()
 	}
-	columns, err := newCoordinateMap(ctx, exec, table, penalty)
+	release, err := exec.Reserve(ctx, table.FitBytes())
 	if err != nil {
 		return Fit{}, err
 	}
-	h := newHindsight(ctx, exec, table, columns.transform.Cols, columns.tolerance, columns.encode)
-	if h.wide = columns.wide; penalty > 0 {
-		h.addPenalty(penalty, columns.transform)
-	}
-	if err := h.solve(); err != nil {
+	defer release()
+	options := compute.Options{Executor: exec}
+	coordinates, err := NewCoordinates(ctx, table, penalty, options)
+	if err != nil {
 		return Fit{}, err
 	}
-	fit := Fit{Loss: h.loss(), Separated: len(h.escapes) > 0, Aliased: columns.aliased}
-	fit.Weights = columns.decode(h.finiteWeights(), table.Classes)
-	if fit.Separated {
-		fit.Unbounded = columns.touchedBy(h.null, table.Classes)
-	}
-	if h.err == nil && !(allFinite(fit.Weights) && allFinite([]float64{fit.Loss})) {
-		h.err = compute.Limitf("the best weights are past the range of floating point: rescale the columns to nearer 1")
-	}
-	return fit, h.err
+	fit, _, err := coordinates.Best(ctx, options)
+	return fit, err
 }
 
 // smallParameters is the size up to which one block of rows is not worth a
-// second core or a reservation.
+// second core or a wait for memory.
 const smallParameters = 64
+
+// Best is the package's [Best], and also returns the weights in these coordinates.
+// The caller reserves the memory.
+func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fit, weights []float64, err error) {
+	// Separated labels show by now, and the descent finishes them in fewer steps.
+	solver, regression := new(softmax.Solver), c.Regression
+	regression.Tolerance = flatGain
+	maximum, err := solver.Maximise(ctx, regression, options)
+	if err == nil && maximum.Interior {
+		regression.Start, regression.Tolerance = maximum.Weights, 0
+		maximum, err = solver.Maximise(ctx, regression, options)
+	}
+	if err != nil {
+		return Fit{}, nil, err
+	}
+	fit, weights = Fit{Loss: max(-maximum.Value, 0), Aliased: c.Aliased}, maximum.Weights
+	if c.wide || !maximum.Interior || maximum.Error > 1e-9+1e-14*fit.Loss {
+		d := newDescent(ctx, options.Exec(), c.Table, c.tolerance)
+		if d.wide = c.wide; c.penalty > 0 {
+			d.addPenalty(c.penalty, c.transform)
+		}
+		if err := d.solve(weights); err != nil {
+			return Fit{}, nil, err
+		}
+		fit.Loss, fit.Separated, weights = d.loss(), len(d.escapes) > 0, d.finiteWeights()
+		if fit.Separated {
+			fit.Unbounded = c.touchedBy(d.null)
+		}
+		if err := cmp.Or(d.err, c.confirm(ctx, fit.Loss)); err != nil {
+			return Fit{}, nil, err
+		}
+	}
+	if fit.Weights = c.decode(weights); !allFinite(fit.Weights) || !allFinite([]float64{fit.Loss}) {
+		return Fit{}, nil, compute.Limitf("the best weights are past the range of floating point: rescale the columns to nearer 1")
+	}
+	return fit, weights, nil
+}
 
 func (l Labelled) check(penalty float64) error {
 	switch {
@@ -137,65 +181,11 @@ func allFinite(values []float64) bool {
 	return !slices.ContainsFunc(values, func(value float64) bool { return value-value != 0 })
 }
 
-// fitBytes estimates the memory of a fit: its blocks, its square matrices and
-// the search for a separating direction.
-func (l Labelled) fitBytes() int64 {
+// FitBytes estimates the memory of a fit: its coordinates, the arrays over its
+// cells, its square matrices and the search for a separating direction.
+func (l Labelled) FitBytes() int64 {
 	parameters := l.Dimension * (l.Classes - 1)
-	return 8 * int64(l.Len()*(2*l.Dimension+9*l.Classes)+12*parameters*parameters+min(l.Len()*parameters*l.Classes, 4*partNumbers))
-}
-
-// A hindsight is one fit in progress. Its parameters are the weights of each
-// class after the first, class by class.
-type hindsight struct {
-	ctx  context.Context
-	exec compute.Executor
-	// err is the end of ctx, once a step has met it. Later steps do nothing.
-	err error
-
-	dimension, classes int
-	// tolerance is the relative size below which a difference is taken as a tie.
-	tolerance float64
-	// blocks hold the rows, and last the penalty's pseudo-rows if there is one.
-	blocks  []rowBlock
-	penalty float64
-	rounds  float64
-	weights []float64
-	// nested marks a fit made to test another's suspects. Rounding in its rows is
-	// in proportion to their largest entry.
-	nested bool
-	// wide marks a fit in which a column passes wideSpread.
-	wide bool
-	// floor is the mass below which Newton's step ignores a class of a row.
-	floor float64
-	// escapes holds, in the order found, the directions that drive classes to
-	// probability zero.
-	escapes [][]float64
-	// null spans the directions that change nothing once those classes are gone.
-	null nullBasis
-}
-
-// newHindsight starts a fit at zero weights, on the rows of table that have
-// mass as encode rewrites them.
-func newHindsight(ctx context.Context, exec compute.Executor, table Labelled, dimension int, tolerance float64, encode func(dst, row []float64)) *hindsight {
-	h := &hindsight{
-		ctx: ctx, exec: exec, dimension: dimension, classes: table.Classes, tolerance: tolerance,
-		weights: make([]float64, dimension*(table.Classes-1)), floor: massFloor, rounds: vec.Sum(table.Masses),
-	}
-	used := table.observedRows()
-	h.blocks = make([]rowBlock, (len(used)+linalg.BlockRows-1)/linalg.BlockRows)
-	h.each(func(index int, b *rowBlock) {
-		rows := used[index*linalg.BlockRows : min((index+1)*linalg.BlockRows, len(used))]
-		*b = newRowBlock(len(rows), dimension, h.classes)
-		for i, row := range rows {
-			encode(b.rows.Row(i), table.Row(row))
-			for class, mass := range table.Masses[row*h.classes:][:h.classes] {
-				b.masses[class*b.size+i] = mass
-				b.totals[i] += mass
-			}
-		}
-		vec.Transpose(b.columns, b.rows)
-	})
-	return h
+	return 8 * int64(l.Len()*(l.Dimension+2+8*l.Classes)+12*parameters*parameters+min(l.Len()*parameters*l.Classes, 4*partNumbers))
 }
 
 // observedRows lists the rows that have any mass.
@@ -208,47 +198,3 @@ func (l Labelled) observedRows() []int {
 	}
 	return rows
 }
-
-// addPenalty adds a block whose logits are the weights in the caller's columns.
-func (h *hindsight) addPenalty(penalty float64, transform vec.Matrix) {
-	b := newRowBlock(transform.Rows, h.dimension, h.classes)
-	b.penalty = penalty
-	copy(b.rows.Data, transform.Data)
-	vec.Transpose(b.columns, b.rows)
-	h.blocks, h.penalty = append(h.blocks, b), penalty
-}
-
-// chunkBlocks is the number of blocks in one chunk of a cheap pass.
-const chunkBlocks = 16
-
-// each visits every block, in parallel.
-func (h *hindsight) each(visit func(index int, b *rowBlock)) {
-	h.run((len(h.blocks)+chunkBlocks-1)/chunkBlocks, func(chunk int) {
-		for index := chunk * chunkBlocks; index < min((chunk+1)*chunkBlocks, len(h.blocks)); index++ {
-			visit(index, &h.blocks[index])
-		}
-	})
-}
-
-// measure returns a number from each block.
-func (h *hindsight) measure(of func(b *rowBlock) float64) []float64 {
-	values := make([]float64, len(h.blocks)+1)
-	h.each(func(index int, b *rowBlock) { values[index] = of(b) })
-	return values
-}
-
-func (h *hindsight) run(chunks int, chunk func(i int)) {
-	switch {
-	case h.err != nil:
-		return
-	case chunks == 1:
-		chunk(0)
-	default:
-		h.err = h.exec.Run(h.ctx, chunks, func(_, i int) { chunk(i) })
-	}
-	if h.err == nil {
-		h.err = h.ctx.Err()
-	}
-}
-
-func (h *hindsight) loss() float64 { return vec.Sum(h.measure((*rowBlock).loss)) }

@@ -14,8 +14,9 @@ import (
 // over cells hold class after class, so that each class is a vector.
 type rowBlock struct {
 	size, classes int
-	// rows and columns hold the same features, transposed.
-	rows, columns vec.Matrix
+	columns       [][]float64
+	// scratch holds the row last asked for.
+	scratch []float64
 	// penalty, if not zero, makes the block's loss penalty · Σ (logit − its row's mean)².
 	penalty float64
 	totals  []float64
@@ -34,30 +35,38 @@ type rowBlock struct {
 	stage []int32
 }
 
-func newRowBlock(size, dimension, classes int) rowBlock {
-	numbers := make([]float64, size*(2*dimension+1+5*classes))
+func newRowBlock(columns [][]float64, size, classes int) rowBlock {
+	cells := size * classes
+	numbers := make([]float64, len(columns)+size+5*cells)
 	take := func(count int) (taken []float64) {
 		taken, numbers = numbers[:count:count], numbers[count:]
 		return taken
 	}
-	cells := size * classes
 	return rowBlock{
-		size: size, classes: classes, totals: take(size),
-		rows: vec.Dense(take(size*dimension), size, dimension), columns: vec.Dense(take(size*dimension), dimension, size),
+		size: size, classes: classes, columns: columns, scratch: take(len(columns)), totals: take(size),
 		masses: take(cells), logits: take(cells), drift: take(cells), residuals: take(cells), roots: take(cells),
 		stage: make([]int32, cells),
 	}
 }
 
-// later views the classes after the first of an array over cells.
-func (b *rowBlock) later(cells []float64) vec.Matrix {
-	return vec.Dense(cells[b.size:], b.classes-1, b.size)
+// row returns the features of row i. They last until the next call.
+func (b *rowBlock) row(i int) []float64 {
+	for j, column := range b.columns {
+		b.scratch[j] = column[i]
+	}
+	return b.scratch
 }
 
 // project sets cells to the logits of the given weights.
 func (b *rowBlock) project(cells, weights []float64) {
-	clear(cells[:b.size])
-	vec.MatMul(b.later(cells), vec.Dense(weights, b.classes-1, b.columns.Rows), b.columns)
+	softmax.ColumnLogits(cells, b.columns, weights, b.size)
+}
+
+// products sets, for each weight, the dot product of its column with its class's cells.
+func (b *rowBlock) products(dst, cells []float64, dot func(column, cells []float64) float64) {
+	for p := range dst {
+		dst[p] = dot(b.columns[p%len(b.columns)], cells[(1+p/len(b.columns))*b.size:])
+	}
 }
 
 // largeStep is the size of weight above which rounding in a logit would show in
@@ -74,7 +83,7 @@ func (b *rowBlock) aim(step []float64, large bool) {
 	}
 	sums := make([]twofold.Number, b.classes)
 	for i := range b.size {
-		row := b.rows.Row(i)
+		row := b.row(i)
 		for class := 1; class < b.classes; class++ {
 			var sum twofold.Number
 			for j, weight := range step[(class-1)*len(row):][:len(row)] {
@@ -104,11 +113,10 @@ func (b *rowBlock) likeliest(values []float64, i int) int {
 // curvature: it counts as at least this share of its observed frequency.
 const leastCurvature = 1e-6
 
-// evaluate sets residuals and roots at logits + step · drift. Cells whose
+// evaluate sets residuals and roots at the logits. Cells whose
 // expected and observed masses are below floor count for nothing.
-func (b *rowBlock) evaluate(step, floor float64) {
+func (b *rowBlock) evaluate(floor float64) {
 	copy(b.roots, b.logits)
-	vec.Axpy(b.roots, step, b.drift)
 	if b.penalty > 0 {
 		b.centre(b.roots)
 		vec.Scale(b.residuals, 2*b.penalty, b.roots)
@@ -159,7 +167,7 @@ func (b *rowBlock) centre(cells []float64) {
 }
 
 // spread returns the most that drift moves two cells of a row apart, among those
-// that count now or would after the step.
+// that count.
 func (b *rowBlock) spread() (widest float64) {
 	if b.penalty > 0 {
 		return 0
@@ -167,7 +175,7 @@ func (b *rowBlock) spread() (widest float64) {
 	for i := range b.size {
 		low, high := math.Inf(1), math.Inf(-1)
 		for cell := i; cell < len(b.drift); cell += b.size {
-			if b.roots[cell] > 0 || b.returns(i, cell) {
+			if b.roots[cell] > 0 {
 				low, high = min(low, b.drift[cell]), max(high, b.drift[cell])
 			}
 		}
@@ -176,14 +184,31 @@ func (b *rowBlock) spread() (widest float64) {
 	return widest
 }
 
-// returns reports whether drift would give an ignored cell of row i a mass that matters.
-func (b *rowBlock) returns(i, cell int) bool {
-	if b.stage[cell] > 0 {
-		return false
+// rise returns the most that drift raises a cell that counts against the likeliest of its row.
+func (b *rowBlock) rise() (highest float64) {
+	for i := 0; i < b.size && b.penalty == 0; i++ {
+		top := b.likeliest(b.logits, i)
+		for cell := i; cell < len(b.drift); cell += b.size {
+			if b.roots[cell] > 0 {
+				highest = max(highest, b.drift[cell]-b.drift[top])
+			}
+		}
 	}
-	top := b.likeliest(b.roots, i)
-	rise := b.drift[cell] - b.drift[top]
-	return rise > 1 && b.totals[i]*math.Exp(b.logits[cell]-b.logits[top]+rise) > massFloor
+	return highest
+}
+
+// returnRate returns the reciprocal of the length along drift at which the first
+// of the ignored cells has a mass well above floor.
+func (b *rowBlock) returnRate(floor float64) (rate float64) {
+	for i := 0; i < b.size && b.penalty == 0; i++ {
+		top := b.likeliest(b.logits, i)
+		for cell := i; cell < len(b.drift); cell += b.size {
+			if rise := b.drift[cell] - b.drift[top]; rise > 1 && b.roots[cell] == 0 && b.stage[cell] <= 0 {
+				rate = max(rate, rise/(max(b.logits[top]-b.logits[cell]+math.Log(max(floor, 1e-300)/b.totals[i]), 0)+2))
+			}
+		}
+	}
+	return rate
 }
 
 func (b *rowBlock) loss() (loss float64) {

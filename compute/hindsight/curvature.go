@@ -10,9 +10,9 @@ import (
 )
 
 const (
-	// wellConditioned is the least share of a parameter's curvature, in square
+	// leastPivot is the least share of a parameter's curvature, in square
 	// roots, that must be its own for the Hessian itself to be factored.
-	wellConditioned = 1e-5
+	leastPivot = 1e-5
 	// partNumbers bounds the memory spent on partial sums.
 	partNumbers = 1 << 21
 	// partWork is the number of multiplications worth a chunk of their own.
@@ -23,28 +23,27 @@ const (
 // the pinned parameters left out. It reports whether that matrix is well
 // conditioned. If it is not, the basis comes from the Hessian's square root,
 // which takes a few times as long and keeps twice the digits.
-func (h *hindsight) curvature(pinned []int) (basis linalg.Basis, sound bool) {
-	basis = h.hessianBasis(pinned, 0, max(wellConditioned, h.tolerance))
+func (d *descent) curvature(pinned []int) (basis linalg.Basis, wellConditioned bool) {
+	basis = d.hessianBasis(pinned)
 	if len(dependentParameters(basis)) == len(pinned) {
 		return basis, true
 	}
-	factor := h.hessianRoot()
+	factor := d.hessianRoot()
 	clearColumns(factor, pinned)
-	return factor.Basis(h.tolerance, h.nested), false
+	return factor.Basis(d.tolerance, d.nested), false
 }
 
-// hessianBasis factors the Hessian itself, with its diagonal raised by a share.
-func (h *hindsight) hessianBasis(pinned []int, share, tolerance float64) linalg.Basis {
-	hessian, size := h.hessian(), len(h.weights)
+// hessianBasis factors the Hessian itself.
+func (d *descent) hessianBasis(pinned []int) linalg.Basis {
+	hessian, size := d.hessian(), len(d.weights)
 	for i := range size {
-		hessian[softmax.Packed(i, i)] *= 1 + share
 		for _, j := range pinned {
 			hessian[softmax.Packed(max(i, j), min(i, j))] = 0
 		}
 	}
 	var cholesky linalg.Cholesky
 	cholesky.Factor(hessian, size)
-	return cholesky.QR().Basis(tolerance, h.nested)
+	return cholesky.QR().Basis(max(leastPivot, d.tolerance), d.nested)
 }
 
 func clearColumns(factor linalg.QR, columns []int) {
@@ -79,23 +78,23 @@ func (s pairSums) of(part, k, l int) linalg.QR {
 
 // sumPairs calls add with each block and each pair of classes that has weight on
 // its rows. Add may overwrite weights and scratch, which has the shape of columns.
-func (h *hindsight) sumPairs(add func(sum linalg.QR, b *rowBlock, weights []float64, scratch vec.Matrix)) pairSums {
-	s := pairSums{pairs: h.classes * (h.classes - 1) / 2, dimension: h.dimension}
-	numbers, size := s.pairs*h.dimension*h.dimension, 0
-	for i := range h.blocks {
-		size = max(size, h.blocks[i].size)
+func (d *descent) sumPairs(add func(sum linalg.QR, b *rowBlock, weights []float64, scratch vec.Matrix)) pairSums {
+	s := pairSums{pairs: d.classes * (d.classes - 1) / 2, dimension: d.dimension}
+	numbers, size := s.pairs*d.dimension*d.dimension, 0
+	for i := range d.blocks {
+		size = max(size, d.blocks[i].size)
 	}
-	s.parts = max(1, min(len(h.blocks), partNumbers/numbers, len(h.blocks)*size*numbers/(h.classes-1)/partWork))
+	s.parts = max(1, min(len(d.blocks), partNumbers/numbers, len(d.blocks)*size*numbers/(d.classes-1)/partWork))
 	s.numbers = make([]float64, s.parts*numbers)
-	h.run(s.parts*(h.classes-1), func(chunk int) {
-		part, k := chunk%s.parts, h.classes-1-chunk/s.parts
-		scratch := make([]float64, (h.dimension+1)*size)
-		for index := len(h.blocks) * part / s.parts; index < len(h.blocks)*(part+1)/s.parts && h.ctx.Err() == nil; index++ {
-			b := &h.blocks[index]
+	d.run(s.parts*(d.classes-1), func(chunk int) {
+		part, k := chunk%s.parts, d.classes-1-chunk/s.parts
+		scratch := make([]float64, (d.dimension+1)*size)
+		for index := len(d.blocks) * part / s.parts; index < len(d.blocks)*(part+1)/s.parts && d.ctx.Err() == nil; index++ {
+			b := &d.blocks[index]
 			weights := scratch[:b.size]
 			for l := range k {
 				if vec.Mul(weights, b.roots[k*b.size:], b.roots[l*b.size:]); vec.Sum(weights) > 0 {
-					add(s.of(part, k, l), b, weights, vec.Dense(scratch[size:], h.dimension, b.size))
+					add(s.of(part, k, l), b, weights, vec.Dense(scratch[size:], d.dimension, b.size))
 				}
 			}
 		}
@@ -105,19 +104,19 @@ func (h *hindsight) sumPairs(add func(sum linalg.QR, b *rowBlock, weights []floa
 
 func (b *rowBlock) weigh(dst vec.Matrix, weights []float64) {
 	for j := range dst.Rows {
-		vec.Mul(dst.Row(j), b.columns.Row(j), weights)
+		vec.Mul(dst.Row(j), b.columns[j], weights)
 	}
 }
 
 // hessian returns the packed Hessian.
-func (h *hindsight) hessian() []float64 {
-	sums := h.sumPairs(func(sum linalg.QR, b *rowBlock, weights []float64, weighted vec.Matrix) {
+func (d *descent) hessian() []float64 {
+	sums := d.sumPairs(func(sum linalg.QR, b *rowBlock, weights []float64, weighted vec.Matrix) {
 		b.weigh(weighted, weights)
-		vec.AddGram(sum.Data, vectorsOf(weighted), vectorsOf(b.columns))
+		vec.AddGram(sum.Data, slices.Collect(slices.Chunk(weighted.Data[:d.dimension*b.size], b.size)), b.columns)
 	})
-	size := softmax.Triangle(h.dimension)
+	size := softmax.Triangle(d.dimension)
 	pairs := make([]float64, sums.pairs*size)
-	for k := 1; k < h.classes; k++ {
+	for k := 1; k < d.classes; k++ {
 		for l := range k {
 			pair := pairs[softmax.Packed(k-1, l)*size:][:size]
 			for part := range sums.parts {
@@ -125,22 +124,18 @@ func (h *hindsight) hessian() []float64 {
 			}
 		}
 	}
-	return softmax.AssembleFisher(nil, pairs, h.dimension, h.classes, 1)
-}
-
-func vectorsOf(m vec.Matrix) [][]float64 {
-	return slices.Collect(slices.Chunk(m.Data[:m.Rows*m.Cols], m.Cols))
+	return softmax.AssembleFisher(nil, pairs, d.dimension, d.classes, 1)
 }
 
 // hessianRoot returns the factor of the Hessian without forming it.
-func (h *hindsight) hessianRoot() linalg.QR {
-	n := h.dimension
-	sums := h.sumPairs(func(sum linalg.QR, b *rowBlock, weights []float64, weighted vec.Matrix) {
+func (d *descent) hessianRoot() linalg.QR {
+	n := d.dimension
+	sums := d.sumPairs(func(sum linalg.QR, b *rowBlock, weights []float64, weighted vec.Matrix) {
 		vec.Sqrt(weights, weights)
 		b.weigh(weighted, weights)
 		sum.Absorb(weighted)
 	})
-	h.run(h.classes-1, func(chunk int) {
+	d.run(d.classes-1, func(chunk int) {
 		for l := range chunk + 1 {
 			for part := 1; part < sums.parts; part++ {
 				sums.of(0, chunk+1, l).Merge(sums.of(part, chunk+1, l))
@@ -150,8 +145,8 @@ func (h *hindsight) hessianRoot() linalg.QR {
 	type pairRow struct{ k, l, i int }
 	var rows []pairRow
 	// Later classes come first: their rows start with zeros, which cost nothing.
-	for l := h.classes - 2; l >= 0; l-- {
-		for k := l + 1; k < h.classes; k++ {
+	for l := d.classes - 2; l >= 0; l-- {
+		for k := l + 1; k < d.classes; k++ {
 			for i := range n {
 				if row := sums.of(0, k, l).Row(i); vec.Dot(row, row) > 0 {
 					rows = append(rows, pairRow{k, l, i})
@@ -159,34 +154,31 @@ func (h *hindsight) hessianRoot() linalg.QR {
 			}
 		}
 	}
-	factor, err := linalg.QROf(h.ctx, h.exec, len(rows), len(h.weights), func(i int, dst []float64) {
+	factor, err := linalg.QROf(d.ctx, d.exec, len(rows), len(d.weights), func(i int, dst []float64) {
 		r := rows[i]
 		softmax.Contrast(dst, sums.of(0, r.k, r.l).Row(r.i), r.k, r.l)
 	})
 	if err != nil {
-		h.err = err
-		return linalg.NewQR(len(h.weights))
+		d.err = err
+		return linalg.NewQR(len(d.weights))
 	}
 	return factor
 }
 
-// gather returns Σ cell ⊗ row over the blocks, for the cells and rows that of gives.
-func (h *hindsight) gather(of func(b *rowBlock) (cells []float64, rows vec.Matrix)) []float64 {
-	size := len(h.weights)
-	sums := make([]float64, (len(h.blocks)+1)*size)
-	h.each(func(index int, b *rowBlock) {
-		cells, rows := of(b)
-		vec.MatMul(vec.Dense(sums[(index+1)*size:], h.classes-1, h.dimension), b.later(cells), rows)
-	})
-	for index := range h.blocks {
+// gather returns the sum of a vector, of the size of the weights, from each block.
+func (d *descent) gather(of func(b *rowBlock, dst []float64)) []float64 {
+	size := len(d.weights)
+	sums := make([]float64, (len(d.blocks)+1)*size)
+	d.each(func(index int, b *rowBlock) { of(b, sums[(index+1)*size:][:size]) })
+	for index := range d.blocks {
 		vec.Add(sums[:size], sums, sums[(index+1)*size:])
 	}
 	return sums[:size]
 }
 
 // grossGradient returns what the gradient would be if nothing cancelled.
-func (h *hindsight) grossGradient() []float64 {
-	return h.gather(func(b *rowBlock) ([]float64, vec.Matrix) {
+func (d *descent) grossGradient() []float64 {
+	return d.gather(func(b *rowBlock, sums []float64) {
 		gross := make([]float64, len(b.residuals))
 		for i := range b.size {
 			top := b.likeliest(b.roots, i)
@@ -197,15 +189,6 @@ func (h *hindsight) grossGradient() []float64 {
 				}
 			}
 		}
-		return gross, b.absoluteRows()
+		b.products(sums, gross, vec.AbsDot)
 	})
-}
-
-func (b *rowBlock) absoluteRows() vec.Matrix {
-	absolute := b.rows
-	absolute.Data = make([]float64, len(b.rows.Data))
-	for i, value := range b.rows.Data {
-		absolute.Data[i] = math.Abs(value)
-	}
-	return absolute
 }

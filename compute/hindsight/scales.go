@@ -1,13 +1,16 @@
 package hindsight
 
 import (
+	"context"
 	"math"
+	"math/big"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 // Where a column holds values of very different sizes, a direction can be lost in
@@ -21,6 +24,9 @@ const (
 	plainMove = 1e-6
 	// hiddenFall is the fall in the loss that the rounding of a slope may hide.
 	hiddenFall = 1e-9
+	// tyingSpread is the ratio from which two rows can agree to 13 digits only because
+	// they share an outlier. confirmWork bounds rows × parameters² for a check of that.
+	tyingSpread, confirmWork = 1e11, 20_000
 )
 
 func errWide() error {
@@ -28,10 +34,10 @@ func errWide() error {
 		"correct any outliers, round tiny values to 0, or take logarithms", wideSpread)
 }
 
-// checkIdle refuses a wide fit if a direction that it takes for null moves two
+// checkNull refuses a wide fit if a direction that it takes for null moves two
 // remaining cells of a row apart, however small the row.
-func (h *hindsight) checkIdle(direction weightChange) {
-	if !h.wide || h.err != nil {
+func (d *descent) checkNull(direction weightChange) {
+	if !d.wide || d.err != nil {
 		return
 	}
 	weights := slices.Clone(direction.weights)
@@ -40,8 +46,8 @@ func (h *hindsight) checkIdle(direction weightChange) {
 			weights[k] = 0
 		}
 	}
-	if vec.Sum(h.measure(func(b *rowBlock) float64 { return b.moved(weights) })) > 0 && h.err == nil {
-		h.err = errWide()
+	if vec.Sum(d.measure(func(b *rowBlock) float64 { return b.moved(weights) })) > 0 && d.err == nil {
+		d.err = errWide()
 	}
 }
 
@@ -54,8 +60,8 @@ func (b *rowBlock) moved(direction []float64) (count float64) {
 	b.project(b.drift, direction)
 	for i := range b.size {
 		terms := func(cell int) (sum float64) {
-			for j := 0; cell >= b.size && j < b.rows.Cols; j++ {
-				sum += math.Abs(b.rows.Row(i)[j] * direction[(cell/b.size-1)*b.rows.Cols+j])
+			for j := 0; cell >= b.size && j < len(b.columns); j++ {
+				sum += math.Abs(b.columns[j][i] * direction[(cell/b.size-1)*len(b.columns)+j])
 			}
 			return sum
 		}
@@ -71,29 +77,68 @@ func (b *rowBlock) moved(direction []float64) (count float64) {
 
 // checkLastStep refuses a wide fit whose last step had to leave out a direction
 // along which the loss may still fall.
-func (h *hindsight) checkLastStep() {
-	h.each(func(_ int, b *rowBlock) { b.evaluate(0, h.floor) })
-	basis, _ := h.curvature(h.null.parameters)
-	gross, sensitivity := h.grossGradient(), basis.Sensitivity()
+func (d *descent) checkLastStep() {
+	d.each(func(_ int, b *rowBlock) { b.evaluate(d.floor) })
+	basis, _ := d.curvature(d.null.parameters)
+	gross, sensitivity := d.grossGradient(), basis.Sensitivity()
 	for j, length := range basis.Lengths {
 		switch {
-		case h.err != nil || slices.Contains(h.null.parameters, j):
+		case d.err != nil || slices.Contains(d.null.parameters, j):
 		case length == 0:
-			h.checkIdle(h.nullDirection(basis, sensitivity, j))
-		case h.hidesStep(basis.Vectors.Row(j), length, gross):
-			h.err = errWide()
+			d.checkNull(d.nullDirection(basis, sensitivity, j))
+		case d.hidesStep(basis.Vectors.Row(j), length, gross):
+			d.err = errWide()
 		}
 	}
 }
 
 // hidesStep reports whether the rounding of the slope along a vector could hide a
 // fall in the loss, or a step too long to prove that the minimum is near.
-func (h *hindsight) hidesStep(vector []float64, length float64, gross []float64) bool {
+func (d *descent) hidesStep(vector []float64, length float64, gross []float64) bool {
 	doubt := relativeRounding * vec.AbsDot(vector, gross) / length
 	if doubt*doubt > hiddenFall {
 		return true
 	}
 	step := make([]float64, len(vector))
 	vec.Scale(step, doubt/length, vector)
-	return floats.Norm(step, 1) > driftingMove/2 && h.aim(step) > driftingMove
+	return floats.Norm(step, 1) > driftingMove/2 && d.aim(step) > driftingMove
+}
+
+// confirm refuses the loss of a small table with extreme outliers, unless a fit in
+// multiple precision agrees. It passes a table with soft labels or a penalty.
+func (c *Coordinates) confirm(ctx context.Context, loss float64) error {
+	table, size := c.source, c.Parameters()
+	if c.spread < tyingSpread || c.penalty > 0 || table.Len()*size*size > confirmWork ||
+		slices.ContainsFunc(table.Masses, func(mass float64) bool { return mass != float64(int64(mass)) }) {
+		return nil
+	}
+	if want, err := preciseLoss(ctx, table, c.Aliased); err != nil || math.Abs(loss-want) <= 1e-7*max(1, want) {
+		return err
+	}
+	return errWide()
+}
+
+// preciseLoss returns the best loss of a table with whole masses, in multiple precision.
+func preciseLoss(ctx context.Context, table Labelled, aliased []bool) (float64, error) {
+	rows, counts := make([][]*big.Int, table.Len()), make([]int64, table.Len())
+	for j, r := range table.ranges(table.observedRows()) {
+		_, exponent := math.Frexp(r.least)
+		for i := 0; i < len(rows) && !aliased[j]; i++ {
+			x := big.NewFloat(table.Row(i)[j])
+			whole, _ := x.SetMantExp(x, 53-exponent).Int(nil)
+			rows[i] = append(rows[i], whole)
+		}
+	}
+	dimension := len(rows[0])
+	statistic := make([]big.Int, dimension*(table.Classes-1))
+	for cell, mass := range table.Masses {
+		i, class := cell/table.Classes, cell%table.Classes
+		counts[i] += int64(mass)
+		for j := 0; class > 0 && j < dimension; j++ {
+			sum := &statistic[(class-1)*dimension+j]
+			sum.Add(sum, new(big.Int).Mul(rows[i][j], big.NewInt(int64(mass))))
+		}
+	}
+	value, err := softmax.NewPreciseFitter(rows, counts, table.Classes).Supremum(ctx, statistic)
+	return -value, err
 }

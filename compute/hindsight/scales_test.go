@@ -86,3 +86,27 @@ func TestAnIgnoredCellDoesNotEndTheDescent(t *testing.T) {
 		t.Errorf("got %v, want %v", got.Loss, want.Loss)
 	}
 }
+
+func TestBestWithOutliersMatchesMultiplePrecision(t *testing.T) {
+	const trials = 2100
+	refused := 0
+	for seed := range uint64(trials) {
+		random := compute.Random(seed, 6)
+		table := smallTable(random, 2+random.IntN(2), 2+random.IntN(2))
+		outlier := math.Ldexp(1, []int{14, 22, 30, 40, 50, 66}[seed%6])
+		for i, x := range table.Rows {
+			if i%table.Dimension == 1 && random.IntN(4) == 0 {
+				table.Rows[i] = (x + 3) * outlier
+			}
+		}
+		got, err := Best(t.Context(), compute.Serial, table, 0)
+		if _, limit := errors.AsType[*compute.LimitError](err); limit {
+			refused++
+		} else if want, _ := preciseLoss(t.Context(), table, make([]bool, table.Dimension)); err != nil || math.Abs(got.Loss-want) > 1e-7 {
+			t.Errorf("seed %d, %v: got %v, %v; want %v", seed, table, got.Loss, err, want)
+		}
+	}
+	if refused > trials/20 {
+		t.Errorf("%d of %d tables were refused", refused, trials)
+	}
+}

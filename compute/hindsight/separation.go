@@ -69,8 +69,8 @@ func (b *rowBlock) anchor(i int) int {
 }
 
 // markSuspects marks the unobserved cells that trail, or every one, and counts them.
-func (h *hindsight) markSuspects(everyCell bool) int {
-	return int(vec.Sum(h.measure(func(b *rowBlock) (count float64) {
+func (d *descent) markSuspects(everyCell bool) int {
+	return int(vec.Sum(d.measure(func(b *rowBlock) (count float64) {
 		for i := range b.size {
 			lead := b.logits[b.anchor(i)]
 			for cell := i; cell < len(b.masses); cell += b.size {
@@ -88,11 +88,11 @@ func (h *hindsight) markSuspects(everyCell bool) int {
 }
 
 // nullSpace returns the directions that move only suspected and removed cells.
-func (h *hindsight) nullSpace() (null nullBasis) {
-	h.each(func(_ int, b *rowBlock) {
+func (d *descent) nullSpace() (null nullBasis) {
+	d.each(func(_ int, b *rowBlock) {
 		clear(b.roots)
 		for i := range b.size {
-			largest := floats.Norm(b.rows.Row(i), math.Inf(1))
+			largest := floats.Norm(b.row(i), math.Inf(1))
 			for cell := i; cell < len(b.roots) && largest > 0; cell += b.size {
 				if b.stage[cell] == 0 {
 					b.roots[cell] = min(1/largest, 1e140) // Its square must not overflow.
@@ -100,22 +100,22 @@ func (h *hindsight) nullSpace() (null nullBasis) {
 			}
 		}
 	})
-	basis, _ := h.curvature(nil)
+	basis, _ := d.curvature(nil)
 	null.parameters = dependentParameters(basis)
 	sensitivity := basis.Sensitivity()
 	for _, parameter := range null.parameters {
-		null.directions = append(null.directions, h.nullDirection(basis, sensitivity, parameter))
+		null.directions = append(null.directions, d.nullDirection(basis, sensitivity, parameter))
 	}
 	return null
 }
 
 // nullDirection returns the vector of a dependent parameter, which it rescales.
-func (h *hindsight) nullDirection(basis linalg.Basis, sensitivity []float64, parameter int) weightChange {
+func (d *descent) nullDirection(basis linalg.Basis, sensitivity []float64, parameter int) weightChange {
 	direction := weightChange{basis.Vectors.Row(parameter), make([]float64, len(sensitivity))}
 	scale := 1 / floats.Norm(direction.weights, math.Inf(1))
 	vec.Scale(direction.weights, scale, direction.weights)
 	for k, weight := range direction.weights {
-		direction.doubts[k] = h.tolerance * (math.Abs(weight) + scale*basis.Gross[parameter]*sensitivity[k])
+		direction.doubts[k] = d.tolerance * (math.Abs(weight) + scale*basis.Gross[parameter]*sensitivity[k])
 	}
 	return direction
 }
@@ -130,9 +130,9 @@ type suspectCell struct {
 func (s suspectCell) unmoved() bool { return s.margin <= 0 }
 
 // margins returns every suspect with its margin along a direction.
-func (h *hindsight) margins(direction weightChange) []suspectCell {
-	found := make([][]suspectCell, len(h.blocks))
-	h.each(func(index int, b *rowBlock) {
+func (d *descent) margins(direction weightChange) []suspectCell {
+	found := make([][]suspectCell, len(d.blocks))
+	d.each(func(index int, b *rowBlock) {
 		if !slices.Contains(b.stage, suspectStage) {
 			return
 		}
@@ -143,7 +143,7 @@ func (h *hindsight) margins(direction weightChange) []suspectCell {
 				if cell < b.size {
 					return 0
 				}
-				return vec.AbsDot(b.rows.Row(i), direction.doubts[(cell/b.size-1)*h.dimension:])
+				return vec.AbsDot(b.row(i), direction.doubts[(cell/b.size-1)*d.dimension:])
 			}
 			anchorDoubt := doubt(anchor)
 			for cell := i; cell < len(b.stage); cell += b.size {
@@ -161,13 +161,13 @@ func (h *hindsight) margins(direction weightChange) []suspectCell {
 	return slices.Concat(found...)
 }
 
-func (h *hindsight) stageOf(s suspectCell) *int32 { return &h.blocks[s.block].stage[s.cell] }
+func (d *descent) stageOf(s suspectCell) *int32 { return &d.blocks[s.block].stage[s.cell] }
 
 // clear ends the suspicion of the chosen suspects, and reports whether there were any.
-func (h *hindsight) clear(suspects []suspectCell, chosen func(i int) bool) (cleared bool) {
+func (d *descent) clear(suspects []suspectCell, chosen func(i int) bool) (cleared bool) {
 	for i, s := range suspects {
 		if chosen(i) {
-			*h.stageOf(s), cleared = 0, true
+			*d.stageOf(s), cleared = 0, true
 		}
 	}
 	return cleared
@@ -175,28 +175,28 @@ func (h *hindsight) clear(suspects []suspectCell, chosen func(i int) bool) (clea
 
 // removeSeparated removes the suspects that are separated, and reports whether
 // there were any.
-func (h *hindsight) removeSeparated(everyCell bool) bool {
-	for h.err == nil {
-		null := h.nullSpace()
-		if len(null.parameters) <= len(h.null.parameters) {
+func (d *descent) removeSeparated(everyCell bool) bool {
+	for d.err == nil {
+		null := d.nullSpace()
+		if len(null.parameters) <= len(d.null.parameters) {
 			return false
 		}
-		generic := h.margins(null.generic())
-		h.clear(generic, func(i int) bool { return generic[i].margin == 0 })
-		direction, suspects, found := h.findEscape(null, everyCell)
+		generic := d.margins(null.generic())
+		d.clear(generic, func(i int) bool { return generic[i].margin == 0 })
+		direction, suspects, found := d.findEscape(null, everyCell)
 		if !found {
 			continue
 		}
 		if len(suspects) == 0 {
 			return false
 		}
-		h.escapes, h.null = append(h.escapes, direction.weights), null
+		d.escapes, d.null = append(d.escapes, direction.weights), null
 		for _, s := range suspects {
-			*h.stageOf(s) = int32(len(h.escapes))
-			h.blocks[s.block].logits[s.cell] = math.Inf(-1)
+			*d.stageOf(s) = int32(len(d.escapes))
+			d.blocks[s.block].logits[s.cell] = math.Inf(-1)
 		}
-		for _, idle := range null.directions {
-			h.checkIdle(idle)
+		for _, unmoving := range null.directions {
+			d.checkNull(unmoving)
 		}
 		return true
 	}
@@ -206,37 +206,37 @@ func (h *hindsight) removeSeparated(everyCell bool) bool {
 // findEscape looks in null for a direction that lowers every suspect. It starts
 // from the current weights, and then fits the suspects that the last try served
 // worst. If some of those cannot be lowered it clears them, and has not found one.
-func (h *hindsight) findEscape(null nullBasis, everyCell bool) (direction weightChange, suspects []suspectCell, found bool) {
+func (d *descent) findEscape(null nullBasis, everyCell bool) (direction weightChange, suspects []suspectCell, found bool) {
 	factors := make([]float64, len(null.parameters))
 	for i, parameter := range null.parameters {
-		factors[i] = h.weights[parameter] / null.directions[i].weights[parameter]
+		factors[i] = d.weights[parameter] / null.directions[i].weights[parameter]
 	}
 	var trial []suspectCell
 	tried := map[*int32]bool{}
-	for h.err == nil {
+	for d.err == nil {
 		direction = null.combine(factors)
-		suspects = h.margins(direction)
+		suspects = d.margins(direction)
 		// With nothing to leave alone, the weights that made the suspects trail are the proof.
-		proven := !everyCell && len(factors) == len(h.weights)
+		proven := !everyCell && len(factors) == len(d.weights)
 		if proven || !slices.ContainsFunc(suspects, suspectCell.unmoved) {
-			return direction, suspects, h.err == nil
+			return direction, suspects, d.err == nil
 		}
-		untried := slices.DeleteFunc(slices.Clone(suspects), func(s suspectCell) bool { return tried[h.stageOf(s)] })
+		untried := slices.DeleteFunc(slices.Clone(suspects), func(s suspectCell) bool { return tried[d.stageOf(s)] })
 		if !slices.ContainsFunc(untried, suspectCell.unmoved) {
 			// The smaller fit lowered these by no more than rounding.
-			h.clear(suspects, func(i int) bool { return suspects[i].unmoved() })
+			d.clear(suspects, func(i int) bool { return suspects[i].unmoved() })
 			break
 		}
 		slices.SortFunc(untried, func(a, b suspectCell) int { return cmp.Compare(a.margin, b.margin) })
 		for _, s := range untried[:min(len(untried), trialRows, trialNumbers/len(factors))] {
-			trial, tried[h.stageOf(s)] = append(trial, s), true
+			trial, tried[d.stageOf(s)] = append(trial, s), true
 		}
-		smaller := h.restrict(null, trial)
-		if err := smaller.solve(); err != nil {
-			h.err = err
+		smaller, err := d.fitSuspects(null, trial)
+		if err != nil {
+			d.err = err
 			break
 		}
-		if h.clear(trial, func(i int) bool { return smaller.blocks[i/linalg.BlockRows].stage[i%linalg.BlockRows] <= 0 }) {
+		if d.clear(trial, func(i int) bool { return smaller.blocks[i/linalg.BlockRows].stage[i%linalg.BlockRows] <= 0 }) {
 			break
 		}
 		factors = smaller.finiteWeights()
@@ -244,16 +244,18 @@ func (h *hindsight) findEscape(null nullBasis, everyCell bool) (direction weight
 	return direction, nil, false
 }
 
-// restrict returns the fit of two classes that has a row for each suspect, always
+// fitSuspects returns the fit of two classes that has a row for each suspect, always
 // labelled with the second: its margins along the null directions, scaled to 1.
-func (h *hindsight) restrict(null nullBasis, suspects []suspectCell) *hindsight {
-	size, tolerance := len(null.directions), h.tolerance
-	table := Labelled{Dimension: size, Classes: 2, Rows: make([]float64, len(suspects)*size), Masses: slices.Repeat([]float64{0, 1}, len(suspects))}
-	pair, absolute := make([]float64, len(h.weights)), make([]float64, len(h.weights))
+func (d *descent) fitSuspects(null nullBasis, suspects []suspectCell) (*descent, error) {
+	size, tolerance := len(null.directions), d.tolerance
+	table, row := softmax.NewTable(len(suspects), size, 2), make([]float64, size)
+	vec.Fill(table.Masses[1], 1)
+	pair, absolute := make([]float64, len(d.weights)), make([]float64, len(d.weights))
 	for index, s := range suspects {
-		b, row := &h.blocks[s.block], table.Row(index)
+		b := &d.blocks[s.block]
+		clear(row)
 		i := int(s.cell) % b.size
-		softmax.Contrast(pair, b.rows.Row(i), b.anchor(i)/b.size, int(s.cell)/b.size)
+		softmax.Contrast(pair, b.row(i), b.anchor(i)/b.size, int(s.cell)/b.size)
 		for k, value := range pair {
 			absolute[k] = math.Abs(value)
 		}
@@ -264,13 +266,15 @@ func (h *hindsight) restrict(null nullBasis, suspects []suspectCell) *hindsight 
 			}
 		}
 		if largest > 0 {
-			vec.Scale(row, 1/largest, row)
+			for j, margin := range row {
+				table.Columns[j][index] = margin / largest
+			}
 			tolerance = widenTie(tolerance, doubt/tieTolerance/largest)
 		}
 	}
-	smaller := newHindsight(h.ctx, h.exec, table, size, tolerance, func(dst, row []float64) { copy(dst, row) })
+	smaller := newDescent(d.ctx, d.exec, table, tolerance)
 	smaller.nested = true
-	return smaller
+	return smaller, smaller.solve(make([]float64, size))
 }
 
 // escapeSlack is the loss that finite weights leave on the removed cells.
@@ -278,11 +282,11 @@ const escapeSlack = 1e-10
 
 // finiteWeights returns the weights, moved far enough along each escape. An
 // escape may disturb the cells removed before it, so the last goes first.
-func (h *hindsight) finiteWeights() []float64 {
-	weights := slices.Clone(h.weights)
-	gap := math.Log(max(h.rounds, 1) * float64(h.classes) / escapeSlack)
-	for index, escape := range slices.Backward(h.escapes) {
-		vec.Axpy(weights, slices.Max(h.measure(func(b *rowBlock) (length float64) {
+func (d *descent) finiteWeights() []float64 {
+	weights := slices.Clone(d.weights)
+	gap := math.Log(max(d.rounds, 1) * float64(d.classes) / escapeSlack)
+	for index, escape := range slices.Backward(d.escapes) {
+		vec.Axpy(weights, slices.Max(d.measure(func(b *rowBlock) (length float64) {
 			logits := b.residuals
 			b.project(logits, weights)
 			b.project(b.drift, escape)

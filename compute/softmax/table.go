@@ -26,6 +26,15 @@ type Table struct {
 	Masses [][]float64
 }
 
+// NewTable returns a table of zeros.
+func NewTable(rows, dimension, classes int) Table {
+	columns := make([][]float64, dimension+classes)
+	for j := range columns {
+		columns[j] = make([]float64, rows)
+	}
+	return Table{Columns: columns[:dimension:dimension], Masses: columns[dimension:]}
+}
+
 // Len returns the number of rows.
 func (t Table) Len() int { return len(t.Masses[0]) }
 
@@ -47,7 +56,7 @@ type Evaluation struct {
 // Probabilities returns, for each class, its probability on every row.
 func Probabilities(columns [][]float64, weights []float64, rows, classes int) [][]float64 {
 	numbers, probabilities := make([]float64, (classes+2)*rows), make([][]float64, classes)
-	columnLogits(numbers[rows:classes*rows], columns, weights, rows)
+	ColumnLogits(numbers[:classes*rows], columns, weights, rows)
 	Normalise(numbers[:classes*rows], numbers[classes*rows:][:rows], numbers[(classes+1)*rows:])
 	for class := range probabilities {
 		probabilities[class] = numbers[class*rows:][:rows:rows]
@@ -55,12 +64,12 @@ func Probabilities(columns [][]float64, weights []float64, rows, classes int) []
 	return probabilities
 }
 
-// columnLogits sets dst to the logits of the rows for each class after the first in turn.
-func columnLogits(dst []float64, columns [][]float64, weights []float64, rows int) {
+// ColumnLogits sets dst to the logits of the rows for each class in turn, the first included.
+func ColumnLogits(dst []float64, columns [][]float64, weights []float64, rows int) {
 	clear(dst)
 	for p, weight := range weights {
 		if weight != 0 {
-			vec.Axpy(dst[p/len(columns)*rows:][:rows], weight, columns[p%len(columns)])
+			vec.Axpy(dst[(1+p/len(columns))*rows:][:rows], weight, columns[p%len(columns)])
 		}
 	}
 }
@@ -104,10 +113,7 @@ func (b *block) view(t Table, start, end int) {
 func (b *block) of(array []float64, class int) []float64 { return array[class*b.rows:][:b.rows] }
 
 // setLogits sets the logits of some weights.
-func (b *block) setLogits(weights []float64) {
-	clear(b.of(b.logits, 0))
-	columnLogits(b.logits[b.rows:], b.columns, weights, b.rows)
-}
+func (b *block) setLogits(weights []float64) { ColumnLogits(b.logits, b.columns, weights, b.rows) }
 
 // largestLogit returns the largest of the logits in absolute value.
 func (b *block) largestLogit() (largest float64) {

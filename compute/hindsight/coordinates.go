@@ -10,6 +10,7 @@ import (
 	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/twofold"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
@@ -24,18 +25,28 @@ const (
 	nearlyDependent = 1e-2
 )
 
-// coordinateMap are the coordinates of a fit. Each is a column of the table, scaled.
-// Only a column that earlier ones nearly explain (years beside an intercept) is
-// replaced by what they leave, so zeros and tiny entries elsewhere stay exact.
-type coordinateMap struct {
+// Coordinates are a table rewritten for Newton's method. Each coordinate is a column
+// of the table, scaled. Only a column that earlier ones nearly explain (years beside
+// an intercept) is replaced by what they leave, so zeros and tiny entries elsewhere
+// stay exact. Aliased columns and rows with no mass are left out.
+type Coordinates struct {
+	// Regression holds the rows in these coordinates, and the penalty.
+	softmax.Regression
+	// Aliased marks the columns that depend on earlier ones. With a penalty none does.
+	Aliased []bool
+	// Dependences holds, for each aliased column, the combination of the others that equals it.
+	Dependences [][]float64
+
+	source  Labelled
+	penalty float64
 	// transform has a row for each column of the table and a column for each
 	// coordinate. It takes rows to coordinates, and weights back.
 	transform vec.Matrix
 	// terms lists the entries of each column of transform that are not zero.
-	terms     [][]columnTerm
-	aliased   []bool
-	tolerance float64
-	wide      bool
+	terms [][]columnTerm
+	// tolerance is the relative size of a tie, and spread the largest ratio within a column.
+	tolerance, spread float64
+	wide              bool
 }
 
 type columnTerm struct {
@@ -67,8 +78,12 @@ func (l Labelled) ranges(rows []int) []columnRange {
 	return ranges
 }
 
-func newCoordinateMap(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (*coordinateMap, error) {
-	rows := table.observedRows()
+// NewCoordinates rewrites a table that is to be fitted with the penalty a‖θ‖², or with none if that is 0.
+func NewCoordinates(ctx context.Context, table Labelled, penalty float64, options compute.Options) (*Coordinates, error) {
+	if err := table.check(penalty); err != nil {
+		return nil, err
+	}
+	exec, rows := options.Exec(), table.observedRows()
 	ranges, units := table.ranges(rows), make([]float64, table.Dimension)
 	for j, r := range ranges {
 		if penalty == 0 && r.largest/design.MaxSpread > r.least {
@@ -83,16 +98,23 @@ func newCoordinateMap(ctx context.Context, exec compute.Executor, table Labelled
 		return nil, err
 	}
 	basis := factor.Basis(tieTolerance, false)
-	c := &coordinateMap{aliased: make([]bool, table.Dimension), tolerance: tieTolerance}
-	c.wide = slices.ContainsFunc(ranges, func(r columnRange) bool { return r.largest > wideSpread*r.least })
+	c := &Coordinates{
+		Aliased: make([]bool, table.Dimension), Dependences: make([][]float64, table.Dimension),
+		source: table, penalty: penalty, tolerance: tieTolerance,
+	}
+	for _, r := range ranges {
+		c.spread = max(c.spread, r.largest/r.least)
+	}
+	c.wide = c.spread > wideSpread
 	if penalty == 0 {
-		if c.aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
+		if c.Aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
 			return nil, err
 		}
 	}
 	for j, length := range basis.Lengths {
 		switch {
-		case c.aliased[j]:
+		case c.Aliased[j]:
+			c.Dependences[j] = dependence(basis, j, units)
 		case length >= nearlyDependent*basis.Gross[j]:
 			c.terms = append(c.terms, []columnTerm{{j, units[j]}})
 		default:
@@ -105,7 +127,56 @@ func newCoordinateMap(ctx context.Context, exec compute.Executor, table Labelled
 			c.transform.Row(term.column)[coordinate] = term.factor
 		}
 	}
-	return c, nil
+	if penalty > 0 {
+		c.Penalty = c.ridge()
+	}
+	return c, c.fill(ctx, exec, rows)
+}
+
+// dependence returns the combination of earlier columns that equals column j, less its rounding.
+func dependence(basis linalg.Basis, j int, units []float64) []float64 {
+	combination := make([]float64, len(units))
+	for k, factor := range basis.Vectors.Row(j)[:j] {
+		if math.Abs(factor)*basis.Norms[k] > loosestTie*basis.Gross[j] {
+			combination[k] = -factor * units[k] / units[j]
+		}
+	}
+	return combination
+}
+
+// ridge returns the penalty on the table's own weights, in these coordinates.
+func (c *Coordinates) ridge() softmax.Penalty {
+	size := c.transform.Cols
+	scaled, packed := vec.Zeros(size, c.transform.Rows), make([]float64, softmax.Triangle(size))
+	vec.Transpose(scaled, c.transform)
+	vec.Scale(scaled.Data, math.Sqrt(2*c.penalty), scaled.Data)
+	if size > 0 {
+		axes := slices.Collect(slices.Chunk(scaled.Data, scaled.Cols))
+		vec.AddGram(packed, axes, axes)
+	}
+	return softmax.MatrixRidge(packed, size, c.source.Classes)
+}
+
+// fill sets the Table to the given rows.
+func (c *Coordinates) fill(ctx context.Context, exec compute.Executor, rows []int) error {
+	const chunkRows = 4096
+	classes := c.source.Classes
+	c.Table = softmax.NewTable(len(rows), len(c.terms), classes)
+	return exec.Run(ctx, (len(rows)+chunkRows-1)/chunkRows, func(_, chunk int) {
+		for start := chunk * chunkRows; start < min((chunk+1)*chunkRows, len(rows)); start += linalg.BlockRows {
+			block := rows[start:min(start+linalg.BlockRows, len(rows))]
+			for coordinate, terms := range c.terms {
+				for i, row := range block {
+					c.Columns[coordinate][start+i] = encode(terms, c.source.Row(row))
+				}
+			}
+			for class, masses := range c.Masses {
+				for i, row := range block {
+					masses[start+i] = c.source.Masses[row*classes+class]
+				}
+			}
+		}
+	})
 }
 
 // outline returns the factor whose near dependences the coordinates should undo.
@@ -131,7 +202,7 @@ func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int
 
 // addRemainder adds the coordinate that is column j less its projection on the
 // earlier ones.
-func (c *coordinateMap) addRemainder(basis linalg.Basis, j int, units []float64, ranges []columnRange, penalty float64) {
+func (c *Coordinates) addRemainder(basis linalg.Basis, j int, units []float64, ranges []columnRange, penalty float64) {
 	cancellation := basis.Gross[j] / max(basis.Lengths[j], tieTolerance*basis.Gross[j])
 	gain := 1 / linalg.Unit(cancellation)
 	var terms []columnTerm
@@ -153,16 +224,20 @@ func widenTie(tolerance, cancellation float64) float64 {
 	return min(max(tolerance, relativeRounding*cancellation), loosestTie)
 }
 
-// encode writes the coordinates of a row, accurately enough for ties between
-// rows to survive.
-func (c *coordinateMap) encode(dst, row []float64) {
+// Encode writes the coordinates of a row. Their product with weights in these
+// coordinates is the row's logit, so a unit vector gives one column's own weight.
+func (c *Coordinates) Encode(dst, row []float64) {
 	for coordinate, terms := range c.terms {
-		if len(terms) == 1 {
-			dst[coordinate] = terms[0].factor * row[terms[0].column]
-			continue
-		}
-		dst[coordinate] = sumTerms(terms, row)
+		dst[coordinate] = encode(terms, row)
 	}
+}
+
+// encode returns one coordinate of a row, accurately enough for ties between rows to survive.
+func encode(terms []columnTerm, row []float64) float64 {
+	if len(terms) == 1 {
+		return terms[0].factor * row[terms[0].column]
+	}
+	return sumTerms(terms, row)
 }
 
 func sumTerms(terms []columnTerm, row []float64) float64 {
@@ -176,7 +251,8 @@ func sumTerms(terms []columnTerm, row []float64) float64 {
 }
 
 // decode returns weights in the table's own columns.
-func (c *coordinateMap) decode(weights []float64, classes int) []float64 {
+func (c *Coordinates) decode(weights []float64) []float64 {
+	classes := c.source.Classes
 	decoded := make([]float64, 0, (classes-1)*c.transform.Rows)
 	for class := range classes - 1 {
 		for column := range c.transform.Rows {
@@ -187,10 +263,10 @@ func (c *coordinateMap) decode(weights []float64, classes int) []float64 {
 }
 
 // touchedBy marks the decoded weights that some null direction changes.
-func (c *coordinateMap) touchedBy(null nullBasis, classes int) []bool {
-	touched := make([]bool, (classes-1)*c.transform.Rows)
+func (c *Coordinates) touchedBy(null nullBasis) []bool {
+	touched := make([]bool, (c.source.Classes-1)*c.transform.Rows)
 	for _, direction := range null.directions {
-		for weight, change := range c.decode(direction.weights, classes) {
+		for weight, change := range c.decode(direction.weights) {
 			class, column := weight/c.transform.Rows, weight%c.transform.Rows
 			doubt := vec.AbsDot(c.transform.Row(column), direction.doubts[class*c.transform.Cols:])
 			touched[weight] = touched[weight] || math.Abs(change) > doubt
