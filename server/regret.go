@@ -42,7 +42,7 @@ func prepareRegret(ctx context.Context, in *request.Request, timeout time.Durati
 	if err != nil {
 		return nil, err
 	}
-	reduced, err := design.Reduce(ctx, matrix.Rows(), counts, cmp.Or(matrix.Classes, 2))
+	reduced, err := design.Penalised(ctx, matrix.Rows(), counts, cmp.Or(matrix.Classes, 2), request.Value(asked.A))
 	if err != nil {
 		return nil, err
 	}
@@ -55,6 +55,7 @@ func prepareRegret(ctx context.Context, in *request.Request, timeout time.Durati
 	}, minimax.Check(reduced, wanted)
 }
 
+// repeated multiplies every count, for the setting repeat.
 func repeated(counts []int64, times int64) ([]int64, error) {
 	var rounds int64
 	for _, count := range counts {
@@ -67,10 +68,14 @@ func repeated(counts []int64, times int64) ([]int64, error) {
 }
 
 func regretReply(d *design.Design, result minimax.Result) api.Regret {
-	return api.Regret{
+	reply := api.Regret{
 		Regret: result.Regret, Error: result.Error, Method: api.Method(result.Method), Converged: result.Converged,
 		Bounds: api.Bracket(result.Bounds), LogVolume: result.LogVolume, Corrected: result.Corrected,
 		Rounds: d.Rounds, Cells: d.Cells, Rank: d.Rank, Classes: d.Classes, Parameters: d.Parameters(),
 		Snapped: unlessEmpty(d.Snapped),
 	}
+	if d.Penalty > 0 {
+		reply.A = new(d.Penalty)
+	}
+	return reply
 }

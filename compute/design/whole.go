@@ -23,9 +23,6 @@ type source struct {
 // and refuses a large group or dependences that it cannot reconcile.
 func (g *Group) Whole(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, true) }
 
-// Unmended has become WholeAsGiven.
-func (g *Group) Unmended(ctx context.Context) ([][]*big.Int, error) { return g.WholeAsGiven(ctx) }
-
 // WholeAsGiven is Whole at the cost of cells × dimension² operations on fractions. A
 // dependence that holds only within Noise, and is no zero of Rows, is left so.
 func (g *Group) WholeAsGiven(ctx context.Context) ([][]*big.Int, error) { return g.whole(ctx, false) }

@@ -46,7 +46,7 @@ func cut(ctx context.Context, g *design.Group) ([]cone, error) {
 	if g.Dimension() == 1 {
 		return []cone{slices.Repeat(cone{newRay(mat.Col(nil, 0, g.Rows))}, g.Parameters())}, nil
 	}
-	whole, err := g.Unmended(ctx)
+	whole, err := g.WholeAsGiven(ctx)
 	if err != nil {
 		return nil, err
 	}

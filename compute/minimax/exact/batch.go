@@ -56,7 +56,7 @@ type batch struct {
 	// trusted is the error up to which a fit in float64 is kept. The mean error of the batch is held to it too.
 	trusted float64
 	refits  []refit
-	precise *preciseFitter
+	precise *softmax.PreciseFitter
 }
 
 // A segment is part of the line id, from position on. Its statistics start at logs[start].
@@ -171,7 +171,7 @@ func (b *batch) refit(ctx context.Context, d refit, t *terms) error {
 		return err
 	}
 	if b.precise == nil {
-		b.precise = newPreciseFitter(whole, p.group.Counts, p.group.Classes)
+		b.precise = softmax.NewPreciseFitter(whole, p.group.Counts, p.group.Classes)
 	}
 	statistic := make([]big.Int, len(b.seen))
 	if p.group.Lattice != nil {
@@ -191,8 +191,8 @@ func (b *batch) refit(ctx context.Context, d refit, t *terms) error {
 			}
 		}
 	}
-	value, err := b.precise.supremum(ctx, statistic)
+	value, err := b.precise.Supremum(ctx, statistic)
 	b.logs[current.start+d.at] = d.logCount + value
-	b.errors[current.start+d.at] = preciseTolerance + 4*epsilon*math.Abs(value)
+	b.errors[current.start+d.at] = softmax.PreciseTolerance + 4*epsilon*math.Abs(value)
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 	"gonum.org/v1/gonum/stat/combin"
 
+	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/linalg"
 )
 
@@ -109,23 +110,7 @@ func (p *problem) dependent(cells []int) bool {
 	}
 	rows := make([][]*big.Int, len(cells))
 	for i, cell := range cells {
-		rows[i] = slices.Clone(whole[cell])
+		rows[i] = whole[cell]
 	}
-	// Bareiss's elimination, in which every division is exact.
-	previous := big.NewInt(1)
-	for k := range rows {
-		pivot := slices.IndexFunc(rows[k:], func(row []*big.Int) bool { return row[k].Sign() != 0 })
-		if pivot < 0 {
-			return true
-		}
-		rows[k], rows[k+pivot] = rows[k+pivot], rows[k]
-		for _, row := range rows[k+1:] {
-			for j := k + 1; j < len(row); j++ {
-				x := new(big.Int).Mul(row[j], rows[k][k])
-				row[j] = x.Sub(x, new(big.Int).Mul(row[k], rows[k][j])).Quo(x, previous)
-			}
-		}
-		previous = rows[k][k]
-	}
-	return false
+	return design.Singular(rows)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 // A pilot run, which estimates the cost of a sum, fits at most maxPilotPoints statistics, in about pilotSeconds at most.
@@ -72,6 +73,6 @@ func (p *problem) preciseSeconds() float64 {
 	if p.group.Lattice == nil {
 		columnBits += 20 * float64(p.model.Dimension) // For the digits of the features.
 	}
-	bits := precision(minorBits(p.model.Dimension*int(columnBits), p.model.Dimension, p.model.Classes))
+	bits := softmax.PreciseBits(p.model.Dimension*int(columnBits), p.model.Dimension, p.model.Classes)
 	return 1e-9 * (nanosBigOperation + nanosBigWord*float64(bits)/64) * steps * parameters * (float64(len(p.left))*(6+parameters) + parameters*parameters/3)
 }
