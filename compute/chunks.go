@@ -2,13 +2,16 @@ package compute
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 )
 
-// Chunks is the state of one Executor.Run, for implementers of Executor.
+// Chunks is the state of one Executor.Run, for implementers of Executor. It
+// hands out the chunks in order, to the caller and to any helper goroutines.
 type Chunks struct {
 	ctx      context.Context
+	standby  *Standby
 	count    int64
 	chunk    func(worker, i int)
 	next     atomic.Int64
@@ -19,9 +22,9 @@ type Chunks struct {
 	helping atomic.Int64
 }
 
-// NewChunks prepares n calls of chunk.
-func NewChunks(ctx context.Context, n int, chunk func(worker, i int)) *Chunks {
-	return &Chunks{ctx: ctx, count: int64(n), chunk: chunk}
+// NewChunks prepares n calls of chunk. standby belongs to the Executor.
+func NewChunks(ctx context.Context, standby *Standby, n int, chunk func(worker, i int)) *Chunks {
+	return &Chunks{ctx: ctx, standby: standby, count: int64(n), chunk: chunk}
 }
 
 // Left is the number of chunks not yet started.
@@ -43,9 +46,9 @@ func (c *Chunks) Next(worker int) bool {
 
 // Go starts a helper goroutine. Finish waits for it and repeats its panic.
 func (c *Chunks) Go(help func()) {
-	c.helpers.Add(1)
 	c.helping.Add(1)
-	spawn(func() {
+	c.helpers.Add(1)
+	c.standby.start(func() {
 		defer c.helping.Add(-1)
 		defer c.helpers.Done()
 		defer func() {
@@ -77,45 +80,51 @@ func (c *Chunks) Finish(before func()) error {
 	return nil
 }
 
-// Waking a sleeping core takes a good part of a chunk's time, most of all in a
-// virtual machine. So whoever waits between two runs first spins, for this many
-// turns: about 0.2 ms.
-const spins = 500_000
-
 func (c *Chunks) waitForHelpers() {
-	for turn := 0; turn < 2*spins && c.helping.Load() > 0; turn++ {
-	}
+	poll(func() bool { return c.helping.Load() == 0 })
 	c.helpers.Wait()
 }
 
-// handOver is nil, or lingering while one helper waits for more work, or else
-// the work that it has been given. Only that helper sets it back to nil.
-var (
-	handOver  atomic.Pointer[func()]
-	lingering = new(func())
-)
+// poll waits up to about 0.2 ms for done, and lets any other goroutine run
+// meanwhile. A core that went to sleep instead would take about as long to wake,
+// most of all in a virtual machine.
+func poll(done func() bool) {
+	const checks, perYield = 300_000, 30_000
+	for i := 1; i < checks && !done(); i++ {
+		if i%perYield == 0 {
+			runtime.Gosched()
+		}
+	}
+}
 
-// spawn runs work on the helper that lingers, or on a new one.
-func spawn(work func()) {
-	if handOver.CompareAndSwap(lingering, &work) {
+// A Standby keeps one of an Executor's helper goroutines awake for a moment
+// after a Run, since another usually follows. Without it a forecaster, whose
+// runs are short, takes up to a sixth longer. The zero value is ready to use.
+type Standby struct {
+	// slot is nil, or noWork while a helper polls it, or else the work given to
+	// that helper. Only the helper sets it back to nil.
+	slot atomic.Pointer[func()]
+}
+
+var noWork = new(func())
+
+// start runs work on the helper that stands by, or on a new one.
+func (s *Standby) start(work func()) {
+	if s.slot.CompareAndSwap(noWork, &work) {
 		return
 	}
 	go func() {
-		for next := &work; next != nil; next = linger() {
+		for next := &work; next != noWork; next = s.await() {
 			(*next)()
 		}
 	}()
 }
 
-// linger returns more work, if some comes soon.
-func linger() *func() {
-	if !handOver.CompareAndSwap(nil, lingering) {
-		return nil
+// await returns more work if some comes soon, and otherwise noWork.
+func (s *Standby) await() *func() {
+	if !s.slot.CompareAndSwap(nil, noWork) {
+		return noWork
 	}
-	for turn := 0; turn < spins && handOver.Load() == lingering; turn++ {
-	}
-	if given := handOver.Swap(nil); given != lingering {
-		return given
-	}
-	return nil
+	poll(func() bool { return s.slot.Load() != noWork })
+	return s.slot.Swap(nil)
 }

@@ -39,16 +39,20 @@ var Serial = Parallel(1)
 func AllCores() Executor { return Parallel(runtime.GOMAXPROCS(0)) }
 
 // Parallel returns an Executor that runs up to width chunks at once and shares
-// its memory budget with nothing.
-func Parallel(width int) Executor { return parallel(max(width, 1)) }
+// nothing with any other. It needs no closing: its goroutines end within a
+// millisecond of the last Run, and yield to the program's own until then.
+func Parallel(width int) Executor { return &parallel{width: max(width, 1)} }
 
-type parallel int
+type parallel struct {
+	width   int
+	standby Standby
+}
 
-func (p parallel) Width() int { return int(p) }
+func (p *parallel) Width() int { return p.width }
 
-func (p parallel) Run(ctx context.Context, n int, chunk func(worker, i int)) error {
-	chunks := NewChunks(ctx, n, chunk)
-	for worker := 1; worker < min(int(p), n); worker++ {
+func (p *parallel) Run(ctx context.Context, n int, chunk func(worker, i int)) error {
+	chunks := NewChunks(ctx, &p.standby, n, chunk)
+	for worker := 1; worker < min(p.width, n); worker++ {
 		chunks.Go(func() {
 			for chunks.Next(worker) {
 			}
@@ -57,7 +61,7 @@ func (p parallel) Run(ctx context.Context, n int, chunk func(worker, i int)) err
 	return chunks.Finish(func() {})
 }
 
-func (parallel) Reserve(_ context.Context, bytes int64) (func(), error) {
+func (*parallel) Reserve(_ context.Context, bytes int64) (func(), error) {
 	return func() {}, CheckMemory(bytes)
 }
 

@@ -16,7 +16,8 @@ type Options struct {
 	Progress func(done float64)
 }
 
-// Exec returns the Executor to use.
+// Exec returns the Executor to use. A computation with many short runs should
+// call it once.
 func (o Options) Exec() Executor {
 	if o.Executor == nil {
 		return AllCores()

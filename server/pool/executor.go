@@ -15,8 +15,9 @@ const uncountedBytes = 1 << 20
 // An executor is one step of a Task. It lends the step the pool's idle workers
 // and its memory.
 type executor struct {
-	task *Task
-	kind Kind
+	task    *Task
+	kind    Kind
+	standby compute.Standby
 	// admitted is whether it has a worker, or a place in the lane.
 	admitted bool
 	// reserving lets only one of the step's goroutines give that up.
@@ -62,7 +63,7 @@ func (e *executor) Run(ctx context.Context, n int, chunk func(worker, i int)) er
 	if n < 2 || p.workers < 2 {
 		return compute.Serial.Run(ctx, n, chunk)
 	}
-	chunks := compute.NewChunks(ctx, n, chunk)
+	chunks := compute.NewChunks(ctx, &e.standby, n, chunk)
 	unused := make(chan int, p.workers)
 	for worker := 1; worker < min(p.workers, n); worker++ {
 		unused <- worker

@@ -13,8 +13,7 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-// Every test runs in a synctest bubble, whose clock is simulated. One outside
-// could leave a helper lingering, and that must not be given a bubble's work.
+// Every test runs in a synctest bubble, whose clock is simulated.
 
 func newPool(workers, queue int) *Pool {
 	return New(workers, queue, compute.MaxMemory, prometheus.NewRegistry())
