@@ -33,7 +33,9 @@ func (s *Server) startJobs(ctx context.Context) (err error) {
 	s.jobs, err = jobs.Start(ctx, s.store, jobs.Config{
 		Run:     s.runJob,
 		Crashed: wire.JSON(problem.Internal),
-		Running: max(s.config.Workers/2, 1),
+		Long:    max(s.config.Workers/2, 1),
+		Short:   max(s.config.Workers/4, 1),
+		Trial:   jobTrial,
 	}, s.problems.Logger)
 	return err
 }

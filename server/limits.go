@@ -8,14 +8,19 @@ const (
 	maxHeaderBytes = 32 << 10
 
 	maxConnections = 2048
-	headerTimeout  = 10 * time.Second
-	idleTimeout    = 2 * time.Minute
+	// maxRequests leaves some connections for probes, and for refusals to go out on.
+	maxRequests   = maxConnections - 256
+	headerTimeout = 10 * time.Second
+	idleTimeout   = 2 * time.Minute
 
 	// spoolDisk is shared by the NDJSON replies that clients have not yet read.
 	spoolDisk = 4 << 30
 
 	// maxTimeout bounds the computing of a request that is not a job.
 	maxTimeout = time.Minute
+
+	// jobTrial is how long a job is tried at once when others are ahead of it.
+	jobTrial = 2 * time.Second
 
 	// Rounds that come in up to fewRounds bytes are small work to the pool.
 	fewRounds = 4 << 10

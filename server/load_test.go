@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/regretd/regretd/server/request"
 	"github.com/regretd/regretd/server/store/storetest"
@@ -64,4 +65,32 @@ func TestUploadsThatFillTheBudgetAndStallAreEnded(t *testing.T) {
 	s.post("/regret", doses).expect(http.StatusOK)
 	readReply(t, first).expect(http.StatusRequestTimeout, "stopped arriving")
 	s.post("/regret", large).expect(http.StatusOK)
+}
+
+func TestCrowdsOfConnectionsShutNobodyOut(t *testing.T) {
+	const get = "GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"
+	for name, c := range map[string]struct {
+		text   string
+		status int
+	}{
+		"that send nothing":   {"", http.StatusOK},
+		"between requests":    {get, http.StatusOK},
+		"with half a request": {get[:30], http.StatusOK},
+		"with silent NDJSON": {"POST /predict?strategy=dirichlet HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/x-ndjson\r\nTransfer-Encoding: chunked\r\n\r\n",
+			http.StatusServiceUnavailable},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if testing.Short() && c.text != get {
+				t.Skip("it opens thousands of connections")
+			}
+			s := start(t, Config{})
+			for range maxConnections + 50 {
+				s.dial(c.text)
+			}
+			storetest.Eventually(t, "the crowd to settle", func() bool { return s.post("/regret", doses).status == c.status })
+			probe := s.dial(get)
+			must(t, probe.SetDeadline(time.Now().Add(headerTimeout/2)))
+			readReply(t, probe).expect(http.StatusOK)
+		})
+	}
 }

@@ -107,7 +107,7 @@ func (s *Server) route() {
 	s.router.MethodNotAllowed(s.wrongMethod)
 	web.Mount(s.router)
 	api.HandlerWithOptions(s, api.ChiServerOptions{
-		BaseRouter: s.router.With(middleware.Admit(access, s.contract, s.problems)),
+		BaseRouter: s.router.With(middleware.Admit(access, s.contract, s.problems), middleware.LimitRequests(maxRequests, s.contract, s.problems)),
 		ErrorHandlerFunc: func(w http.ResponseWriter, r *http.Request, err error) {
 			s.fail(w, r, problem.Errorf(http.StatusBadRequest, "%v", err))
 		},

@@ -4,6 +4,13 @@
 // River hands each job to one replica. The jobs table holds what clients see,
 // and a heartbeat, which River lacks: it lets a job whose process has died start
 // again in seconds, however long its timeout.
+//
+// Short work does not wait behind long work. Jobs with a short timeout have a
+// queue of their own, and a job whose queue is busy is first tried for a moment,
+// since a timeout says little of how long it will take.
+//
+// jobs.go has what clients call, river.go the queues, run.go one attempt at a
+// job, and sweep.go the recovery of abandoned ones.
 package jobs
 
 import (
@@ -30,6 +37,8 @@ const (
 	// MaxCrashes is how often a job may lose its process before it fails, in
 	// case the job is the cause.
 	MaxCrashes = 5
+	// ShortTimeout is the longest timeout of a short job.
+	ShortTimeout = time.Minute
 	// DefaultWaiting is the default of Config.Waiting.
 	DefaultWaiting = 100
 	// DefaultRetention is the default of Config.Retention.
@@ -79,9 +88,12 @@ type Config struct {
 	Run Runner
 	// Crashed is the problem of a job that panics or reaches MaxCrashes.
 	Crashed []byte
-	// Running is how many jobs this process runs at once; default 1. Each takes
-	// a place in the pool from interactive requests.
-	Running int
+	// Long and Short are how many jobs of each kind this process runs at once;
+	// default 1. Each takes a worker from interactive requests.
+	Long, Short int
+	// Trial is how long a job is tried at once if its queue is busy. If it has not
+	// ended by then, it waits its turn and starts again. Zero means no trials.
+	Trial time.Duration
 	// Waiting is how many jobs may be queued over all replicas; default
 	// DefaultWaiting. Each keeps its request in the database.
 	Waiting int
@@ -105,7 +117,7 @@ type Queue struct {
 // Start begins to run the jobs in a store, those left by earlier processes
 // included, until Stop. If storage is failing, it begins when that has healed.
 func Start(ctx context.Context, db *store.Store, config Config, logger *slog.Logger) (*Queue, error) {
-	config.Running = cmp.Or(config.Running, 1)
+	config.Long, config.Short = cmp.Or(config.Long, 1), cmp.Or(config.Short, 1)
 	config.Waiting = cmp.Or(config.Waiting, DefaultWaiting)
 	config.Retention = cmp.Or(config.Retention, DefaultRetention)
 	q := &Queue{config: config, store: db, logger: logger}
@@ -162,7 +174,12 @@ func (q *Queue) Submit(ctx context.Context, request []byte, timeout time.Duratio
 		if _, err := tx.ExecContext(ctx, `INSERT INTO job_requests (job, data) VALUES ($1, $2)`, job.ID, request); err != nil {
 			return err
 		}
-		return q.dispatch(ctx, tx, ticket{job.ID, timeout.Milliseconds()})
+		t := ticket{job.ID, timeout.Milliseconds()}
+		queue, err := q.firstQueue(ctx, tx, t)
+		if err != nil {
+			return err
+		}
+		return q.dispatch(ctx, tx, t, queue)
 	})
 	if err != nil {
 		return Job{}, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -110,6 +111,30 @@ func TestBoundsAndCancellation(t *testing.T) {
 		if job := await(t, q, running, Cancelled, 0.25); job.Problem != nil {
 			t.Errorf("a cancelled job has the problem %q", job.Problem)
 		}
+	})
+}
+
+func TestShortWorkDoesNotWaitForLong(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		var starts atomic.Int64
+		q := start(t, storetest.Open(t, config), Config{Trial: 200 * time.Millisecond, Run: func(ctx context.Context, request []byte, progress func(float64)) (_, _ []byte) {
+			starts.Add(1)
+			return echo(ctx, request, progress)
+		}})
+		first := submit(t, q, "hang")
+		await(t, q, first, Running, 0.25)
+		second := submit(t, q, "hang")
+		storetest.Eventually(t, "its trial", func() bool { return starts.Load() == 2 })
+		await(t, q, second, Queued, 0)
+
+		await(t, q, submit(t, q, "quick, with a long timeout"), Done, 1)
+		short, err := q.Submit(t.Context(), []byte("hang"), ShortTimeout)
+		must(t, err)
+		await(t, q, short.ID, Running, 0.25)
+
+		_, err = q.Cancel(t.Context(), first)
+		must(t, err)
+		await(t, q, second, Running, 0.25)
 	})
 }
 

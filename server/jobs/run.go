@@ -26,8 +26,8 @@ type run struct {
 }
 
 // work runs a job if it is still queued. After an error its ticket is used again.
-func (q *Queue) work(id string) error {
-	r := &run{queue: q, job: id}
+func (q *Queue) work(t ticket, trial bool) error {
+	r := &run{queue: q, job: t.Job}
 	request, claimed, err := r.claim()
 	if err != nil || !claimed {
 		return err
@@ -38,10 +38,20 @@ func (q *Queue) work(id string) error {
 	defer beats.Wait()
 	defer cancel()
 
-	state, outcome := r.compute(ctx, request)
+	computing, endTrial := context.WithCancel(ctx)
+	defer endTrial()
+	if trial {
+		// A deadline would be taken as the time budget and bring a rough answer.
+		defer time.AfterFunc(q.config.Trial, endTrial).Stop()
+	}
+	state, outcome := r.compute(computing, request)
+	save := func(ctx context.Context, tx *sql.Tx) error { return r.finish(ctx, tx, state, outcome) }
+	if computing.Err() != nil {
+		save = func(ctx context.Context, tx *sql.Tx) error { return r.postpone(ctx, tx, t) }
+	}
 	// A result is worth keeping through a failure of storage.
 	for ; ctx.Err() == nil; pause(ctx, retryDelay) {
-		if r.finish(ctx, state, outcome) == nil {
+		if q.store.Write(ctx, save) == nil {
 			return nil
 		}
 	}
@@ -102,17 +112,23 @@ func (r *run) update(ctx context.Context, state State, progress float64) (ours b
 	return ours, err
 }
 
-func (r *run) finish(ctx context.Context, state State, outcome []byte) error {
+func (r *run) finish(ctx context.Context, tx *sql.Tx, state State, outcome []byte) error {
 	progress := 1.0
 	if state == Failed {
 		progress = math.Float64frombits(r.progress.Load())
 	}
-	return r.queue.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) error {
-		if ours, err := r.set(ctx, tx, state, progress, outcome); err != nil || !ours {
-			return err
-		}
-		return dropRequest(ctx, tx, r.job)
-	})
+	if ours, err := r.set(ctx, tx, state, progress, outcome); err != nil || !ours {
+		return err
+	}
+	return dropRequest(ctx, tx, r.job)
+}
+
+// postpone sends a job that has outlasted its trial to its own queue.
+func (r *run) postpone(ctx context.Context, tx *sql.Tx, t ticket) error {
+	if ours, err := r.set(ctx, tx, Queued, 0, nil); err != nil || !ours {
+		return err
+	}
+	return r.queue.dispatch(ctx, tx, t, t.queue())
 }
 
 func (r *run) set(ctx context.Context, tx *sql.Tx, state State, progress float64, outcome []byte) (ours bool, err error) {

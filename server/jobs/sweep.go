@@ -65,7 +65,7 @@ func (q *Queue) reclaim(ctx context.Context, tx *sql.Tx, before int64) error {
 	for t, count := range crashes {
 		q.logger.Warn("a job lost its process", "crashes", count)
 		if count < MaxCrashes {
-			err = q.dispatch(ctx, tx, t)
+			err = q.dispatch(ctx, tx, t, t.queue())
 		} else {
 			err = q.abandon(ctx, tx, t.Job)
 		}

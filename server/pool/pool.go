@@ -50,20 +50,14 @@ type Pool struct {
 	// shortOfMemory counts the work that has given up its place to wait for memory.
 	shortOfMemory atomic.Int64
 
-	mu      sync.Mutex
-	waiting list.List // of *waiter
+	mu sync.Mutex
+	// waiting is the queue. Each element is a channel, closed when its work is admitted.
+	waiting list.List
 	// foreground counts the admitted work that is not Background.
 	foreground int
 	// admitted counts the workers that run a computation, and lent those that help
 	// one. Both rise under mu, and are read without it between chunks.
 	admitted, lent atomic.Int64
-}
-
-// A waiter is work in the queue.
-type waiter struct {
-	kind Kind
-	// admitted is closed when it gets its worker.
-	admitted chan struct{}
 }
 
 // New returns a pool that runs up to workers computations in so many bytes of
@@ -109,10 +103,13 @@ func (p *Pool) takeFreeWorker(kind Kind) bool {
 	return admitted
 }
 
+// full reports whether a request must wait.
+func (p *Pool) full() bool { return int(p.admitted.Load()) >= p.workers && p.foreground > 0 }
+
 // admit takes a worker if this kind of work may have one. Nobody who could use
 // it is waiting, because handOn runs before a worker's release is seen.
 func (p *Pool) admit(kind Kind) bool {
-	if int(p.admitted.Load()) >= p.workers && (kind == Background || p.foreground > 0) {
+	if kind != Background && p.full() {
 		return false
 	}
 	p.admitted.Add(1)
@@ -135,8 +132,8 @@ func (p *Pool) takeWorker(ctx context.Context, kind Kind, refusable bool) error 
 		p.mu.Unlock()
 		return &FullError{fmt.Sprintf("all %d workers are busy and the queue of %d is full; try again shortly", p.workers, p.queue)}
 	}
-	w := &waiter{kind: kind, admitted: make(chan struct{})}
-	place := p.waiting.PushBack(w)
+	admitted := make(chan struct{})
+	place := p.waiting.PushBack(admitted)
 	if kind == Urgent {
 		p.waiting.MoveToFront(place)
 	}
@@ -149,7 +146,7 @@ func (p *Pool) takeWorker(ctx context.Context, kind Kind, refusable bool) error 
 	}
 	var err error
 	select {
-	case <-w.admitted:
+	case <-admitted:
 		return nil
 	case <-ctx.Done():
 		err = ctx.Err()
@@ -160,7 +157,7 @@ func (p *Pool) takeWorker(ctx context.Context, kind Kind, refusable bool) error 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	select {
-	case <-w.admitted: // The worker came as we gave up, so pass it on.
+	case <-admitted: // The worker came as we gave up, so pass it on.
 		p.handOn(kind)
 	default:
 		p.waiting.Remove(place)
@@ -180,12 +177,7 @@ func (p *Pool) handOn(kind Kind) {
 	if kind != Background {
 		p.foreground--
 	}
-	for place := p.waiting.Front(); place != nil && (int(p.admitted.Load()) < p.workers || p.foreground == 0); {
-		w, next := place.Value.(*waiter), place.Next()
-		if p.admit(w.kind) {
-			p.waiting.Remove(place)
-			close(w.admitted)
-		}
-		place = next
+	for p.waiting.Len() > 0 && p.admit(Large) {
+		close(p.waiting.Remove(p.waiting.Front()).(chan struct{}))
 	}
 }

@@ -58,7 +58,7 @@ func TestAdmissionWhenFull(t *testing.T) {
 		{"repeatable and slow is refused", Repeatable, time.Second, true, trialTime, false},
 		{"a later step waits", Large, time.Second, false, 21 * time.Second, true},
 		{"an urgent later step goes first", Urgent, time.Second, false, 11 * time.Second, true},
-		{"background waits", Background, time.Second, false, 21 * time.Second, false},
+		{"background starts at once", Background, time.Second, false, time.Second, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {

@@ -27,8 +27,8 @@ const (
 	// Urgent work is Large work that others wait for, such as a batch that has
 	// locked its stream. It goes to the front of the queue.
 	Urgent
-	// Background work is a job. It queues and is never refused, and does not keep
-	// out the only request that wants a worker.
+	// Background work is a job. It starts at once, since package jobs bounds how
+	// many there are, and does not keep out the only request that wants a worker.
 	Background
 )
 
@@ -76,7 +76,7 @@ func (t *Task) do(ctx context.Context, kind Kind, work Work) error {
 			return err
 		}
 	}
-	if err := e.enter(ctx, !t.begun && kind != Background); err != nil {
+	if err := e.enter(ctx, !t.begun); err != nil {
 		return err
 	}
 	return e.run(ctx, work)
