@@ -72,7 +72,7 @@ func (s sample) json(settings map[string]any) []byte {
 	}
 	body := map[string]any{"features": features, "labels": s.labels}
 	maps.Copy(body, settings)
-	return encode(body)
+	return jsonOf(body)
 }
 
 func (s sample) csv() []byte {
@@ -92,7 +92,7 @@ func (s sample) csv() []byte {
 
 func (s sample) ndjson() (text []byte) {
 	for row, label := range s.labels {
-		text = append(append(text, encode(map[string]any{"features": s.object(row), "label": label})...), '\n')
+		text = append(append(text, jsonOf(map[string]any{"features": s.object(row), "label": label})...), '\n')
 	}
 	return text
 }

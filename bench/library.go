@@ -15,6 +15,8 @@ import (
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/selection"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 // library does a task through package compute on the CSV that it is sent, and prints its figure.
@@ -24,27 +26,27 @@ type library struct {
 
 func (l library) Run() error {
 	t := tasks[slices.IndexFunc(tasks, func(t task) bool { return t.name == l.Task })]
-	csv, err := io.ReadAll(os.Stdin)
+	text, err := io.ReadAll(os.Stdin)
 	if err != nil {
 		return err
 	}
-	best, err := bestOf(func(int) (func() error, error) { return func() error { return t.solve(csv) }, nil })
+	best, err := bestOf(func(int) (func() error, error) { return func() error { return t.solve(text) }, nil })
 	if err != nil {
 		return err
 	}
 	used, err := usageOf(os.Getpid())
 	if err == nil {
-		_, err = os.Stdout.Write(encode(figure{best, used.peakMiB}))
+		_, err = os.Stdout.Write(jsonOf(figure{best, used.peakMiB}))
 	}
 	return err
 }
 
-func (t task) solve(csv []byte) error {
+func (t task) solve(text []byte) error {
 	ctx, cancel := context.WithTimeout(context.Background(), minimax.DefaultTimeout)
 	defer cancel()
 	player := forecast.Settings{Strategy: forecast.Strategy(t.choice), Classes: table.Classes{Count: t.classes}}
 	if t.route == "/simulate" {
-		game := audit.Game{Classes: t.classes, Rounds: bytes.Count(csv, []byte("\n")) - 1}
+		game := audit.Game{Classes: t.classes, Rounds: bytes.Count(text, []byte("\n")) - 1}
 		game.NewPlayer = func() (online.Forecaster, error) { return forecast.NewForecaster(player) }
 		_, err := audit.Simulate(ctx, game, compute.Options{})
 		return err
@@ -54,7 +56,7 @@ func (t task) solve(csv []byte) error {
 		options = player.Options()
 	}
 	options.Label = "y"
-	rows, err := table.ReadCSV(ctx, compute.AllCores(), csv, options)
+	rows, err := csv.Read(ctx, text, options, compute.Options{})
 	if err != nil {
 		return err
 	}
@@ -72,7 +74,7 @@ func (t task) solve(csv []byte) error {
 }
 
 func regret(ctx context.Context, rows *table.Table, method minimax.Method) error {
-	matrix, err := rows.Matrix(nil)
+	matrix, err := encode.NewMatrix(rows, nil)
 	if err != nil {
 		return err
 	}

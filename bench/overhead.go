@@ -30,7 +30,7 @@ func (bare) Run() error {
 	if err != nil {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "%s\n", encode(map[string]string{"url": "http://" + listener.Addr().String()}))
+	fmt.Fprintf(os.Stderr, "%s\n", jsonOf(map[string]string{"url": "http://" + listener.Addr().String()}))
 	return http.Serve(listener, router)
 }
 

@@ -87,7 +87,7 @@ func (t task) attempts(rows sample) map[string]attempt {
 	case "/simulate":
 		settings := t.settings()
 		settings["rounds"] = len(rows.rows)
-		game := post(t.route, jsonType, encode(settings))
+		game := post(t.route, jsonType, jsonOf(settings))
 		return map[string]attempt{"JSON": always(game), "Job": asJob(game)}
 	}
 	csv := post(t.route+query(t.settings())+"&label=y", csvType, rows.csv())

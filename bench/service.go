@@ -110,7 +110,7 @@ func (s service) succeed(c call) error {
 }
 
 func (s service) makeStream(name string, settings map[string]any) error {
-	return s.succeed(call{method: http.MethodPut, path: "/streams/" + name, contentType: jsonType, body: encode(settings)})
+	return s.succeed(call{method: http.MethodPut, path: "/streams/" + name, contentType: jsonType, body: jsonOf(settings)})
 }
 
 // A usage is what a process has consumed.
@@ -134,7 +134,7 @@ func usageOf(pid int) (usage, error) {
 
 func (s service) usage() (usage, error) { return usageOf(s.Process.Process.Pid) }
 
-func encode(value any) []byte {
+func jsonOf(value any) []byte {
 	text, err := json.Marshal(value)
 	if err != nil {
 		panic(err)

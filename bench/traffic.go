@@ -35,7 +35,7 @@ var (
 
 // exactSum has two parameters and five times so many rounds.
 func exactSum(count int) call {
-	return post("/regret", jsonType, encode(map[string]any{
+	return post("/regret", jsonType, jsonOf(map[string]any{
 		"features": [][]int{{1, 0}, {1, 1}, {1, 2}, {1, 3}, {1, 5}}, "counts": []int{1, 1, 1, 1, 1}, "repeat": count, "method": "exact",
 	}))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/duplex"
 	"github.com/regretd/regretd/server/pool"
 	"github.com/regretd/regretd/server/problem"
@@ -34,7 +35,7 @@ type linePlayer struct {
 	in       *request.Request
 	metrics  metrics
 	settings forecast.Settings
-	reader   *table.LineReader
+	reader   *tablejson.LineReader
 	// It plays a session of its own or else a stream.
 	session *forecast.Session
 	stream  *streams.Stream
@@ -60,7 +61,7 @@ func (s *Server) newLinePlayer(ctx context.Context, in *request.Request, stream 
 		}
 		p.settings, reading = p.session.Settings(), p.session.Options()
 	}
-	p.reader, err = table.NewLineReader(reading)
+	p.reader, err = tablejson.NewLineReader(reading)
 	return p, err
 }
 

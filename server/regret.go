@@ -11,6 +11,7 @@ import (
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 	"github.com/regretd/regretd/server/request"
 )
 
@@ -34,7 +35,7 @@ func prepareRegret(ctx context.Context, in *request.Request, timeout time.Durati
 	if err != nil {
 		return nil, err
 	}
-	matrix, err := rows.Matrix(nil)
+	matrix, err := encode.NewMatrix(rows, nil)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 // A Request says what to add to an audit. The zero value is valid.
@@ -80,7 +81,7 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 			return Result{}, err
 		}
 	}
-	matrix, err := t.Matrix(nil)
+	matrix, err := encode.NewMatrix(t, nil)
 	switch {
 	case err != nil:
 		return Result{}, err

@@ -16,6 +16,9 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
+	"github.com/regretd/regretd/compute/table/encode"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
 // fields are the bulk fields of a JSON request.
@@ -27,11 +30,11 @@ func readFields(t testing.TB, body fields, options table.Options) *table.Table {
 	if err != nil {
 		t.Fatal(err)
 	}
-	bulk, _, err := table.SplitJSON(text)
+	bulk, _, err := tablejson.Split(text)
 	if err != nil {
 		t.Fatal(err)
 	}
-	read, err := table.ReadJSON(t.Context(), compute.Serial, bulk, options)
+	read, err := tablejson.Read(t.Context(), bulk, options, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -75,9 +78,9 @@ func TestWeightsAreAgainstTheFirstClassAndLevel(t *testing.T) {
 		"north,2020,1010,yes,1\nnorth,2020,1010,no,4\n" +
 		"north,2022,1011,yes,3\nnorth,2022,1011,no,3\n" +
 		"west,2020,1010,yes,5\nwest,2020,1010,no,0\n"
-	read, err := table.ReadCSV(t.Context(), compute.Serial, []byte(text), table.Options{
+	read, err := csv.Read(t.Context(), []byte(text), table.Options{
 		Label: "outcome", Count: "n", NeedLabels: true, Encoding: table.Encoding{Terms: []string{"site", "year", "copy"}},
-	})
+	}, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -86,7 +89,7 @@ func TestWeightsAreAgainstTheFirstClassAndLevel(t *testing.T) {
 	for _, weight := range result.Weights {
 		weights[weight.Name] = weight
 	}
-	same(t, weights[table.InterceptName].Value, []float64{-math.Log(4) - 2020*math.Ln2})
+	same(t, weights[encode.InterceptName].Value, []float64{-math.Log(4) - 2020*math.Ln2})
 	same(t, weights["site=north"], Weight{Name: "site=north", Value: []float64{0}, Reference: true})
 	same(t, weights["site=south"], Weight{Name: "site=south", Value: []float64{math.Log(12)}})
 	same(t, weights["site=west"].Unbounded, []bool{true})
@@ -229,7 +232,7 @@ func BenchmarkAudit(b *testing.B) {
 func ExampleAudit() {
 	ctx := context.Background()
 	text := "dose,cured,chance\n0,0,0.3\n0,1,0.3\n1,1,0.8\n1,1,0.8\n"
-	read, _ := table.ReadCSV(ctx, compute.Serial, []byte(text), table.Options{Label: "cured", Forecast: []string{"chance"}, NeedLabels: true})
+	read, _ := csv.Read(ctx, []byte(text), table.Options{Label: "cured", Forecast: []string{"chance"}, NeedLabels: true}, compute.Options{Executor: compute.Serial})
 	result, _ := Audit(ctx, read, Request{}, compute.Options{})
 	fmt.Printf("best loss %.4f, separated %t, regret %.4f, minimax %.4f\n", result.BestLoss, result.Separated, *result.Regret, result.Minimax.Regret)
 	// Output: best loss 1.3863, separated true, regret 0.6206, minimax 1.8326

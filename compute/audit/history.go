@@ -7,6 +7,7 @@ import (
 
 	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 // A Point is the audit of the first Rounds rounds, against the best weights for
@@ -49,7 +50,7 @@ func horizons(rounds int64) (list []int64) {
 // A history takes in a table's rounds in order.
 type history struct {
 	table  *table.Table
-	matrix *table.Matrix
+	matrix *encode.Matrix
 	// columns gives each feature's column in seen. First levels come last, so
 	// that they are the ones found to be aliased.
 	columns []int
@@ -66,7 +67,7 @@ type history struct {
 }
 
 // newHistory takes over the memory of the matrix's Values and Masses.
-func newHistory(t *table.Table, matrix *table.Matrix) *history {
+func newHistory(t *table.Table, matrix *encode.Matrix) *history {
 	h := &history{table: t, matrix: matrix, columns: make([]int, len(matrix.Features)), scratch: make([]float64, len(matrix.Features))}
 	next := 0
 	for _, reference := range []bool{false, true} {

@@ -11,6 +11,7 @@ import (
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 const (
@@ -27,7 +28,7 @@ func (r *Result) addMinimax(ctx context.Context, t *table.Table, distinctRows in
 		r.MinimaxOmitted = fmt.Sprintf("there are %d distinct rows and the limit is %d", distinctRows, MaxMinimaxRows)
 		return nil
 	}
-	matrix, err := t.Matrix(nil)
+	matrix, err := encode.NewMatrix(t, nil)
 	if err != nil {
 		return err
 	}

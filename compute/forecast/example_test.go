@@ -8,6 +8,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
 )
 
 func Example() {
@@ -18,7 +19,7 @@ func Example() {
 	}
 	options := session.Options()
 	options.Label = "next"
-	rows, err := table.ReadCSV(ctx, compute.Serial, []byte("sky,next\ngrey,wet\nblue,dry\ngrey,\n"), options)
+	rows, err := csv.Read(ctx, []byte("sky,next\ngrey,wet\nblue,dry\ngrey,\n"), options, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		log.Fatal(err)
 	}

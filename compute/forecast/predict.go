@@ -7,6 +7,7 @@ import (
 	"github.com/regretd/regretd/compute/forecast/adaptive"
 	"github.com/regretd/regretd/compute/minimax/exact"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 // Predict plays a table against a new forecaster with the table's classes. The
@@ -45,7 +46,7 @@ func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table) (*R
 	if t.Soft() {
 		return nil, compute.Inputf("strategy minimax takes no vectors of probabilities: give a class for each label")
 	}
-	matrix, err := t.Matrix(nil)
+	matrix, err := encode.NewMatrix(t, nil)
 	if err != nil {
 		return nil, err
 	}

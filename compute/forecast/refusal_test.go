@@ -9,6 +9,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
 func TestARowThatTheStrategyRefusesIsLikeAnyInvalidRow(t *testing.T) {
@@ -63,7 +64,7 @@ func TestLetterCaseIsQuestionedAcrossBatches(t *testing.T) {
 func TestAFractionInQuotesCannotFixAColumnsKind(t *testing.T) {
 	line := func(value string) string { return `{"features":{"dose":"` + value + `"},"label":1}` + "\n" }
 	session := must(New(Settings{}))
-	_, err := must(table.NewLineReader(session.Options())).Read([]byte(line("NA") + line("2.5")))
+	_, err := must(tablejson.NewLineReader(session.Options())).Read([]byte(line("NA") + line("2.5")))
 	wantInputError(t, err, `line 2: features: column "dose" starts with a number in quotes`)
 
 	readLines(line("2.5"), must(New(Settings{Encoding: table.Encoding{Categorical: []string{"dose"}}})).Options())

@@ -6,13 +6,14 @@ import (
 	"github.com/regretd/regretd/compute/forecast/bayes"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 // A Session is a forecaster that takes raw rows. Only Settings and Options may
 // be called concurrently with its other methods.
 type Session struct {
 	settings   Settings
-	encoder    *table.Encoder
+	encoder    *encode.Encoder
 	forecaster online.Forecaster
 	// accept, if set, foretells the strategy's refusal of a row.
 	accept  func(features []online.Feature, learn bool) error
@@ -28,7 +29,7 @@ func New(settings Settings) (*Session, error) {
 		return nil, err
 	}
 	s := &Session{settings: settings}
-	if s.encoder, err = table.NewEncoder(settings.Encoding); err != nil {
+	if s.encoder, err = encode.NewEncoder(settings.Encoding); err != nil {
 		return nil, err
 	}
 	if s.forecaster, err = NewForecaster(settings); err != nil {

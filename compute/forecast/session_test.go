@@ -16,6 +16,8 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
 var background = context.Background()
@@ -28,20 +30,20 @@ func must[T any](value T, err error) T {
 }
 
 func readJSON(body string, options table.Options) *table.Table {
-	bulk, _, err := table.SplitJSON([]byte(body))
+	bulk, _, err := tablejson.Split([]byte(body))
 	if err != nil {
 		panic(err)
 	}
-	return must(table.ReadJSON(background, compute.Serial, bulk, options))
+	return must(tablejson.Read(background, bulk, options, compute.Options{Executor: compute.Serial}))
 }
 
 func readCSV(text string, options table.Options) (*table.Table, error) {
 	options.Label = "y"
-	return table.ReadCSV(background, compute.Serial, []byte(text), options)
+	return csv.Read(background, []byte(text), options, compute.Options{Executor: compute.Serial})
 }
 
 func readLines(text string, options table.Options) *table.Table {
-	return must(must(table.NewLineReader(options)).Read([]byte(text)))
+	return must(must(tablejson.NewLineReader(options)).Read([]byte(text)))
 }
 
 func wantInputError(t *testing.T, err error, mention string) {

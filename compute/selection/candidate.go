@@ -8,7 +8,7 @@ import (
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/minimax"
-	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
 const (
@@ -29,11 +29,11 @@ type candidate struct {
 	allowed float64
 }
 
-func (c *contest) reduce(ctx context.Context, terms []string) (*table.Matrix, *design.Design, error) {
+func (c *contest) reduce(ctx context.Context, terms []string) (*encode.Matrix, *design.Design, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, nil, err
 	}
-	matrix, err := c.table.Matrix(terms)
+	matrix, err := encode.NewMatrix(c.table, terms)
 	if err != nil {
 		return nil, nil, err
 	}

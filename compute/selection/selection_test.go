@@ -14,6 +14,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
 )
 
 // The shop copies the region, and the north never buys.
@@ -27,7 +28,7 @@ south,b,tue,yes,21
 `
 
 func read(text, count string) *table.Table {
-	t, err := table.ReadCSV(context.Background(), compute.Serial, []byte(text), table.Options{Label: "bought", Count: count, NeedLabels: true})
+	t, err := csv.Read(context.Background(), []byte(text), table.Options{Label: "bought", Count: count, NeedLabels: true}, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		panic(err)
 	}

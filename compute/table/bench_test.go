@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"bytes"
@@ -11,6 +11,11 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
+	"github.com/regretd/regretd/compute/table/encode"
+	"github.com/regretd/regretd/compute/table/internal/tabletest"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
 const benchRows, benchColumns = 100_000, 30
@@ -56,7 +61,7 @@ func benchCSV(value func(*rand.Rand) string) []byte {
 	return []byte(header + "y\n" + strings.Join(benchLines(value, "%s,1\n", bare), ""))
 }
 
-func timeReading(b *testing.B, data []byte, read func() (*Table, error)) {
+func timeReading(b *testing.B, data []byte, read func() (*table.Table, error)) {
 	b.SetBytes(int64(len(data)))
 	b.ReportAllocs()
 	for b.Loop() {
@@ -67,12 +72,12 @@ func timeReading(b *testing.B, data []byte, read func() (*Table, error)) {
 }
 
 func timeJSON(b *testing.B, data []byte) {
-	timeReading(b, data, func() (*Table, error) {
-		bulk, _, err := SplitJSON(data)
+	timeReading(b, data, func() (*table.Table, error) {
+		bulk, _, err := tablejson.Split(data)
 		if err != nil {
 			return nil, err
 		}
-		return ReadJSON(context.Background(), compute.AllCores(), bulk, Options{Online: true})
+		return tablejson.Read(context.Background(), bulk, table.Options{Online: true}, compute.Options{})
 	})
 }
 
@@ -81,49 +86,53 @@ func BenchmarkRead(b *testing.B) {
 	for _, kind := range benchValues {
 		b.Run("CSV/"+kind.name, func(b *testing.B) {
 			data := benchCSV(kind.value)
-			timeReading(b, data, func() (*Table, error) {
-				return ReadCSV(context.Background(), compute.AllCores(), data, Options{Label: "y"})
+			timeReading(b, data, func() (*table.Table, error) {
+				return csv.Read(context.Background(), data, table.Options{Label: "y"}, compute.Options{})
 			})
 		})
 		b.Run("objects/"+kind.name, func(b *testing.B) { timeJSON(b, features(benchLines(kind.value, "{%s}", member))) })
 	}
 	short := benchValues[0].value
 	b.Run("lists/short", func(b *testing.B) { timeJSON(b, features(benchLines(short, "[%s]", bare))) })
-	b.Run("objects/sparse", func(b *testing.B) { timeJSON(b, []byte(sparseJSON(benchRows))) })
+	b.Run("objects/sparse", func(b *testing.B) { timeJSON(b, []byte(tabletest.SparseJSON(benchRows))) })
 	b.Run("NDJSON/short", func(b *testing.B) {
-		data, reader := []byte(strings.Join(benchLines(short, `{"features":[%s],"label":1}`+"\n", bare), "")), mustLineReader(b, Options{})
+		data, reader := []byte(strings.Join(benchLines(short, `{"features":[%s],"label":1}`+"\n", bare), "")), tabletest.LineReader(b, table.Options{})
 		data = data[:bytes.LastIndexByte(data[:64<<10], '\n')]
-		timeReading(b, data, func() (*Table, error) { return reader.Read(data) })
+		timeReading(b, data, func() (*table.Table, error) { return reader.Read(data) })
 	})
 	b.Run("NDJSON/lone", func(b *testing.B) {
-		data, reader := []byte(`{"features":{"age":41.5,"site":"Oslo","fasted":true},"label":1,"id":"r7"}`), mustLineReader(b, Options{})
-		timeReading(b, data, func() (*Table, error) { return reader.Read(data) })
+		data, reader := []byte(`{"features":{"age":41.5,"site":"Oslo","fasted":true},"label":1,"id":"r7"}`), tabletest.LineReader(b, table.Options{})
+		timeReading(b, data, func() (*table.Table, error) { return reader.Read(data) })
 	})
 }
 
 func BenchmarkEncode(b *testing.B) {
 	for _, kind := range benchValues {
-		read := func(b *testing.B) *Table { return mustCSV(b, string(benchCSV(kind.value)), Options{Label: "y"}) }
+		read := func(b *testing.B) *table.Table {
+			return tabletest.CSV(b, string(benchCSV(kind.value)), table.Options{Label: "y"})
+		}
 		b.Run("rounds/"+kind.name, func(b *testing.B) {
-			table := read(b)
+			read := read(b)
 			var features []online.Feature
 			for b.Loop() {
-				encoder, _ := NewEncoder(Encoding{})
-				for i := range table.Len() {
-					features, _, _ = encoder.Encode(features[:0], table, i, true)
+				encoder, _ := encode.NewEncoder(table.Encoding{})
+				for i := range read.Len() {
+					features, _, _ = encoder.Encode(features[:0], read, i, true)
 				}
 			}
 		})
 		b.Run("matrix/"+kind.name, func(b *testing.B) {
-			for table := read(b); b.Loop(); {
-				mustMatrix(b, table, nil)
+			for read := read(b); b.Loop(); {
+				if _, err := encode.NewMatrix(read, nil); err != nil {
+					b.Fatal(err)
+				}
 			}
 		})
 		b.Run("stored/"+kind.name, func(b *testing.B) {
 			var out []byte
-			for table := read(b); b.Loop(); {
-				for i := range table.Len() {
-					out = table.AppendRow(out[:0], i)
+			for read := read(b); b.Loop(); {
+				for i := range read.Len() {
+					out = read.AppendRow(out[:0], i)
 				}
 			}
 		})

@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
 
 // Classes is a number of classes, perhaps with their names in order. In JSON it
@@ -43,7 +46,7 @@ func (c Classes) Check() error {
 	if err := checkClassCount(c.Count); err != nil {
 		return err
 	}
-	_, err := c.index(false)
+	_, err := c.index(&plan{missing: map[string]bool{}})
 	return err
 }
 
@@ -58,21 +61,21 @@ func checkClassCount(count int) error {
 }
 
 // index maps each name, as a label would be read, to its class.
-func (c Classes) index(fold bool) (map[string]int32, error) {
+func (c Classes) index(p *plan) (map[string]int32, error) {
 	if c.Names == nil {
 		return nil, nil
 	}
 	index := make(map[string]int32, len(c.Names))
 	for class, name := range c.Names {
-		if err := checkText(name); err != nil {
-			return nil, within("classes", err)
+		if err := clean.Check(name); err != nil {
+			return nil, message.Within("classes", err)
 		}
-		text := cleanValue(name, fold)
-		if text == missingText {
-			return nil, compute.Inputf("classes: %s means a missing label and cannot name a class; rename it", quote(name))
+		text := p.cleanValue(name)
+		if text == "" {
+			return nil, compute.Inputf("classes: %s means a missing label and cannot name a class; rename it, or set na to the cells that do mean missing", message.Quote(name))
 		}
 		if _, repeated := index[text]; repeated {
-			return nil, compute.Syntaxf("classes lists %s twice: name each class once", quote(name))
+			return nil, compute.Syntaxf("classes lists %s twice: name each class once", message.Quote(name))
 		}
 		index[text] = int32(class)
 	}
@@ -90,7 +93,7 @@ func (c Classes) MarshalJSON() ([]byte, error) {
 // UnmarshalJSON reads a whole number, or a list of strings, numbers or booleans.
 func (c *Classes) UnmarshalJSON(data []byte) error {
 	var count float64
-	if json.Unmarshal(data, &count) == nil && isWhole(count) {
+	if json.Unmarshal(data, &count) == nil && numeral.IsWhole(count) {
 		*c = Classes{Count: int(max(min(count, 1e9), -1))}
 		return nil
 	}
@@ -105,7 +108,7 @@ func (c *Classes) UnmarshalJSON(data []byte) error {
 		case string:
 			names[i] = entry
 		case float64:
-			names[i] = string(appendNumber(nil, entry))
+			names[i] = string(numeral.Append(nil, entry))
 		case bool:
 			names[i] = strconv.FormatBool(entry)
 		default:

@@ -10,13 +10,16 @@ type Role string
 
 // The roles of a column. RoleIndex is the unnamed first one that R and pandas write.
 const (
-	RoleFeature  Role = "feature"
-	RoleLabel    Role = "label"
-	RoleCount    Role = "count"
-	RoleID       Role = "id"
-	RoleForecast Role = "forecast"
-	RoleIgnored  Role = "ignored"
-	RoleIndex    Role = "index"
+	RoleFeature   Role = "feature"
+	RoleLabel     Role = "label"
+	RoleCount     Role = "count"
+	RoleID        Role = "id"
+	RoleForecast  Role = "forecast"
+	RoleSuccesses Role = "successes"
+	RoleTrials    Role = "trials"
+	RoleFailures  Role = "failures"
+	RoleIgnored   Role = "ignored"
+	RoleIndex     Role = "index"
 )
 
 // MaxShownLevels is the most levels that a Column lists.
@@ -35,23 +38,39 @@ type Column struct {
 	Missing int `json:"missing,omitempty"`
 	// Note points out a reading that may not be the one that was meant.
 	Note string `json:"note,omitempty"`
+	// Refused says that the Note would be an error without Options.Survey.
+	Refused bool `json:"-"`
 }
 
-// Columns describes the columns of a table from [ReadCSV] or [ReadJSON], in the
+// Columns describes the columns of a finished table, in the
 // order in which they came. It is nil if the rows are not named.
 func (t *Table) Columns() []Column {
 	if !t.Named() {
 		return nil
 	}
-	report := make([]Column, len(t.columns))
-	for i := range t.columns {
-		c := &t.columns[i]
-		report[i] = Column{Name: c.name, Role: c.role, LevelCount: len(c.levels), Missing: c.missing, Note: c.note}
+	var report []Column
+	for _, c := range t.columns {
+		if c.parent != noColumn {
+			continue
+		}
+		i := len(report)
+		report = append(report, Column{Name: c.name, Role: c.role, LevelCount: len(c.levels), Missing: c.missing, Note: c.note, Refused: c.refused})
 		switch {
+		case c.role != RoleFeature:
+		case c.proses > 0:
+			report[i].Kind = Text
+		case c.lists > 0 && c.texts > 0:
+			report[i].Kind = Tags
+		case c.lists > 0:
+			report[i].Kind = Vector
+		case c.numbers > 0 && c.texts > 0:
+			report[i].Kind = Mixed
 		case c.numbers > 0:
 			report[i].Kind = Numeric
 		case c.texts > 0:
 			report[i].Kind = Categorical
+		}
+		if c.texts > 0 {
 			report[i].Levels = t.levelTexts(c.levels[:min(len(c.levels), MaxShownLevels)])
 		}
 	}
@@ -69,11 +88,14 @@ func (t *Table) levelTexts(levels []int32) []string {
 // Features returns the names of the columns that are features, sorted.
 func (t *Table) Features() []string {
 	var names []string
-	for _, column := range t.featureColumns() {
+	for _, column := range t.FeatureColumns() {
 		names = append(names, t.columns[column].name)
 	}
 	return names
 }
+
+// FeatureColumns returns the columns that are features, sorted by key.
+func (t *Table) FeatureColumns() []int32 { return t.featureColumns() }
 
 func (v *vocabulary) featureColumns() (columns []int32) {
 	for i := range v.columns {

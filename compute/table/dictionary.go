@@ -3,8 +3,8 @@ package table
 import (
 	"encoding/binary"
 	"hash/maphash"
-	"math/bits"
-	"math/rand/v2"
+
+	"github.com/regretd/regretd/compute/table/internal/swar"
 )
 
 // A dictionary maps a text within a scope to a cell. It is asked once for every
@@ -20,7 +20,7 @@ type entry struct {
 	// digest is the text itself if it has at most 8 bytes, and else its hash.
 	digest uint64
 	text   string
-	value  cell
+	value  Cell
 	scope  int32
 }
 
@@ -28,17 +28,7 @@ type entry struct {
 // common words would be a mispredicted branch in every row.
 const roomySlots = 4096
 
-// The secrets keep anyone from choosing texts that collide.
-var (
-	hashSeed    = maphash.MakeSeed()
-	hashSecrets = [2]uint64{rand.Uint64(), rand.Uint64() | 1<<63 | 1}
-)
-
-// mix scrambles a word into a running hash.
-func mix(hash, word uint64) uint64 {
-	high, low := bits.Mul64(word^hashSecrets[0], hashSecrets[1]+hash<<1)
-	return high ^ low
-}
+var hashSeed = maphash.MakeSeed()
 
 func digestOf(text []byte) uint64 {
 	switch {
@@ -52,12 +42,12 @@ func digestOf(text []byte) uint64 {
 	return binary.LittleEndian.Uint64(word[:])
 }
 
-func (d *dictionary) find(scope int32, text []byte) (cell, bool) {
+func (d *dictionary) find(scope int32, text []byte) (Cell, bool) {
 	if len(d.slots) == 0 {
 		return 0, false
 	}
 	digest, mask := digestOf(text), uint64(len(d.slots)-1)
-	for slot := mix(uint64(scope), digest); d.slots[slot&mask] != 0; slot++ {
+	for slot := swar.Mix(uint64(scope), digest); d.slots[slot&mask] != 0; slot++ {
 		e := &d.entries[d.slots[slot&mask]-1]
 		if e.digest == digest && e.scope == scope && len(e.text) == len(text) && (len(text) <= 8 || e.text == string(text)) {
 			return e.value, true
@@ -67,7 +57,7 @@ func (d *dictionary) find(scope int32, text []byte) (cell, bool) {
 }
 
 // add enters a text that is not there.
-func (d *dictionary) add(scope int32, text string, value cell) {
+func (d *dictionary) add(scope int32, text string, value Cell) {
 	d.entries = append(doubled(d.entries), entry{digestOf([]byte(text)), text, value, scope})
 	first := len(d.entries) - 1
 	if entries := len(d.entries); max(3*entries, min(32*entries, roomySlots)) > len(d.slots) {
@@ -75,7 +65,7 @@ func (d *dictionary) add(scope int32, text string, value cell) {
 	}
 	mask := uint64(len(d.slots) - 1)
 	for i := first; i < len(d.entries); i++ {
-		slot := mix(uint64(d.entries[i].scope), d.entries[i].digest)
+		slot := swar.Mix(uint64(d.entries[i].scope), d.entries[i].digest)
 		for d.slots[slot&mask] != 0 {
 			slot++
 		}

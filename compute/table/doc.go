@@ -7,6 +7,11 @@
 // an error that names the place and the remedy.
 package table
 
+import (
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/terms"
+)
+
 // Input past these limits is refused with a *compute.LimitError.
 const (
 	// MaxRows and MaxCells bound a table. A cell takes 8 bytes and a row 20.
@@ -17,24 +22,16 @@ const (
 	// distinct category values. Each takes a few hundred bytes.
 	MaxColumns = 1 << 18
 	MaxLevels  = 1 << 19
-	// MaxFeatures bounds the features that an Encoder learns, and MaxKeyBytes
-	// their names taken together.
-	MaxFeatures = 1 << 20
-	MaxKeyBytes = 64 << 20
-	// MaxDistinctRows bounds the rows of a Matrix.
-	MaxDistinctRows = 1 << 20
 	// MaxWidth bounds the columns of a Matrix, and the entries of a list of terms.
-	MaxWidth = 4096
-	// MaxOrder bounds the columns of one interaction.
-	MaxOrder = 8
+	MaxWidth = terms.Max
 	// MaxClasses bounds the classes.
 	MaxClasses = 100_000
 	// MaxRounds bounds the sum of the counts, so that float64 holds it exactly.
 	MaxRounds = 1<<53 - 1
 	// MaxTextBytes bounds a column name, a category value and a class name.
-	MaxTextBytes = 1024
+	MaxTextBytes = clean.MaxBytes
+	// MaxProseBytes bounds a cell of a column in Encoding.Text.
+	MaxProseBytes = 64 << 10
 	// MaxIDBytes bounds an id.
 	MaxIDBytes = 256
-	// MaxDepth bounds the nesting of JSON.
-	MaxDepth = 32
 )

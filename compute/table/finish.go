@@ -2,79 +2,133 @@ package table
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/formula"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
+	"github.com/regretd/regretd/compute/table/terms"
 )
 
-// finish checks a table that has been read and tallied, whatever its format.
-func (t *Table) finish(labels *labelList) error {
-	if err := t.checkNames(); err != nil {
-		return err
+// Finish checks the table as a whole, infers its classes and settles its missing
+// values. The Builder must not be used again.
+func (b *Builder) Finish() (*Table, error) {
+	t := b.gather()
+	if err := t.checkShape(); err != nil {
+		return nil, err
 	}
-	if err := t.checkKinds(); err != nil {
-		return err
-	}
-	if labels == nil && t.plan.NeedLabels {
-		return compute.Inputf("there are no labels: send labels, or for a CSV name their column with label=")
-	}
-	if err := t.setLabels(labels); err != nil {
-		return err
-	}
-	if err := t.checkCounts(); err != nil {
-		return err
-	}
-	if err := t.checkForecasts(); err != nil {
-		return err
-	}
-	for i := range t.columns {
-		if c := &t.columns[i]; c.role == RoleFeature {
-			c.missing = len(t.rows) - c.numbers - c.texts
+	b.count()
+	for _, step := range []func() error{t.checkTypedRows, t.checkNames, t.checkKinds, b.settleLabels,
+		t.checkCounts, t.checkForecasts, t.inspectColumns, t.settleMissing} {
+		if err := step(); err != nil {
+			return nil, err
 		}
 	}
-	if err := t.questionColumns(); err != nil {
-		return err
-	}
-	// An Encoder cannot know that a row lacks a column that comes only later.
-	if t.plan.Online && (t.plan.Continues || t.plan.Missing != MissingError) {
-		return nil
-	}
-	return t.settleMissing()
+	return t, t.splitTallies()
 }
 
-// tally counts each column's numbers and texts, and lists its levels.
-func (t *Table) tally() {
+func (t *Table) checkTypedRows() error {
+	if t.source != FromCSV || t.plan.Survey || !t.Named() {
+		return nil
+	}
+	return t.checkRepeatedHeader()
+}
+
+func (b *Builder) settleLabels() error {
+	t := &b.table
+	switch {
+	case b.successes != nil:
+		return t.setTallies(b.successes, b.others)
+	case b.labels.codes == nil && t.plan.NeedLabels:
+		return compute.Inputf("there are no labels: send labels, or for a CSV name their column with label=")
+	}
+	return t.setLabels(&b.labels)
+}
+
+// count returns the table with its columns' counts up to date.
+func (b *Builder) count() *Table {
+	if t := b.gather(); !b.counted {
+		t.countCells()
+		b.counted = true
+	}
+	return &b.table
+}
+
+// checkShape requires rows to be all named, or all lists of one length.
+func (t *Table) checkShape() error {
+	if len(t.rows) == 0 {
+		return compute.Inputf("the table has no rows: send at least one")
+	}
+	first := t.rows[0]
+	for i, r := range t.rows {
+		switch {
+		case (r.layout >= 0) != (first.layout >= 0):
+			return compute.Inputf("features, %s: rows must be all lists of numbers or all objects", t.Place(i))
+		case r.layout == arrayLayout && r.width != first.width:
+			return compute.Inputf("features, %s: the row has %d numbers and the first has %d; make them all as long",
+				t.Place(i), r.width, first.width)
+		case r.layout == absentLayout && t.ID(i).Text == "":
+			return compute.Inputf("ids, %s: a label without features needs an id", t.Place(i))
+		}
+	}
+	if first.layout == arrayLayout && t.plan.NamesColumns() {
+		return ErrUnnamed
+	}
+	return nil
+}
+
+// Errors that an encoder finds too, when it is given rows one at a time.
+var (
+	ErrUnnamed = compute.Inputf("terms, ignore, categorical, text and experts name columns, but these rows are lists of numbers: send objects or a CSV")
+	ErrNull    = compute.Inputf("the row holds a null: fill it in, or set missing to drop")
+)
+
+// ResolveTerms parses terms and checks that their columns are features.
+func (t *Table) ResolveTerms(texts []string) ([]terms.Term, error) {
+	model, err := terms.Parse(texts, func(key string) bool {
+		_, ok := t.findColumn(key)
+		return ok && !t.plan.Online
+	})
+	for _, term := range model {
+		for _, key := range term.Columns() {
+			index, ok := t.findColumn(key)
+			if !ok {
+				return nil, message.Within("terms", t.errNoColumn(key))
+			}
+			if c := &t.columns[index]; c.role != RoleFeature {
+				return nil, compute.Inputf("terms: column %s cannot be a term, since its role is %s", message.Quote(c.name), c.role)
+			}
+		}
+	}
+	return model, err
+}
+
+// countCells counts each column's cells of each sort, and lists its levels.
+func (t *Table) countCells() {
 	if !t.Named() {
 		return
 	}
 	for i := range t.levels {
 		t.levels[i].rows = 0
 	}
-	// Cells are counted for a whole run of rows with one layout, and only those
-	// that are not numbers are looked at singly.
-	numbers := make([]int, len(t.columns))
-	run, allNumbers := 0, !t.hasMissing && !slices.ContainsFunc(t.levels, func(l level) bool { return t.columns[l.column].role == RoleFeature })
+	for i := range t.columns {
+		c := &t.columns[i]
+		c.numbers, c.texts, c.tags, c.lists, c.proses, c.levels = 0, 0, 0, 0, 0, nil
+	}
+	// Every cell is counted as a number, for a whole run of rows with one layout.
+	// Only those that are not are looked at singly.
+	run, allNumbers := 0, !t.hasOthers && len(t.levels) == 0
 	for i, r := range t.rows {
-		columns := t.columnsOf(r)
 		if !allNumbers {
-			for j, c := range t.cellsOf(r) {
-				if c.isLevel() {
-					t.levels[c.level()].rows++
-				} else if c == missingCell {
-					numbers[columns[j]]--
-				}
-			}
+			t.countOthers(r)
 		}
 		if run++; i+1 == len(t.rows) || t.rows[i+1].layout != r.layout || t.rows[i+1].width != r.width {
-			for _, column := range columns {
-				numbers[column] += run
+			for _, column := range t.columnsOf(r) {
+				t.columns[column].numbers += run
 			}
 			run = 0
 		}
-	}
-	for i := range t.columns {
-		c := &t.columns[i]
-		c.numbers, c.texts, c.levels = numbers[i], 0, nil
 	}
 	for i, l := range t.levels {
 		if c := &t.columns[l.column]; l.rows > 0 {
@@ -82,23 +136,53 @@ func (t *Table) tally() {
 		}
 	}
 	for i := range t.columns {
-		sortTexts(t.columns[i].levels, func(level int32) string { return t.levels[level].text })
+		if c := &t.columns[i]; c.role == RoleFeature {
+			// The count of missing cells includes the rows that were dropped for them.
+			if t.dropped == 0 {
+				c.missing = len(t.rows) - (c.numbers + c.texts - c.tags + c.lists + c.proses)
+			}
+			sortTexts(c.levels, t.LevelText)
+		}
 	}
+}
+
+func (t *Table) countOthers(r row) {
+	cells, levels := t.cellsOf(r), t.levels
+	for j, cell := range cells {
+		if cell.IsLevel() {
+			levels[cell.Level()].rows++
+		} else if !cell.IsNumber() {
+			c := &t.columns[t.columnsOf(r)[j]]
+			if c.numbers--; cell.IsText() {
+				c.proses++
+			} else if cell.IsList() {
+				c.lists, c.tags = c.lists+1, c.tags+tagsAfter(cells[j:])
+			}
+		}
+	}
+}
+
+// tagsAfter returns the number of tags in the list that the first cell heads, if any.
+func tagsAfter(cells []Cell) int {
+	if head := cells[0]; head.IsList() && head.Len() > 0 && cells[1].IsLevel() {
+		return head.Len()
+	}
+	return 0
 }
 
 // checkNames refuses options that name a column the table lacks. One batch of
 // many may lack any, except that a CSV must have those of the terms.
 func (t *Table) checkNames() error {
-	if !t.Named() || t.plan.Continues && !t.byLine {
+	if !t.Named() || t.plan.Continues && !t.byLine() {
 		return nil
 	}
-	if _, err := t.resolveTerms(t.plan.Terms); err != nil || t.plan.Continues {
+	if _, err := t.ResolveTerms(t.plan.Terms); err != nil || t.plan.Continues {
 		return err
 	}
-	for _, name := range slices.Concat(t.plan.Ignore, t.plan.Categorical) {
-		if key := nameKey(name); key != "" {
+	for _, name := range slices.Concat(t.plan.Ignore, t.plan.Categorical, t.plan.Text, t.plan.Experts) {
+		if key := clean.Key(formula.Unquote(name)); key != "" {
 			if _, ok := t.findColumn(key); !ok {
-				return within("ignore or categorical", t.errNoColumn(name))
+				return message.Within("ignore, categorical, text or experts", t.errNoColumn(name))
 			}
 		}
 	}
@@ -110,70 +194,64 @@ func (v *vocabulary) errNoColumn(name string) error {
 	for i := range v.columns {
 		names[i] = v.columns[i].name
 	}
-	return compute.Inputf("there is no column %s; the columns are %s", quote(name), quoteAll(names))
+	return compute.Inputf("there is no column %s; the columns are %s", message.Quote(name), message.QuoteAll(names))
 }
 
 // checkKinds refuses a column that holds both numbers and texts.
 func (t *Table) checkKinds() error {
 	for i := range t.columns {
 		c := &t.columns[i]
-		if c.texts == 0 || c.numbers == 0 && (!t.byLine || t.plan.fixedKind(c.key) != Numeric) {
+		if t.plan.Survey || c.texts == c.tags || c.numbers == 0 && c.declared != Numeric {
 			continue
 		}
-		if c.numbers > 0 && c.numbers < c.texts && !t.byLine {
-			row, found := t.findCell(int32(i), cell.isNumber)
-			return compute.Inputf("%s: column %s holds categories, but this value is the number %g: "+
-				"send it as a string, or list the column in categorical", t.Place(row), quote(c.name), found.number())
+		// A stream takes each cell as it comes, short of a number it cannot read.
+		unreadable := func(cell Cell) bool { return cell.IsLevel() && numeral.Is(t.LevelText(cell.Level())) }
+		matches := Cell.IsLevel
+		if t.plan.Continues && c.declared != Numeric {
+			if matches = unreadable; !t.byLine() || !slices.ContainsFunc(t.levelTexts(c.levels), numeral.Is) {
+				continue
+			}
 		}
-		row, found := t.findCell(int32(i), cell.isLevel)
-		text, remedy := t.levels[found.level()].text, "correct it, write NA if it is missing"
+		if c.numbers > 0 && c.numbers < c.texts && !t.byLine() {
+			row, found := t.findCell(int32(i), Cell.IsNumber)
+			return compute.Inputf("%s: column %s holds categories, but this value is the number %g: "+
+				"send it as a string, or list the column in categorical", t.Place(row), message.Quote(c.name), found.Number())
+		}
+		row, found := t.findCell(int32(i), matches)
+		text, remedy := t.levels[found.Level()].text, "correct it, write NA if it is missing"
 		switch {
-		case isNumeral(text) && t.byLine:
+		case numeral.Is(text) && t.byLine():
 			remedy = "say which mark is the decimal one with decimal=point or decimal=comma"
-		case isNumeral(text):
+		case numeral.Is(text):
 			remedy = "send it as a number, without quotes"
 		}
 		return compute.Inputf("%s: column %s holds numbers, but this value is %s: %s, or list the column in categorical",
-			t.Place(row), quote(c.name), quote(text), remedy)
+			t.Place(row), message.Quote(c.name), message.Quote(text), remedy)
 	}
 	return nil
 }
 
 // cellAt returns what a named row holds in a column.
-func (t *Table) cellAt(r row, column int32) cell {
+func (t *Table) cellAt(r row, column int32) Cell {
 	if j := slices.Index(t.columnsOf(r), column); j >= 0 {
 		return t.cellsOf(r)[j]
 	}
-	return missingCell
+	return MissingCell
 }
 
 // findCell returns the first cell of a column that matches. There must be one.
-func (t *Table) findCell(column int32, matches func(cell) bool) (int, cell) {
+func (t *Table) findCell(column int32, matches func(Cell) bool) (int, Cell) {
 	i := slices.IndexFunc(t.rows, func(r row) bool { return matches(t.cellAt(r, column)) })
 	return i, t.cellAt(t.rows[i], column)
 }
 
-const notCount = "is not a count: give a whole frequency from 0 up, below 2^63"
-
-func isCount(value float64) bool { return isWhole(value) && value >= 0 && value < 1<<63 }
-
 func (t *Table) checkCounts() error {
-	rounds := int64(0)
+	rounds := 0.0
 	for i, count := range t.counts {
-		if count > MaxRounds-rounds {
+		if count > MaxRounds-rounds && !t.plan.Online {
 			return compute.Limitf("by %s the counts sum to more than the limit of %d", t.Place(i), int64(MaxRounds))
 		}
 		rounds += count
-	}
-	return nil
-}
-
-func checkID(id string) error {
-	if len(id) > MaxIDBytes {
-		return compute.Limitf("the id %s is longer than the limit of %d bytes", quote(id), MaxIDBytes)
-	}
-	if strings.IndexByte(id, 0) >= 0 {
-		return compute.Inputf("the id %s holds a NUL character: remove it", quote(id))
 	}
 	return nil
 }
@@ -199,89 +277,8 @@ func (t *Table) checkForecasts() error {
 	}
 	for i := range t.rows {
 		if err := normalise(t.Forecast(i)); err != nil {
-			return within("the forecast of "+t.Place(i), err)
+			return message.Within("the forecast of "+t.Place(i), err)
 		}
 	}
 	return nil
-}
-
-// settleMissing refuses or drops the rows that lack a value they need.
-func (t *Table) settleMissing() error {
-	width, complete := int(t.rows[0].width), t.Named()
-	if t.Named() {
-		width = 0
-		for i := range t.columns {
-			if t.columns[i].role == RoleFeature {
-				width, complete = width+1, complete && t.columns[i].missing == 0
-			}
-		}
-	}
-	drops := t.plan.Missing == MissingDrop
-	needsValues := !complete && (t.plan.Missing != MissingCategory || !t.Named())
-	needsLabel := t.labels != nil && (t.plan.NeedLabels || drops)
-	kept := 0
-	for i, r := range t.rows {
-		switch {
-		case needsValues && (int(r.width) < width || slices.Contains(t.cellsOf(r), missingCell)):
-			if !drops {
-				return within(t.Place(i), t.errFirstMissing(r))
-			}
-		case needsLabel && t.labels[i] == noLabel:
-			if !drops {
-				return compute.Inputf("%s has no label: fill it in, or set missing to drop", t.Place(i))
-			}
-		default:
-			if kept != i {
-				t.moveRow(kept, i)
-			}
-			kept++
-		}
-	}
-	if kept == 0 {
-		return compute.Inputf("every row has a missing value, so none is left: leave out the empty columns with ignore or terms")
-	}
-	if t.dropped = len(t.rows) - kept; t.dropped > 0 {
-		t.rows = t.rows[:kept]
-		t.tally()
-	}
-	return nil
-}
-
-func (t *Table) moveRow(to, from int) {
-	t.rows[to] = t.rows[from]
-	if t.labels != nil {
-		t.labels[to] = t.labels[from]
-	}
-	if t.counts != nil {
-		t.counts[to] = t.counts[from]
-	}
-	if t.ids != nil {
-		t.ids[to] = t.ids[from]
-	}
-	if t.forecasts != nil {
-		copy(t.Forecast(to), t.Forecast(from))
-	}
-}
-
-func (t *Table) errFirstMissing(r row) error {
-	if r.layout == arrayLayout {
-		return errNull()
-	}
-	present := make([]bool, len(t.columns))
-	for j, column := range t.columnsOf(r) {
-		present[column] = t.cellsOf(r)[j] != missingCell
-	}
-	absent := 0
-	for present[absent] || t.columns[absent].role != RoleFeature {
-		absent++
-	}
-	return errMissing(t.columns[absent].name)
-}
-
-func errMissing(column string) error {
-	return compute.Inputf("column %s has no value: fill it in, ignore the column, or set missing to drop or category", quote(column))
-}
-
-func errNull() error {
-	return compute.Inputf("the row holds a null: fill it in, or set missing to drop")
 }

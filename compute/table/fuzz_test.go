@@ -1,4 +1,4 @@
-package table
+package table_test
 
 import (
 	"bytes"
@@ -7,8 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"math/big"
-	"math/rand/v2"
 	"reflect"
 	"slices"
 	"strconv"
@@ -17,79 +15,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/tabletest"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
-
-// checkNumber compares scanNumber with strconv and encoding/json.
-func checkNumber(t *testing.T, text string) {
-	want, err := strconv.ParseFloat(text, 64)
-	valid := err == nil && strings.Trim(text, "0123456789+-.eE") == ""
-	for mark, written := range map[byte]string{'.': text, ',': replace(text, ".", ",", ",", ".")} {
-		if got, ok := parseNumber(written, mark); ok != valid || ok && math.Float64bits(got) != math.Float64bits(want) {
-			t.Fatalf("%q gives %v, %v; strconv gives %v, %v", written, got, ok, want, err)
-		}
-	}
-	_, end := scanNumber([]byte(text), 0, '.', true)
-	if strict := end > 0 && end == len(text); strict != (valid && json.Valid([]byte(text))) {
-		t.Fatalf("%q is taken as JSON: %v", text, strict)
-	}
-	padded := []byte("-1.5e3,7," + text + ",0.25,-1,2")
-	if got, end := shortNumber(padded, 9, '.', ','); end > 0 && !strings.Contains(text, ",") && (!valid || got != numberCell(want)) {
-		t.Fatalf("%q is read short as %v", text, got.number())
-	}
-	if _, end := shortJSONNumber(padded, 9); end > 0 && !json.Valid(padded[9:end]) {
-		t.Fatalf("%q is read short as JSON", text)
-	}
-	written := string(appendNumber(nil, want))
-	if back, _ := strconv.ParseFloat(written, 64); valid && (back != want ||
-		want != 0 && !strings.Contains(written, "e") && written != strconv.FormatFloat(want, 'f', -1, 64)) {
-		t.Fatalf("%v is written as %s", want, written)
-	}
-}
-
-func TestNumbersAreCorrectlyRounded(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 20_000 {
-		value := random.NormFloat64() * math.Pow(10, float64(random.IntN(50)-25))
-		checkNumber(t, strconv.FormatFloat(value, "efg"[random.IntN(3)], random.IntN(23)-1, 64))
-		short := make([]byte, 1+random.IntN(9))
-		for i := range short {
-			short[i] = "000123456789..-+e /:\xca"[random.IntN(21)]
-		}
-		checkNumber(t, string(short))
-		// The hardest numbers lie next to the midpoint of two neighbouring floats.
-		middle := new(big.Float).SetPrec(60).Add(big.NewFloat(value), big.NewFloat(math.Nextafter(value, 0)))
-		checkNumber(t, middle.SetMantExp(middle, -1).Text('e', 18))
-	}
-}
-
-func TestThousandsAreReadOnlyWhereTheyCannotBeDecimals(t *testing.T) {
-	// Each text is read with a point, a declared point and a declared comma.
-	for text, want := range map[string]string{
-		"1,234": "no 1234 1.234", "1,234.5": "1234.5 1234.5 no", "−1.234.567": "no no -1.234567e+06", "1.234,5": "no no 1234.5",
-		"12\u202f345": "12345 12345 12345", "1'000,25": "no no 1000.25", "0,123": "no no 0.123", "1,23,456": "no no no",
-		"1,234 567": "no no no", "1234 567": "no no no", "1 234.": "no no no", "--1 234": "no no no",
-	} {
-		var got []string
-		for _, s := range []spelling{{'.', false}, {'.', true}, {',', true}} {
-			if value, ok := s.parse(text); ok {
-				got = append(got, fmt.Sprint(value))
-			} else {
-				got = append(got, "no")
-			}
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%s gives %v, want %s", text, got, want)
-		}
-	}
-}
-
-func FuzzNumber(f *testing.F) {
-	for _, seed := range []string{"0", "-0.0", "+.5", "5.", "007", "1e22", "1e999", "4.9e-324", "9007199254740993",
-		"4503599627370497.5", "0.000000000000000000000001", "18446744073709551616", "1e", "0x10", strings.Repeat("9", 400) + "e-399"} {
-		f.Add(seed)
-	}
-	f.Fuzz(checkNumber)
-}
 
 // refused reports whether there is an error, which must be one for users.
 func refused(t *testing.T, err error) bool {
@@ -103,10 +34,10 @@ func refused(t *testing.T, err error) bool {
 }
 
 // fuzzedOptions turns bits into options.
-func fuzzedOptions(bits uint8) Options {
+func fuzzedOptions(bits uint8) table.Options {
 	fold := bits&1 != 0
-	options := Options{SoftLabels: true, Online: bits&2 != 0, Continues: bits&6 == 6}
-	options.Missing, options.FoldCase = []Missing{"", MissingError, MissingDrop, MissingCategory}[bits>>3&3], &fold
+	options := table.Options{SoftLabels: true, Online: bits&2 != 0, Continues: bits&6 == 6}
+	options.Missing, options.FoldCase = []table.Missing{"", table.MissingError, table.MissingDrop, table.MissingCategory}[bits>>3&3], &fold
 	if bits&32 != 0 {
 		options.Categorical = []string{"a"}
 	}
@@ -117,24 +48,24 @@ func fuzzedOptions(bits uint8) Options {
 }
 
 // checkRead checks that a table can be encoded, and its rows stored and read back.
-func checkRead(t *testing.T, table *Table, options Options) {
-	_, err := table.Matrix(nil)
+func checkRead(t *testing.T, read *table.Table, options table.Options) {
+	_, err := encode.NewMatrix(read, nil)
 	refused(t, err)
 	var rows [][]byte
-	for i := range table.Len() {
-		if !table.HasFeatures(i) {
+	for i := range read.Len() {
+		if !read.HasFeatures(i) {
 			return
 		}
-		rows = append(rows, table.AppendRow(nil, i))
+		rows = append(rows, read.AppendRow(nil, i))
 	}
-	back, err := ReadRows(rows, Options{Encoding: options.Encoding})
+	back, err := tablejson.ReadRows(rows, table.Options{Encoding: options.Encoding})
 	if err != nil {
 		t.Fatalf("%q: %v", rows, err)
 	}
-	first, _ := NewEncoder(options.Encoding)
-	second, _ := NewEncoder(options.Encoding)
+	first, _ := encode.NewEncoder(options.Encoding)
+	second, _ := encode.NewEncoder(options.Encoding)
 	for i := range rows {
-		want, _, wantErr := first.Encode(nil, table, i, true)
+		want, _, wantErr := first.Encode(nil, read, i, true)
 		got, _, err := second.Encode(nil, back, i, true)
 		if !json.Valid(rows[i]) || !slices.Equal(got, want) || refused(t, err) != refused(t, wantErr) || !slices.Equal(first.Keys, second.Keys) {
 			t.Fatalf("%s reads back as %v, %v, not %v, %v", rows[i], got, err, want, wantErr)
@@ -148,7 +79,7 @@ func FuzzJSON(f *testing.F) {
 	f.Add(`{"ids": [1], "labels": [true], "features": null}`, uint8(6))
 	f.Fuzz(func(t *testing.T, body string, bits uint8) {
 		options := fuzzedOptions(bits)
-		table, err := readJSON(body, options)
+		read, err := tabletest.ReadJSON(body, options)
 		if refused(t, err) {
 			return
 		}
@@ -158,39 +89,41 @@ func FuzzJSON(f *testing.F) {
 		}
 		rows, _ := want["features"].([]any)
 		for i := range rows {
-			if table.Dropped() == 0 {
-				checkRow(t, table, i, rows[i])
+			if read.Dropped() == 0 {
+				checkRow(t, read, i, rows[i])
 			}
 		}
 		for _, name := range []string{"features", "labels", "counts", "ids", "forecasts"} {
 			delete(want, name)
 		}
-		if _, envelope, _ := SplitJSON([]byte(body)); json.Unmarshal(envelope, &got) != nil || !reflect.DeepEqual(got, want) {
+		if _, envelope, _ := tablejson.Split([]byte(body)); json.Unmarshal(envelope, &got) != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("the envelope is %s, want %v", envelope, want)
 		}
-		checkRead(t, table, options)
+		checkRead(t, read, options)
 	})
 }
 
 // checkRow compares a row with what encoding/json made of it.
-func checkRow(t *testing.T, table *Table, i int, decoded any) {
-	compare := func(got cell, want any) {
-		if number, ok := want.(float64); ok && got != numberCell(number) && !got.isLevel() {
-			t.Fatalf("row %d holds %v, want %v", i, got.number(), want)
+func checkRow(t *testing.T, read *table.Table, i int, decoded any) {
+	compare := func(got table.Cell, want any) {
+		if number, ok := want.(float64); ok && got != table.NumberCell(number) && !got.IsLevel() {
+			t.Fatalf("row %d holds %v, want %v", i, got.Number(), want)
 		}
-		if text, ok := want.(string); ok && got != missingCell && table.levels[got.level()].text != cleanValue(text, table.plan.folds()) {
-			t.Fatalf("row %d holds %q, want %q", i, table.levels[got.level()].text, want)
+		// Cleaning may change a text's case, and drop the zeros of 1.0.
+		if text, ok := want.(string); ok && got != table.MissingCell && !strings.HasPrefix(clean.Key(text), clean.Key(read.LevelText(got.Level()))) {
+			t.Fatalf("row %d holds %q, want %q", i, read.LevelText(got.Level()), want)
 		}
 	}
+	row := read.Row(i)
 	switch decoded := decoded.(type) {
 	case []any:
 		for j, value := range decoded {
-			compare(table.cellsOf(table.rows[i])[j], value)
+			compare(row.Cells[j], value)
 		}
 	case map[string]any:
 		for name, value := range decoded {
-			if column, _ := table.findColumn(nameKey(name)); table.columns[column].role == RoleFeature {
-				compare(table.cellAt(table.rows[i], column), value)
+			if column, _ := read.FindColumn(name); slices.Contains(read.FeatureColumns(), column) {
+				compare(row.Cells[slices.Index(row.Columns, column)], value)
 			}
 		}
 	}
@@ -200,17 +133,18 @@ func FuzzLines(f *testing.F) {
 	f.Add("{\"features\": [1, 2], \"label\": 1, \"id\": 3}\r\n\n{\"features\": {\"a\": 1.0, \"b\": \"x\"}, \"loss\": 1}", uint8(32))
 	f.Fuzz(func(t *testing.T, text string, bits uint8) {
 		options := fuzzedOptions(bits)
-		table, err := mustLineReader(t, options).Read([]byte(text))
+		read, err := tabletest.LineReader(t, options).Read([]byte(text))
 		refused(t, err)
 		lines := strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n")
-		for i, r := range table.rows {
+		for i := range read.Len() {
+			line, _ := strconv.Atoi(strings.TrimPrefix(read.Place(i), "line "))
 			var want map[string]any
-			if err := json.Unmarshal([]byte(lines[r.place-1]), &want); err != nil {
+			if err := json.Unmarshal([]byte(lines[line-1]), &want); err != nil {
 				t.Fatalf("accepted what encoding/json refuses: %v", err)
 			}
-			checkRow(t, table, i, want["features"])
+			checkRow(t, read, i, want["features"])
 		}
-		checkRead(t, table, options)
+		checkRead(t, read, options)
 	})
 }
 
@@ -223,9 +157,9 @@ func FuzzCSV(f *testing.F) {
 		if bits&128 != 0 {
 			options.Label = "y"
 		}
-		if table, err := readCSV(text, options); !refused(t, err) {
-			table.Columns()
-			checkRead(t, table, options)
+		if read, err := tabletest.ReadCSV(text, options); !refused(t, err) {
+			read.Columns()
+			checkRead(t, read, options)
 		}
 	})
 }
@@ -234,20 +168,20 @@ func FuzzCSV(f *testing.F) {
 func FuzzCSVFields(f *testing.F) {
 	f.Add("plain", "a,\"b\"\nc", 0.1, uint8(0))
 	f.Fuzz(func(t *testing.T, first, second string, number float64, choice uint8) {
-		if !utf8.ValidString(first+" "+second) || checkText(first+second) != nil || strings.Contains(first+second, "\r") ||
+		if !utf8.ValidString(first+" "+second) || clean.Check(first+second) != nil || strings.Contains(first+second, "\r") ||
 			math.IsNaN(number-number) {
 			t.Skip()
 		}
 		var text bytes.Buffer
-		writer, delimiter := csv.NewWriter(&text), delimiters[int(choice)%len(delimiters)]
-		writer.Comma, writer.UseCRLF = rune(delimiter.char), choice&4 != 0 && !strings.Contains(first+second, "\n")
+		writer, delimiter := csv.NewWriter(&text), ",;\t|"[choice%4]
+		writer.Comma, writer.UseCRLF = rune(delimiter), choice&4 != 0 && !strings.Contains(first+second, "\n")
 		if err := writer.WriteAll([][]string{{"a", "x", "b"}, {first, fmt.Sprint(number), second}, {second, "1", first}}); err != nil {
 			t.Fatal(err)
 		}
 		options := fuzzedOptions(2)
-		options.Categorical, options.Delimiter, options.Decimal = []string{"a", "b"}, delimiter.name, "point"
-		table := mustCSV(t, text.String(), options)
-		checkRow(t, table, 0, map[string]any{"a": first, "x": number, "b": second})
-		checkRow(t, table, 1, map[string]any{"a": second, "x": 1.0, "b": first})
+		options.Categorical, options.Delimiter, options.Decimal = []string{"a", "b"}, string(delimiter), "point"
+		read := tabletest.CSV(t, text.String(), options)
+		checkRow(t, read, 0, map[string]any{"a": first, "x": number, "b": second})
+		checkRow(t, read, 1, map[string]any{"a": second, "x": 1.0, "b": first})
 	})
 }

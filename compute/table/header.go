@@ -1,194 +1,121 @@
 package table
 
 import (
-	"bytes"
+	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
 
-// delimiters are in order of preference: a comma is the likeliest to be part of
-// a value, so it loses a tie to a tab or a semicolon.
-var delimiters = []struct {
-	name string
-	char byte
-}{{"tab", '\t'}, {"semicolon", ';'}, {"comma", ','}, {"pipe", '|'}}
-
-// A heading is the start of a file, read with one delimiter.
-type heading struct {
-	delimiter byte
-	records   []record
-	// width is the commonest number of fields, and support how many have it.
-	width, support int
-	// header is an index in records.
-	header int
+// A Field says what becomes of the values under one name of a header.
+type Field struct {
+	Column int32
+	// Role is empty if the name is.
+	Role Role
+	// Kind is what the options or earlier batches have fixed, if anything.
+	Kind Kind
+	// Slot is a feature's place in a DenseRow. For another role that the options
+	// name, it is the order in which to add a row's values.
+	Slot int
 }
 
-// findHeading finds the delimiter and the header of a CSV.
-func findHeading(data []byte, p *plan) (*heading, error) {
-	reader, chosen := fieldReader{data: data, line: 1}, p.Delimiter
-	// Excel reads, and some programs write, a first line such as "sep=;".
-	if line, _, ok := bytes.Cut(data, []byte("\n")); ok && len(line) < 10 {
-		if named, ok := strings.CutPrefix(strings.Trim(string(line), "\"\r"), "sep="); ok {
-			reader.pos, reader.line = len(line)+1, 2
-			if chosen == "" {
-				chosen = named
-			}
-		}
-	}
-	var best *heading
-	start := data[:min(len(data), sampleBytes)]
-	for _, delimiter := range delimiters {
-		if chosen != "" && chosen != delimiter.name && chosen != string(delimiter.char) ||
-			chosen == "" && delimiter.char != ',' && bytes.IndexByte(start, delimiter.char) < 0 {
+// indexName is the first column's name when R or pandas saved row names there.
+var indexName = regexp.MustCompile(`^(|unnamed: 0|\.\.\.1)$`)
+
+// Mentions reports whether the options name a column.
+func (b *Builder) Mentions(name string) bool {
+	key, p := clean.Key(name), b.v.plan
+	return p.inTerms[key] || p.ignored[key] || p.kinds[key] != "" || p.hasRole(key)
+}
+
+func (p *plan) hasRole(key string) bool {
+	return slices.ContainsFunc(p.roles, func(r namedRole) bool { return clean.Key(r.name) == key })
+}
+
+// Header gives the columns of a table in which every row has them all, and marks
+// those that the options name as labels and the like. It comes before any row.
+func (b *Builder) Header(names []string) ([]Field, error) {
+	v, p, fields := b.v, b.v.plan, make([]Field, len(names))
+	for i, name := range names {
+		if fields[i].Column = noColumn; name == "" && i > 0 {
 			continue
 		}
-		reader.delimiter = delimiter.char
-		if h := newHeading(reader); best == nil || h.score() > best.score() {
-			best = h
+		known := len(v.columns)
+		index, err := v.columnNamed([]byte(name))
+		if err != nil {
+			return nil, err
+		}
+		c := &v.columns[index]
+		if len(v.columns) == known && (c.role == RoleFeature || p.hasRole(c.key)) {
+			return nil, compute.Inputf("two columns are called %s (names match in any case): rename or ignore them", message.Quote(name))
+		}
+		if i == 0 && indexName.MatchString(c.key) && !p.inTerms[c.key] {
+			c.role = RoleIndex
+		}
+		fields[i].Column = index
+	}
+	slots := make([]int, len(v.columns))
+	for slot, named := range p.roles {
+		index, ok := v.findColumn(clean.Key(named.name))
+		if !ok {
+			return nil, message.Within(string(named.role), v.errNoColumn(named.name))
+		}
+		c := &v.columns[index]
+		if p.inTerms[c.key] || c.role != RoleFeature && c.role != RoleIgnored && c.role != RoleIndex {
+			return nil, compute.Inputf("column %s is the %s, so it cannot be a term or have another role too", message.Quote(c.name), named.role)
+		}
+		c.role, slots[index] = named.role, slot
+	}
+	b.layouts = v.featureColumns()
+	for slot, column := range b.layouts {
+		slots[column] = slot
+	}
+	b.layoutStart, b.dense = len(b.layouts), row{width: int32(len(b.layouts))}
+	if p.Continues && p.Label != "" && p.ID != "" && len(v.columns) == 2 {
+		b.dense.layout = absentLayout
+	}
+	for i, field := range fields {
+		if field.Column != noColumn {
+			c := &v.columns[field.Column]
+			fields[i] = Field{field.Column, c.role, p.fixedKind(c.key), slots[field.Column]}
 		}
 	}
-	switch {
-	case best == nil:
-		return nil, compute.Syntaxf("the delimiter is %s: use comma, semicolon, tab or pipe", quote(chosen))
-	case len(best.records) == 0:
-		return nil, compute.Inputf("the CSV is empty: send a header and at least one row")
-	}
-	return best, best.findHeader(p)
+	return fields, nil
 }
 
-func newHeading(reader fieldReader) *heading {
-	h := &heading{delimiter: reader.delimiter, records: reader.sample()}
-	support := map[int]int{}
-	for _, r := range h.records {
-		width := len(r.fields)
-		if support[width]++; support[width] > h.support || support[width] == h.support && width > h.width {
-			h.width, h.support = width, support[width]
-		}
-	}
-	return h
-}
-
-// score ranks delimiters by how many lines they split alike. If none splits
-// the lines, the comma is taken.
-func (h *heading) score() int {
-	switch {
-	case h.width > 1:
-		return 1 + h.support
-	case h.delimiter == ',':
-		return 1
-	}
-	return 0
-}
-
-// findHeader passes over titles and comments. The header is the first line that
-// is as full as the rows, unless the columns named in the options point elsewhere.
-func (h *heading) findHeader(p *plan) error {
-	h.header = h.firstFull()
-	named := setOf(p.roleKeys())
-	names := func(i int) bool {
-		return slices.ContainsFunc(h.records[i].fields, func(name string) bool {
-			key := nameKey(name)
-			return named[key] || p.inTerms[key] || p.ignored[key] || p.categorical[key]
-		})
-	}
-	if len(named)+len(p.inTerms)+len(p.ignored)+len(p.categorical) > 0 {
-		if names(h.header) {
-			return nil
-		}
-		for i := range h.records {
-			if names(i) && (i < h.header || h.looksLikeNames(i)) {
-				h.header = i
-				return nil
-			}
-		}
-	}
-	if second := h.afterPreamble(); second > 0 {
-		if !slices.ContainsFunc(h.records[second+1].fields, isNumeral) {
-			return compute.Inputf("the header could be line %d or line %d: remove the lines above it, or name a column in terms",
-				h.records[h.header].line, h.records[second].line)
-		}
-		h.header = second
-	}
-	header := h.records[h.header]
-	if slices.ContainsFunc(header.fields, isNumeral) || len(h.records) > h.header+2 && h.recurring(h.header, h.header+1) == header.filled {
-		return compute.Inputf("line %d (%s) looks like data, not a header: put the column names above it, as many as "+
-			"there are fields; if it is the header, name a column in terms; if commas are decimal, set delimiter=semicolon",
-			header.line, quoteAll(header.fields))
-	}
-	return nil
-}
-
-// firstFull returns the first record that names every column with values.
-func (h *heading) firstFull() int {
-	fullest := 0
-	for _, r := range h.records {
-		if len(r.fields) == h.width {
-			fullest = max(fullest, r.filled)
-		}
-	}
-	for i, r := range h.records {
-		filled := r.filled
-		if r.fields[0] == "" {
-			filled++
-		}
-		last := i+1 == len(h.records)
-		apart := !last && h.records[i+1].afterBlank
-		switch {
-		case strings.HasPrefix(r.fields[0], "# ") && !last:
-		case filled >= fullest && (len(r.fields) <= h.width || !apart), h.lacksRowNames(i):
-			return i
-		case 2*filled > fullest && !apart:
-			// Too full for a title: let the rows below be reported as ragged.
-			return i
-		}
-	}
-	return 0
-}
-
-// lacksRowNames reports the header of R's write.table, which has no field above
-// the quoted row names.
-func (h *heading) lacksRowNames(i int) bool {
-	header := h.records[i]
-	if !header.firstQuoted || i+1 == len(h.records) || len(header.fields) != h.width-1 {
+// MostlyWords reports whether a column has a few numbers among more words. It is
+// then a category, whose numbers a reader of text must read again as they were
+// spelt. One batch of many is never judged by what it happens to hold.
+func (b *Builder) MostlyWords(column int32) bool {
+	t := b.count()
+	c := &t.columns[column]
+	if c.numbers == 0 || c.declared != "" || t.plan.Continues {
 		return false
 	}
-	first := h.records[i+1]
-	return first.firstQuoted && !first.afterBlank && len(first.fields) == h.width && first.fields[h.width-1] != "" &&
-		!slices.ContainsFunc(h.records[i+2:], func(r record) bool { return r.fields[0] == first.fields[0] })
-}
-
-// recurring counts the fields of record i that come again in their own columns,
-// from record from onwards.
-func (h *heading) recurring(i, from int) (count int) {
-	for j, text := range h.records[i].fields {
-		if text != "" && slices.ContainsFunc(h.records[from:], func(r record) bool { return j < len(r.fields) && r.fields[j] == text }) {
-			count++
+	words := 0
+	for _, index := range c.levels {
+		if l := t.levels[index]; !numeral.Is(l.text) {
+			words += int(l.rows)
 		}
 	}
-	return count
+	return 2*words > c.numbers+c.texts
 }
 
-func (h *heading) looksLikeNames(i int) bool {
-	return !slices.ContainsFunc(h.records[i].fields, isNumeral) && h.recurring(i, i+1) == 0
-}
-
-// afterPreamble finds a header below lines that are as wide as the table: it
-// follows an empty line, and nothing in it or above it is like the rows below.
-// It returns 0 if there is none.
-func (h *heading) afterPreamble() int {
-	const longestPreamble = 8
-	for i := h.header + 1; i < min(h.header+longestPreamble, len(h.records)-2); i++ {
-		if r := h.records[i]; r.afterBlank {
-			below := h.records[i+1]
-			alike := slices.ContainsFunc(below.fields, isNumeral) || h.recurring(i+1, i+2) > 0
-			if alike && r.filled >= below.filled && h.looksLikeNames(i) && !slices.ContainsFunc(r.fields, spellsMissing) &&
-				(i-1 == h.header || h.recurring(i-1, i+1) == 0) {
-				return i
-			}
-			break
+// checkRepeatedHeader refuses the header again, where two files were joined.
+func (t *Table) checkRepeatedHeader() error {
+	columns := t.columnsOf(t.rows[0])
+	names := make([]Cell, len(columns))
+	for i, column := range columns {
+		c, ok := &t.columns[column], false
+		if names[i], ok = t.known.find(column, []byte(c.name)); !ok || !names[i].IsLevel() || t.plan.fixedKind(c.key) == Categorical {
+			return nil
 		}
 	}
-	return 0
+	if i := slices.IndexFunc(t.rows, func(r row) bool { return slices.Equal(t.cellsOf(r), names) }); i >= 0 && len(names) > 0 {
+		return compute.Inputf("%s repeats the header: remove it, or list a column in categorical if it is data", t.Place(i))
+	}
+	return nil
 }

@@ -2,11 +2,15 @@ package table
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"slices"
 	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
 
 const noLabel = -1
@@ -14,29 +18,25 @@ const noLabel = -1
 // softLabel turns where a vector starts into a label below noLabel, and back.
 func softLabel(start int32) int32 { return -2 - start }
 
-type labelForm uint8
-
-const (
-	absentForm labelForm = iota
-	textForm
-	numberForm
-	softForm
-)
-
-// A writtenLabel is a label before it is matched to a class.
-type writtenLabel struct {
-	form   labelForm
-	text   []byte
-	number float64
-	soft   []float64
+// A Label is a row's label as it was written, before it is matched to a class. At
+// most one of its fields is set, and none if the row has no label.
+type Label struct {
+	Text     []byte
+	Soft     []float64
+	Number   float64
+	IsNumber bool
 }
 
-// A labelList collects a table's labels until the classes can be inferred.
+// A labelList collects a table's labels.
 type labelList struct {
 	plan *plan
-	// codes holds for each row an index in values, noLabel or a softLabel.
+	// matcher is set if the classes are known beforehand. If not they are inferred
+	// at the end, from the distinct values.
+	matcher *classMatcher
+	values  []labelValue
+	// codes holds for each row noLabel, a softLabel, or else its class if there is a
+	// matcher and its index in values if not. byText and byNumber remember them.
 	codes     []int32
-	values    []labelValue
 	byText    dictionary
 	byNumber  map[float64]int32
 	soft      []float64
@@ -51,45 +51,64 @@ type labelValue struct {
 	row    int
 }
 
-func newLabelList(p *plan, rows int) *labelList {
-	return &labelList{plan: p, codes: make([]int32, 0, rows), byNumber: map[float64]int32{}}
-}
-
-// add takes the next row's label. A soft one is at the end of l.soft.
-func (l *labelList) add(label writtenLabel) error {
-	code, value := int32(noLabel), labelValue{row: len(l.codes)}
-	switch label.form {
-	case absentForm:
-	case softForm:
-		l.softWidth = cmp.Or(l.softWidth, l.plan.Classes.Count, len(label.soft))
-		if err := checkSoft(l.plan, label.soft, l.softWidth); err != nil {
-			return err
-		}
-		code = softLabel(int32(len(l.soft) - len(label.soft)))
-	case numberForm:
-		var ok bool
-		if code, ok = l.byNumber[label.number]; !ok {
-			code, value.number = int32(len(l.values)), label.number
-			l.byNumber[label.number], l.values = code, append(l.values, value)
-		}
-	case textForm:
-		if known, ok := l.byText.find(0, label.text); ok {
-			code = int32(known)
-			break
-		}
-		if err := checkText(string(label.text)); err != nil {
-			return err
-		}
-		if value.text = cleanValue(string(label.text), l.plan.folds()); value.text != missingText {
-			code, l.values = int32(len(l.values)), append(l.values, value)
-		}
-		l.byText.add(0, string(label.text), cell(code))
+// add takes the next row's label.
+func (l *labelList) add(label Label) (err error) {
+	code := int32(noLabel)
+	switch {
+	case label.Soft != nil:
+		l.softWidth = cmp.Or(l.softWidth, l.plan.Classes.Count, len(label.Soft))
+		code, l.soft = softLabel(int32(len(l.soft))), append(l.soft, label.Soft...)
+		err = checkSoft(l.plan, l.soft[softLabel(code):], l.softWidth)
+	case label.IsNumber:
+		code, err = l.codeOfNumber(label.Number)
+	case len(label.Text) > 0:
+		code, err = l.codeOfText(label.Text)
 	}
 	if len(l.values) > MaxClasses {
 		return compute.Limitf("there are more than %d distinct labels: check that these are the classes", MaxClasses)
 	}
 	l.codes = append(l.codes, code)
-	return nil
+	return err
+}
+
+func (l *labelList) codeOfNumber(number float64) (int32, error) {
+	if slices.Contains(l.plan.missingNumbers, NumberCell(number)) {
+		return noLabel, nil
+	}
+	if l.matcher != nil {
+		return l.matcher.ofNumber(number)
+	}
+	code, ok := l.byNumber[number]
+	if !ok {
+		if l.byNumber == nil {
+			l.byNumber = map[float64]int32{}
+		}
+		code, l.values = int32(len(l.values)), append(l.values, labelValue{number: number, row: len(l.codes)})
+		l.byNumber[number] = code
+	}
+	return code, nil
+}
+
+func (l *labelList) codeOfText(written []byte) (code int32, err error) {
+	if known, ok := l.byText.find(0, written); ok {
+		return int32(known), nil
+	}
+	if err := clean.Check(string(written)); err != nil {
+		return 0, err
+	}
+	switch text := l.plan.cleanValue(string(written)); {
+	case text == "":
+		code = noLabel
+	case l.matcher != nil:
+		code, err = l.matcher.ofText(text)
+	default:
+		code, l.values = int32(len(l.values)), append(l.values, labelValue{text: text, row: len(l.codes)})
+	}
+	// A long-lived reader may meet any number of spellings of its classes.
+	if err == nil && (l.matcher == nil || len(l.byText.entries) < MaxWidth) {
+		l.byText.add(0, string(written), Cell(code))
+	}
+	return code, err
 }
 
 // simplexSlack lets probabilities be rounded to three decimals, and
@@ -130,19 +149,16 @@ func checkSoft(p *plan, vector []float64, classes int) error {
 	return normalise(vector)
 }
 
-// setLabels fixes the classes and matches the labels, which may be nil, to them.
+// setLabels fixes the classes and matches the labels to them.
 func (t *Table) setLabels(l *labelList) (err error) {
-	t.classes = t.plan.Classes
-	if l == nil {
+	if t.labels, t.soft = l.codes, l.soft; l.codes == nil || l.matcher != nil {
 		t.classes.Count = cmp.Or(t.classes.Count, 2)
 		return nil
 	}
-	if t.classes.Names == nil && !t.plan.Continues {
-		if t.classes, err = t.inferClasses(l); err != nil {
-			return err
-		}
+	if t.classes, err = t.inferClasses(l); err != nil {
+		return err
 	}
-	matcher, err := newClassMatcher(t.classes, t.plan.folds())
+	matcher, err := newClassMatcher(t.classes, t.plan)
 	if err != nil {
 		return err
 	}
@@ -154,7 +170,7 @@ func (t *Table) setLabels(l *labelList) (err error) {
 			classOf[i], err = matcher.ofText(value.text)
 		}
 		if err != nil {
-			return within("the label of "+t.Place(value.row), err)
+			return message.Within("the label of "+t.Place(value.row), err)
 		}
 	}
 	for i, code := range l.codes {
@@ -162,7 +178,6 @@ func (t *Table) setLabels(l *labelList) (err error) {
 			l.codes[i] = classOf[code]
 		}
 	}
-	t.labels, t.soft = l.codes, l.soft
 	return nil
 }
 
@@ -182,20 +197,20 @@ func (t *Table) inferClasses(l *labelList) (Classes, error) {
 	}
 	if len(names) < len(l.values) {
 		return Classes{}, compute.Inputf("the labels mix numbers with names such as %s: use one kind, or list the classes",
-			quote(names[slices.IndexFunc(names, isName)]))
+			message.Quote(names[slices.IndexFunc(names, isName)]))
 	}
 	slices.Sort(names)
 	names = slices.Compact(names)
 	sortTexts(names, func(name string) string { return name })
-	if err := t.questionLabels(names); err != nil {
+	if err := t.inspectLabels(names); err != nil {
 		return Classes{}, err
 	}
 	switch {
 	case len(names) < 2:
-		return Classes{}, compute.Inputf("every label is %s: list all the classes in classes", quote(names[0]))
+		return Classes{}, compute.Inputf("every label is %s: list all the classes in classes", message.Quote(names[0]))
 	case count != 0 && count != len(names):
 		return Classes{}, compute.Inputf("there are %d classes but the labels have %d names (%s): list the names in classes",
-			count, len(names), quoteAll(names))
+			count, len(names), message.QuoteAll(names))
 	}
 	return Named(names...), nil
 }
@@ -203,7 +218,7 @@ func (t *Table) inferClasses(l *labelList) (Classes, error) {
 // isIndex reports whether a cleaned label picks one of count unnamed classes.
 func isIndex(text string, count int) bool {
 	value, ok := labelNumber(text)
-	return ok && (isWhole(value) && 0 <= value && value < float64(count) || value == -1 && count == 2)
+	return ok && (numeral.IsWhole(value) && 0 <= value && value < float64(count) || value == -1 && count == 2)
 }
 
 func labelNumber(text string) (float64, bool) {
@@ -213,19 +228,19 @@ func labelNumber(text string) (float64, bool) {
 	case "true":
 		return 1, true
 	}
-	return parseNumber(text, '.')
+	return numeral.Parse(text, '.')
 }
 
 // sortTexts sorts items by their texts, as numbers if they all are.
 func sortTexts[T any](items []T, textOf func(T) string) {
 	numeric := !slices.ContainsFunc(items, func(item T) bool {
-		_, ok := parseNumber(textOf(item), '.')
+		_, ok := numeral.Parse(textOf(item), '.')
 		return !ok
 	})
 	slices.SortFunc(items, func(a, b T) int {
 		if numeric {
-			x, _ := parseNumber(textOf(a), '.')
-			y, _ := parseNumber(textOf(b), '.')
+			x, _ := numeral.Parse(textOf(a), '.')
+			y, _ := numeral.Parse(textOf(b), '.')
 			if x != y {
 				return cmp.Compare(x, y)
 			}
@@ -241,8 +256,8 @@ type classMatcher struct {
 	sawZero, sawMinusOne bool
 }
 
-func newClassMatcher(classes Classes, fold bool) (*classMatcher, error) {
-	index, err := classes.index(fold)
+func newClassMatcher(classes Classes, p *plan) (*classMatcher, error) {
+	index, err := classes.index(p)
 	return &classMatcher{classes: classes, index: index}, err
 }
 
@@ -253,23 +268,21 @@ func (m *classMatcher) ofText(text string) (int32, error) {
 	}
 	value, isNumber := labelNumber(text)
 	switch {
-	case text == missingText:
-		return noLabel, nil
 	case m.index != nil:
 		remedy := "correct it or add it to classes"
 		if slices.ContainsFunc(m.classes.Names, func(name string) bool { return strings.EqualFold(name, text) }) {
 			remedy = "correct its case or set fold_case to true"
 		}
-		return 0, compute.Inputf("%s is not one of the classes (%s): %s", quote(text), quoteAll(m.classes.Names), remedy)
+		return 0, errUnknownClass("%s is not one of the classes (%s): %s", message.Quote(text), message.QuoteAll(m.classes.Names), remedy)
 	case !isNumber:
-		return 0, compute.Inputf("%s is a name, but the %d classes have none: list their names in classes", quote(text), m.classes.Count)
+		return 0, errUnknownClass("%s is a name, but the %d classes have none: list their names in classes", message.Quote(text), m.classes.Count)
 	}
 	return m.ofNumber(value)
 }
 
 func (m *classMatcher) ofNumber(value float64) (int32, error) {
 	if m.index != nil {
-		return m.ofText(string(appendNumber(nil, value)))
+		return m.ofText(string(numeral.Append(nil, value)))
 	}
 	m.sawZero, m.sawMinusOne = m.sawZero || value == 0, m.sawMinusOne || value == -1
 	switch {
@@ -277,13 +290,20 @@ func (m *classMatcher) ofNumber(value float64) (int32, error) {
 		return 0, errMixedNegatives
 	case value == -1 && m.classes.Count == 2:
 		return 0, nil
-	case !isWhole(value):
+	case !numeral.IsWhole(value):
 		return 0, compute.Inputf("%g is not a class: give a whole index, or a vector with a probability for each class", value)
 	case value < 0 || value >= float64(m.classes.Count):
-		return 0, compute.Inputf("%g is not an index of %d classes, counting from 0: set classes to their number or their names",
+		return 0, errUnknownClass("%g is not an index of %d classes, counting from 0: set classes to their number or their names",
 			value, m.classes.Count)
 	}
 	return int32(value), nil
 }
 
 var errMixedNegatives = compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")
+
+// ErrUnknownClass is in the error for a label that is not one of the classes.
+var ErrUnknownClass = errors.New("unknown class")
+
+func errUnknownClass(format string, args ...any) error {
+	return message.Tag(compute.Inputf(format, args...), ErrUnknownClass)
+}

@@ -2,15 +2,18 @@ package table
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/formula"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/terms"
 )
 
 // Missing says what becomes of an empty, NA or null cell in a used column.
 type Missing string
 
-// The zero Missing means MissingError, except to an [Encoder].
+// The zero Missing means MissingError, except to the encoder.
 const (
 	MissingError    Missing = "error"
 	MissingDrop     Missing = "drop"
@@ -24,9 +27,15 @@ type Kind string
 const (
 	Numeric     Kind = "numeric"
 	Categorical Kind = "categorical"
+	// The rest occur only in Online tables. A Mixed column has numbers and levels.
+	Text   Kind = "text"
+	Tags   Kind = "tags"
+	Vector Kind = "vector"
+	Mixed  Kind = "mixed"
 )
 
-// Encoding says how named values become features. Names match in any case.
+// Encoding says how named values become features. Names match in any case, and
+// may be in backticks.
 type Encoding struct {
 	// Terms lists columns and interactions such as "a:b". Nil means every column
 	// with no other role; an empty list means none. Only these columns are read,
@@ -36,6 +45,14 @@ type Encoding struct {
 	Ignore []string `json:"ignore,omitempty"`
 	// Categorical lists columns to read as categories whatever they hold.
 	Categorical []string `json:"categorical,omitempty"`
+	// Text lists columns of free text, and Experts numeric columns that hold other
+	// models' probabilities. Both are for Online tables, and are read even if Terms
+	// leaves them out.
+	Text    []string `json:"text,omitempty"`
+	Experts []string `json:"experts,omitempty"`
+	// NA, if not nil, lists the cells that mean missing in place of the usual
+	// spellings. An empty cell always does.
+	NA []string `json:"na,omitzero"`
 	// FoldCase says whether categories that differ only in case are one. If it
 	// is nil they are not, and meeting such a pair in a CSV is an error.
 	FoldCase    *bool   `json:"fold_case,omitempty"`
@@ -50,25 +67,37 @@ type Options struct {
 	// Classes is inferred from the labels if it is zero.
 	Classes Classes
 
-	// Label, Count and ID name the CSV columns with those roles. Forecast names
+	// Label, Count and ID name the columns with those roles, in any but JSON. Forecast names
 	// a column for each class or, with two classes, one for the second.
 	Label, Count, ID string
 	Forecast         []string
+	// Successes, with Trials or Failures, names the columns of a two-class table of
+	// tallies, in place of Label and Count.
+	Successes, Trials, Failures string
+	// Skip is the number of rows under a CSV's header that are not data.
+	Skip int
 	// Delimiter is "comma", "semicolon", "tab" or "pipe", and Decimal is "point"
 	// or "comma". If empty they are found from the CSV.
 	Delimiter, Decimal string
 
 	// NeedLabels treats an absent label as a missing value.
 	NeedLabels bool
+	// KeepUnlabelled keeps the rows without a label, whatever NeedLabels and Missing
+	// say, so that they can be forecast. Some row must still have one.
+	KeepUnlabelled bool
 	// SoftLabels allows vectors of probabilities as labels.
 	SoftLabels bool
-	// Online keeps every row and leaves missing values to an [Encoder].
+	// Online keeps every row and leaves missing values to the encoder.
 	Online bool
 	// Continues marks an Online table as one batch of many, which must not be
 	// read by what it happens to hold: labels are matched to Classes and never
 	// inferred, named columns may be absent, and rows may be late labels.
 	Continues bool
-	// KindOf, if not nil, gives the kinds that earlier batches have fixed.
+	// Survey reads a table only to describe its Columns. What is wrong with one is
+	// put in its Note instead of an error, and missing values are left as they are.
+	Survey bool
+	// KindOf, if not nil, gives the kinds that earlier batches have shown. Numbers
+	// in a CSV are read as levels where it says Categorical.
 	KindOf func(column string) Kind
 
 	// Afford, if not nil, is told the bytes that the table, with its latest
@@ -80,95 +109,23 @@ type Options struct {
 // an error if e is invalid.
 func (e Encoding) Canonical() (Encoding, error) {
 	if !slices.Contains([]Missing{"", MissingError, MissingDrop, MissingCategory}, e.Missing) {
-		return e, compute.Syntaxf("missing is %s: use error, drop or category", quote(string(e.Missing)))
+		return e, compute.Syntaxf("missing is %s: use error, drop or category", message.Quote(string(e.Missing)))
 	}
 	if len(e.Terms) > MaxWidth {
-		return e, errManyTerms(len(e.Terms))
+		return e, terms.ErrTooMany(len(e.Terms))
 	}
-	e.Ignore, e.Categorical = sortedKeys(e.Ignore), sortedKeys(e.Categorical)
+	e.Ignore, e.Categorical = keysOf(e.Ignore), keysOf(e.Categorical)
+	e.Text, e.Experts = keysOf(e.Text), keysOf(e.Experts)
+	if e.NA != nil {
+		e.NA = slices.Compact(slices.Sorted(slices.Values(append([]string{""}, e.NA...))))[1:]
+	}
 	if e.Terms != nil {
-		e.Terms = append([]string{}, sortedKeys(e.Terms)...)
+		e.Terms = append([]string{}, clean.Keys(e.Terms)...)
 	}
 	return e, nil
 }
 
 func (e Encoding) folds() bool { return e.FoldCase != nil && *e.FoldCase }
-
-// sortedKeys returns the distinct keys of the names that are not blank.
-func sortedKeys(names []string) (keys []string) {
-	for _, name := range names {
-		if key := nameKey(name); key != "" {
-			keys = append(keys, key)
-		}
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
-}
-
-// A plan is Options checked and indexed by column key.
-type plan struct {
-	Options
-	inTerms, ignored, categorical map[string]bool
-	// doubtsQuotes is for NDJSON, whose reply cannot say how a column was read.
-	doubtsQuotes bool
-}
-
-func newPlan(options Options) (*plan, error) {
-	encoding, err := options.Canonical()
-	if err != nil {
-		return nil, err
-	}
-	if err := options.Classes.Check(); err != nil {
-		return nil, err
-	}
-	if options.Continues && options.Classes.Count == 0 {
-		options.Classes.Count = 2
-	}
-	p := &plan{Options: options, ignored: setOf(encoding.Ignore), categorical: setOf(encoding.Categorical)}
-	p.inTerms = setOf(encoding.Terms)
-	for _, term := range encoding.Terms {
-		for part := range strings.SplitSeq(term, ":") {
-			key := nameKey(part)
-			if p.ignored[key] {
-				return nil, compute.Inputf("column %s is in both terms and ignore: remove it from one", quote(key))
-			}
-			p.inTerms[key] = true
-		}
-	}
-	return p, nil
-}
-
-// uses reports whether a column with no other role is a feature.
-func (p *plan) uses(key string) bool {
-	return !p.ignored[key] && (p.Terms == nil || p.inTerms[key])
-}
-
-// namesColumns reports whether the options make sense only for named rows.
-func (e Encoding) namesColumns() bool {
-	return e.Terms != nil || len(e.Ignore) > 0 || len(e.Categorical) > 0
-}
-
-// fixedKind returns the kind that the options or earlier batches give a column.
-func (p *plan) fixedKind(key string) Kind {
-	switch {
-	case p.categorical[key]:
-		return Categorical
-	case p.KindOf != nil:
-		return p.KindOf(key)
-	}
-	return ""
-}
-
-func setOf(keys []string) map[string]bool {
-	if keys == nil {
-		return nil
-	}
-	set := make(map[string]bool, len(keys))
-	for _, key := range keys {
-		set[key] = true
-	}
-	return set
-}
 
 func (o Options) afford(bytes int64) error {
 	if o.Afford == nil {
@@ -177,9 +134,16 @@ func (o Options) afford(bytes int64) error {
 	return o.Afford(bytes)
 }
 
-// affordText covers reading so much text: a cell of two bytes takes eight, and
-// its row twenty more, until the limits on cells and rows stop it.
-func (o Options) affordText(bytes int) error {
-	const perByte, most = 8, 240 << 20
-	return o.afford(min(perByte*int64(bytes), most))
+// NamesColumns reports whether the encoding makes sense only for named rows.
+func (e *Encoding) NamesColumns() bool {
+	return e.Terms != nil || len(e.Ignore)+len(e.Categorical)+len(e.Text)+len(e.Experts) > 0
+}
+
+// keysOf returns the sorted, distinct keys of names that may be in backticks.
+func keysOf(names []string) []string {
+	bare := make([]string, len(names))
+	for i, name := range names {
+		bare[i] = formula.Unquote(name)
+	}
+	return clean.Keys(bare)
 }

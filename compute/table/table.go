@@ -1,33 +1,16 @@
 package table
 
 import (
-	"fmt"
-	"math"
 	"strconv"
 
 	"github.com/regretd/regretd/compute/online"
+	"github.com/regretd/regretd/compute/table/internal/message"
 )
-
-// A cell is the bits of a finite number, or a NaN that holds a level's index.
-type cell uint64
-
-const (
-	firstLevel  cell = 0xfff8 << 48
-	missingCell cell = math.MaxUint64
-)
-
-// numberCell adds zero so that −0 and 0 are one value.
-func numberCell(value float64) cell { return cell(math.Float64bits(value + 0)) }
-func levelCell(index int) cell      { return firstLevel + cell(index) }
-func (c cell) isNumber() bool       { return c < firstLevel }
-func (c cell) isLevel() bool        { return c >= firstLevel && c != missingCell }
-func (c cell) number() float64      { return math.Float64frombits(uint64(c)) }
-func (c cell) level() int           { return int(c - firstLevel) }
 
 // A row is a run of cells. Rows with the same columns share their layout, so
 // dense tables pay nothing for names and sparse ones only for those present.
 type row struct {
-	piece, start, width int32
+	part, start, width int32
 	// layout is where the cells' columns start in Table.layouts, or one of the
 	// constants below.
 	layout int32
@@ -45,12 +28,10 @@ const (
 type Table struct {
 	*vocabulary
 	rows []row
-	// cells holds those of each piece.
-	cells   [][]cell
+	// cells holds those of each part.
+	cells   [][]Cell
 	layouts []int32
-	// byLine says that places are lines.
-	byLine  bool
-	fromCSV bool
+	source  Source
 	// written holds the features of NDJSON rows as they came, and writtenEnds
 	// where each row's end. A row with unused columns has none.
 	written     []byte
@@ -58,10 +39,12 @@ type Table struct {
 
 	classes Classes
 	// labels holds for each row a class, noLabel, or a place in soft (softLabel).
-	labels    []int32
-	soft      []float64
-	counts    []int64
-	ids       []ID
+	labels []int32
+	soft   []float64
+	counts []float64
+	ids    []ID
+	// successes holds those of a table of tallies, whose counts are its trials.
+	successes []float64
 	forecasts []float64
 
 	dropped int
@@ -119,15 +102,35 @@ func (t *Table) Label(i int) online.Label {
 }
 
 // Counted reports whether the table came with counts.
-func (t *Table) Counted() bool { return t.counts != nil }
+func (t *Table) Counted() bool { return len(t.counts) > 0 }
 
 // Count returns the number of rounds that row i stands for.
 func (t *Table) Count(i int) int64 {
-	if t.counts == nil {
+	if i >= len(t.counts) {
+		return 1
+	}
+	return int64(t.counts[i])
+}
+
+// Weight is Count for an Online table, whose counts need not be whole.
+func (t *Table) Weight(i int) float64 {
+	if i >= len(t.counts) {
 		return 1
 	}
 	return t.counts[i]
 }
+
+// Source returns what the table was read from.
+func (t *Table) Source() Source { return t.source }
+
+// Options returns those that the table was read with. They must not be changed.
+func (t *Table) Options() *Options { return &t.plan.Options }
+
+// Afford asks Options.Afford for the table's memory and so many bytes more.
+func (t *Table) Afford(bytes int64) error { return t.plan.afford(t.Bytes() + bytes) }
+
+// byLine reports whether places are lines of a file.
+func (t *Table) byLine() bool { return t.source == FromCSV || t.source == FromLines }
 
 // HasIDs reports whether any row can have an id.
 func (t *Table) HasIDs() bool { return t.ids != nil }
@@ -153,13 +156,11 @@ func (t *Table) Forecast(i int) []float64 {
 func (t *Table) Place(i int) string { return t.placeName(t.rows[i].place) }
 
 func (t *Table) placeName(place int32) string {
-	if t.byLine {
+	if t.byLine() {
 		return "line " + strconv.Itoa(int(place))
 	}
-	return rowName(place)
+	return message.Row(place)
 }
-
-func rowName(index int32) string { return fmt.Sprintf("row %d (index %d)", index+1, index) }
 
 // Notes says what is worth knowing about the reading, such as a skipped title.
 func (t *Table) Notes() []string { return t.notes }
@@ -179,47 +180,13 @@ func (t *Table) Bytes() int64 {
 	for _, cells := range t.cells {
 		words += cap(cells)
 	}
-	return 8*int64(words) + int64(cap(t.written)) + t.bytes
+	return 8*int64(words) + int64(cap(t.written)) + t.bytes + t.textBytes
 }
 
-// AppendRow appends the features of row i as JSON on one line: an array, or an
-// object of the used columns. [ReadRows] reads it back to the same bits.
-func (t *Table) AppendRow(out []byte, i int) []byte {
-	r := t.rows[i]
-	if r.layout == absentLayout {
-		return append(out, "null"...)
-	}
-	if t.writtenEnds != nil && t.writtenEnds[i] < t.writtenEnds[i+1] {
-		return append(out, t.written[t.writtenEnds[i]:t.writtenEnds[i+1]]...)
-	}
-	brackets := "[]"
-	if r.layout >= 0 {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
-	for j, c := range t.cellsOf(r) {
-		if j > 0 {
-			out = append(out, ',')
-		}
-		if r.layout >= 0 {
-			out = append(out, t.columns[t.layouts[int(r.layout)+j]].member...)
-		}
-		switch {
-		case c.isNumber():
-			out = appendNumber(out, c.number())
-		case c.isLevel():
-			out = appendString(out, t.levels[c.level()].text)
-		default:
-			out = append(out, "null"...)
-		}
-	}
-	return append(out, brackets[1])
-}
-
-func (t *Table) cellsOf(r row) []cell { return t.cells[r.piece][r.start : r.start+r.width] }
+func (t *Table) cellsOf(r row) []Cell { return t.cells[r.part][r.start : r.start+r.width] }
 
 // columnsOf returns the column of each cell of a named row.
 func (t *Table) columnsOf(r row) []int32 { return t.layouts[r.layout : r.layout+r.width] }
 
 // Blame returns an error about input with the place of row i before its text.
-func (t *Table) Blame(i int, err error) error { return within(t.Place(i), err) }
+func (t *Table) Blame(i int, err error) error { return message.Within(t.Place(i), err) }

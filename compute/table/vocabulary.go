@@ -1,9 +1,12 @@
 package table
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
 )
 
 // A vocabulary numbers a table's columns and the levels of its categories. Each
@@ -16,36 +19,48 @@ type vocabulary struct {
 	levels  []level
 	known   dictionary
 	bytes   int64
-	// hasMissing says that some named cell may be missing.
-	hasMissing bool
+	// texts holds the cells of free text, and textBytes their memory.
+	texts     []string
+	textBytes int64
+	// stamp counts the rows written. A column or level that bears it is in this row.
+	stamp int
+	// opener is the column that the last named row began with.
+	opener int32
+	// hasOthers says that some named cell may be neither a number nor a level.
+	hasOthers bool
 }
 
 type column struct {
 	name, key string
 	role      Role
-	// asText says that even numbers in it are categories.
-	asText bool
-	// hasText says that a level has been met in it.
-	hasText bool
+	// declared is the kind that the options give it, if any.
+	declared Kind
+	entry    Entry
+	hasLevel bool
+	// entries lists the columns of its vectors' entries, and parent is the reverse.
+	entries []int32
+	parent  int32
 	// member is the name as JSON, with its colon.
 	member string
-	// successor is the column that last followed it in a JSON object, and seenIn
-	// is the last object that held it.
+	// successor is the column that last followed it in a row.
 	successor int32
-	seenIn    int
+	stamp     int
 
 	// The rest is filled in once the whole table is read.
-	numbers, texts, missing int
+	// Texts counts the cells that are levels, and tags those of them in lists.
+	numbers, texts, tags, lists, proses, missing int
 	// levels lists those that occur, sorted.
-	levels []int32
-	note   string
+	levels  []int32
+	note    string
+	refused bool
 }
 
 type level struct {
 	text   string
 	column int32
 	// rows counts the rows that hold it.
-	rows int32
+	rows  int32
+	stamp int
 }
 
 const (
@@ -58,7 +73,9 @@ const (
 
 var vocabularies atomic.Uint64
 
-func newVocabulary(p *plan) *vocabulary { return &vocabulary{serial: vocabularies.Add(1), plan: p} }
+func newVocabulary(p *plan) *vocabulary {
+	return &vocabulary{serial: vocabularies.Add(1), plan: p, stamp: 1}
+}
 
 // admit checks a text that is about to be entered.
 func (v *vocabulary) admit(text string) error {
@@ -67,7 +84,7 @@ func (v *vocabulary) admit(text string) error {
 		return compute.Limitf("there are more than %d distinct category values: leave out identifiers and free text with ignore", MaxLevels)
 	}
 	v.bytes += int64(entryBytes + len(text))
-	return checkText(text)
+	return clean.Check(text)
 }
 
 // columnNamed returns the column that a name refers to, adding it if it is new.
@@ -79,30 +96,31 @@ func (v *vocabulary) columnNamed(written []byte) (int32, error) {
 	if err := v.admit(name); err != nil {
 		return 0, err
 	}
-	key := nameKey(name)
+	key := clean.Key(name)
 	index, ok := v.findColumn(key)
 	if !ok {
 		if index = int32(len(v.columns)); index == MaxColumns {
-			return 0, errTooManyColumns()
+			return 0, ErrTooManyColumns
 		}
-		added := column{name: cleanName(name), key: key, role: RoleIgnored, asText: v.plan.categorical[key], successor: noColumn}
+		added := column{name: clean.Name(name), key: key, declared: v.plan.kinds[key], successor: noColumn, parent: noColumn}
 		added.member = string(append(appendString(nil, added.name), ':'))
-		if v.plan.uses(key) {
-			added.role = RoleFeature
+		if added.role = RoleFeature; !v.plan.uses(key) {
+			added.role, added.entry = RoleIgnored, Unused
+		} else if added.declared == Categorical || added.declared == Text {
+			added.entry = AsWritten
 		}
 		v.columns = append(doubled(v.columns), added)
-		v.known.add(nameScope, key, cell(index))
+		v.known.add(nameScope, key, Cell(index))
 		v.bytes += int64(entryBytes + 2*len(name))
 	}
 	if key != name {
-		v.known.add(nameScope, name, cell(index))
+		v.known.add(nameScope, name, Cell(index))
 	}
 	return index, nil
 }
 
-func errTooManyColumns() error {
-	return compute.Limitf("there are more than %d columns: send fewer at a time", MaxColumns)
-}
+// ErrTooManyColumns is the error for more than MaxColumns.
+var ErrTooManyColumns = compute.Limitf("there are more than %d columns: send fewer at a time", MaxColumns)
 
 // doubled makes room in a full slice. Append alone grows a long one by a
 // quarter at a time, and leaves four times its size as garbage.
@@ -118,28 +136,28 @@ func (v *vocabulary) findColumn(key string) (int32, bool) {
 	return int32(index), ok
 }
 
-// textCell returns the level that a text names in a column, or missingCell.
-func (v *vocabulary) textCell(column int32, written []byte) (cell, error) {
+// levelCell returns the level that a text names in a column, or MissingCell.
+func (v *vocabulary) levelCell(column int32, written []byte) (Cell, error) {
 	if c, ok := v.known.find(column, written); ok {
 		return c, nil
 	}
-	return v.addText(column, string(written))
+	return v.addLevel(column, string(written))
 }
 
-func (v *vocabulary) addText(column int32, written string) (cell, error) {
+func (v *vocabulary) addLevel(column int32, written string) (Cell, error) {
 	if err := v.admit(written); err != nil {
-		return 0, within("column "+quote(v.columns[column].name), err)
+		return 0, message.Within("column "+message.Quote(v.columns[column].name), err)
 	}
-	text := cleanValue(written, v.plan.folds())
+	text := v.plan.cleanValue(written)
 	c, ok := v.known.find(column, []byte(text))
 	if !ok {
-		if text == missingText {
-			c, v.hasMissing = missingCell, true
+		if text == "" {
+			c, v.hasOthers = MissingCell, true
 		} else {
-			if err := v.questionFirstText(column, text); err != nil {
+			if err := v.checkQuotedFraction(column, text); err != nil {
 				return 0, err
 			}
-			c = levelCell(len(v.levels))
+			c = firstLevel + Cell(len(v.levels))
 			v.levels = append(doubled(v.levels), level{text: text, column: column})
 		}
 		v.known.add(column, text, c)
@@ -153,22 +171,38 @@ func (v *vocabulary) addText(column int32, written string) (cell, error) {
 // A translation gives what another vocabulary's columns and levels are here.
 type translation struct {
 	columns []int32
-	levels  []cell
+	levels  []Cell
+	// texts is added to a cell of free text.
+	texts Cell
 }
 
 // absorb adds another vocabulary's columns and levels.
 func (v *vocabulary) absorb(other *vocabulary) (to translation, err error) {
-	v.hasMissing = v.hasMissing || other.hasMissing
-	to = translation{make([]int32, len(other.columns)), make([]cell, len(other.levels))}
+	v.hasOthers = v.hasOthers || other.hasOthers
+	to = translation{make([]int32, len(other.columns)), make([]Cell, len(other.levels)), Cell(len(v.texts))}
+	v.texts, v.textBytes = append(v.texts, other.texts...), v.textBytes+other.textBytes
 	for i := range other.columns {
 		if to.columns[i], err = v.columnNamed([]byte(other.columns[i].name)); err != nil {
 			return to, err
 		}
 	}
+	for i, c := range other.columns {
+		if entry := &v.columns[to.columns[i]]; c.parent != noColumn {
+			entry.parent, entry.role = to.columns[c.parent], RoleFeature
+		}
+	}
 	for i, l := range other.levels {
-		if to.levels[i], err = v.textCell(to.columns[l.column], []byte(l.text)); err != nil {
+		if to.levels[i], err = v.levelCell(to.columns[l.column], []byte(l.text)); err != nil {
 			return to, err
 		}
 	}
 	return to, nil
+}
+
+// clone returns a copy of a vocabulary that has columns and no levels.
+func (v *vocabulary) clone() *vocabulary {
+	c := newVocabulary(v.plan)
+	c.columns, c.bytes = slices.Clone(v.columns), v.bytes
+	c.known = dictionary{slices.Clone(v.known.slots), slices.Clone(v.known.entries)}
+	return c
 }

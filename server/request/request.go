@@ -11,7 +11,7 @@ import (
 	"net/http"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/middleware"
 	"github.com/regretd/regretd/server/pool"
 	"github.com/regretd/regretd/server/wire"
@@ -24,7 +24,7 @@ type Request struct {
 	Settings []byte
 	// Body is the whole body, unless it is NDJSON, and Bulk its rows if it is JSON.
 	Body []byte
-	Bulk table.Bulk
+	Bulk tablejson.Bulk
 
 	// Memory counts the body.
 	Memory pool.Hold
@@ -68,7 +68,7 @@ func (in *Request) Read(w http.ResponseWriter, r *http.Request, op middleware.Op
 		return err
 	}
 	var envelope []byte
-	if in.Bulk, envelope, err = table.SplitJSON(in.Body); err != nil {
+	if in.Bulk, envelope, err = tablejson.Split(in.Body); err != nil {
 		return err
 	}
 	in.Settings, err = op.CheckSettings(envelope, in.Bulk.Names())
@@ -79,7 +79,7 @@ func (in *Request) Read(w http.ResponseWriter, r *http.Request, op middleware.Op
 func (in *Request) Restore(mediaType string, settings, body []byte) (err error) {
 	in.MediaType, in.Settings, in.Body = mediaType, settings, body
 	if mediaType == wire.JSONType {
-		in.Bulk, _, err = table.SplitJSON(body)
+		in.Bulk, _, err = tablejson.Split(body)
 	}
 	return err
 }

@@ -6,6 +6,8 @@ import (
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/wire"
 )
 
@@ -52,9 +54,9 @@ func classes(asked api.Classes) (classes table.Classes, err error) {
 func (in *Request) Table(ctx context.Context, reading table.Options, options compute.Options) (*table.Table, error) {
 	reading.Afford = in.Task.Memory.Resize
 	if in.MediaType == wire.CSVType {
-		return table.ReadCSV(ctx, options.Exec(), in.Body, reading)
+		return csv.Read(ctx, in.Body, reading, options)
 	}
-	return table.ReadJSON(ctx, options.Exec(), in.Bulk, reading)
+	return tablejson.Read(ctx, in.Bulk, reading, options)
 }
 
 // Value reads an optional setting, which is zero if it was not given.

@@ -7,7 +7,7 @@ import (
 	"log/slog"
 	"os"
 
-	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/streams"
 )
@@ -32,7 +32,7 @@ func Example() {
 		log.Panic(err)
 	}
 	stream := must(manager.Open(ctx, streams.Inline, "clicks"))
-	reader := must(table.NewLineReader(stream.Options()))
+	reader := must(tablejson.NewLineReader(stream.Options()))
 	for _, line := range []string{
 		`{"id": "r1", "features": {"page": "home"}}`,
 		`{"id": "r1", "label": 1}`,

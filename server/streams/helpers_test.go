@@ -16,6 +16,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -80,7 +81,7 @@ func (r *rig) open(name string) *Stream {
 }
 
 func readLines(options table.Options, lines []string) (*table.Table, error) {
-	reader, err := table.NewLineReader(options)
+	reader, err := tablejson.NewLineReader(options)
 	if err != nil {
 		return nil, err
 	}

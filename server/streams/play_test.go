@@ -11,6 +11,8 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -162,7 +164,7 @@ func TestHistoryIsATable(t *testing.T) {
 	s := r.open("s")
 	bulk, err := s.History(t.Context())
 	must(t, err)
-	history, err := table.ReadJSON(t.Context(), compute.Serial, bulk, table.Options{Classes: s.Summary().Settings.Classes, SoftLabels: true})
+	history, err := tablejson.Read(t.Context(), bulk, table.Options{Classes: s.Summary().Settings.Classes, SoftLabels: true}, compute.Options{Executor: compute.Serial})
 	must(t, err)
 	for i, row := range []int{1, 2, 0} {
 		same(t, "forecast", history.Forecast(i), given.Forecast(row))
@@ -187,8 +189,8 @@ func TestCSVRowsReplayExactly(t *testing.T) {
 	s := r.open("s")
 	options := s.Options()
 	options.Label, options.ID = "y", "key"
-	rows, err := table.ReadCSV(t.Context(), compute.Serial, []byte(
-		"key;Zip;Dose;Flag;Town;note;y\n1;007;1,5;TRUE; Åre ;secret;yes\n2;7;NA;false;\"a\"\"b\";secret;no\n3;7,0;-0,1;true;åre;secret;yes\n"), options)
+	rows, err := csv.Read(t.Context(), []byte(
+		"key;Zip;Dose;Flag;Town;note;y\n1;007;1,5;TRUE; Åre ;secret;yes\n2;7;NA;false;\"a\"\"b\";secret;no\n3;7,0;-0,1;true;åre;secret;yes\n"), options, compute.Options{Executor: compute.Serial})
 	must(t, err)
 	_, err = s.Play(t.Context(), Inline, rows)
 	must(t, err)

@@ -8,6 +8,7 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/wire"
 )
 
@@ -91,9 +92,9 @@ func (s *Stream) scan(ctx context.Context, start int64, visit func(page int64, e
 }
 
 // History returns the features, labels and forecasts of Rounds, for
-// table.ReadJSON with the stream's classes and encoding. Summary says whether
+// tablejson.Read with the stream's classes and encoding. Summary says whether
 // any label came late.
-func (s *Stream) History(ctx context.Context) (table.Bulk, error) {
+func (s *Stream) History(ctx context.Context) (tablejson.Bulk, error) {
 	var features, labels, forecasts []byte
 	err := s.Rounds(ctx, func(r *Round) error {
 		features = append(append(features, ','), r.Features...)
@@ -105,16 +106,16 @@ func (s *Stream) History(ctx context.Context) (table.Bulk, error) {
 		return nil
 	})
 	if err != nil {
-		return table.Bulk{}, err
+		return tablejson.Bulk{}, err
 	}
 	if features == nil {
-		return table.Bulk{}, compute.Inputf("the stream has learned no rounds yet; send it some labelled rows")
+		return tablejson.Bulk{}, compute.Inputf("the stream has learned no rounds yet; send it some labelled rows")
 	}
 	list := func(items []byte) []byte {
 		items[0] = '['
 		return append(items, ']')
 	}
-	return table.Bulk{Features: list(features), Labels: list(labels), Forecasts: list(forecasts)}, nil
+	return tablejson.Bulk{Features: list(features), Labels: list(labels), Forecasts: list(forecasts)}, nil
 }
 
 // quoteNames returns the classes' names as JSON, or nil if they have none.

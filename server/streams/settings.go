@@ -14,6 +14,7 @@ import (
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
 // Label windows are in seconds.
@@ -63,8 +64,8 @@ func (s Settings) defaultLabel(ctx context.Context, options table.Options) (onli
 	if len(s.DefaultLabel) == 0 {
 		return online.Unlabelled, nil
 	}
-	bulk := table.Bulk{IDs: []byte(`["default"]`), Labels: slices.Concat([]byte("["), s.DefaultLabel, []byte("]"))}
-	t, err := table.ReadJSON(context.WithoutCancel(ctx), compute.Serial, bulk, options)
+	bulk := tablejson.Bulk{IDs: []byte(`["default"]`), Labels: slices.Concat([]byte("["), s.DefaultLabel, []byte("]"))}
+	t, err := tablejson.Read(context.WithoutCancel(ctx), bulk, options, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		return online.Unlabelled, compute.Inputf("default_label must be one of the stream's classes, or a probability for each")
 	}

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -28,7 +28,7 @@ func teach(b *testing.B, s *Stream, more func() bool) (storing time.Duration) {
 		defer func(began time.Time) { storing -= time.Since(began) }(time.Now())
 		return Inline(ctx, work)
 	}
-	reader, err := table.NewLineReader(s.Options())
+	reader, err := tablejson.NewLineReader(s.Options())
 	must(b, err)
 	random := compute.Random(0, 0)
 	starts := make([]string, 10_000)

@@ -10,6 +10,7 @@ import (
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
 // A state is what follows from the first head entries of a stream's log.
@@ -115,7 +116,7 @@ func (s *state) playStored(ctx context.Context, exec compute.Executor, entries [
 		rows[i], picks[i] = entries[i].row, forecast.Pick{Row: i, Label: entries[i].label}
 	}
 	var result *forecast.Result
-	t, err := table.ReadRows(rows, s.session.Options())
+	t, err := tablejson.ReadRows(rows, s.session.Options())
 	if err == nil {
 		result, err = s.session.PlayRows(ctx, exec, t, picks)
 	}

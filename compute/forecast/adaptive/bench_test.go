@@ -10,7 +10,7 @@ import (
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/forecast/adaptive"
 	"github.com/regretd/regretd/compute/online"
-	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
 )
 
 var dataFolder = flag.String("data", "", "folder of CSV files, each with a column named label")
@@ -30,7 +30,7 @@ func BenchmarkData(b *testing.B) {
 			var settings forecast.Settings
 			options := settings.Options()
 			options.Label = "label"
-			rows, err := table.ReadCSV(b.Context(), compute.AllCores(), text, options)
+			rows, err := csv.Read(b.Context(), text, options, compute.Options{})
 			if err != nil {
 				b.Fatal(err)
 			}

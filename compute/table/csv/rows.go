@@ -1,0 +1,231 @@
+package csv
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"sync/atomic"
+	"unicode/utf8"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
+)
+
+// cutLines cuts a text into parts at line ends, checks that it is UTF-8, and
+// counts the lines. Lone carriage returns become line feeds, in a copy.
+func cutLines(ctx context.Context, exec compute.Executor, data []byte) ([]byte, []table.Part, error) {
+	var parts []table.Part
+	for start := 0; start < len(data); {
+		end := min(start+table.PartBytes, len(data))
+		if length := bytes.IndexByte(data[end:], '\n'); length >= 0 {
+			end += length + 1
+		} else {
+			end = len(data)
+		}
+		parts, start = append(parts, table.Part{Start: start, End: end}), end
+	}
+	var invalid, loneReturn atomic.Bool
+	if err := exec.Run(ctx, len(parts), func(_, i int) {
+		text := data[parts[i].Start:parts[i].End]
+		parts[i].MostRows = bytes.Count(text, []byte("\n")) + 1
+		if !utf8.Valid(text) {
+			invalid.Store(true)
+		}
+		if returns := bytes.Count(text, []byte("\r")); returns > 0 && returns != bytes.Count(text, []byte("\r\n")) {
+			loneReturn.Store(true)
+		}
+	}); err != nil {
+		return nil, nil, err
+	}
+	switch {
+	case loneReturn.Load():
+		return cutLines(ctx, exec, bytes.ReplaceAll(bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n")), []byte("\r"), []byte("\n")))
+	case invalid.Load():
+		return nil, nil, errNotUTF8(data)
+	}
+	line := int32(1)
+	for i := range parts {
+		parts[i].Place, line = line, line+int32(parts[i].MostRows-1)
+	}
+	return data, parts, nil
+}
+
+// A readPart is what is kept of a part beside its features.
+type readPart struct {
+	// roleStarts holds, for each row in turn, where the fields with roles start.
+	roleStarts []int
+	// lastRow is where the last row starts.
+	lastRow int
+}
+
+// readRows reads the lines below the header. If one of their parts was cut
+// inside a quoted field, it fails and all is read as one.
+func (f *file) readRows(ctx context.Context, exec compute.Executor, lines []table.Part) error {
+	read := func(lines []table.Part) error {
+		parts := f.belowHeader(lines)
+		f.parts = make([]readPart, len(parts))
+		return f.builder.ReadParts(ctx, exec, parts, func(i int, w *table.RowWriter) (err error) {
+			f.parts[i], err = f.readPart(w, parts[i])
+			return err
+		})
+	}
+	err := read(lines)
+	if last := lines[len(lines)-1]; errors.Is(err, errOpenQuote) {
+		err = read([]table.Part{{End: last.End, MostRows: int(last.Place) + last.MostRows}})
+	}
+	if err == nil && f.builder.Len() == 0 {
+		return compute.Inputf("the CSV has a header (%s) but no rows: send at least one", message.QuoteAll(f.names))
+	}
+	return err
+}
+
+func (f *file) belowHeader(lines []table.Part) (parts []table.Part) {
+	for _, p := range lines {
+		if p.Start < f.body.pos {
+			p.Start, p.Place = f.body.pos, f.body.line
+		}
+		if p.Start <= p.End {
+			// One more than can be complete, for a last row that is not.
+			p.MostRows = min(p.MostRows, (p.End-p.Start)/max(len(f.fields), 2)+1)
+			parts = append(parts, p)
+		}
+	}
+	return parts
+}
+
+func (f *file) readPart(w *table.RowWriter, part table.Part) (read readPart, _ error) {
+	if err := w.Reserve(part.MostRows * f.features); err != nil {
+		return read, err
+	}
+	r := &fieldReader{data: f.body.data[:part.End], pos: part.Start, line: part.Place, delimiter: f.body.delimiter}
+	read.roleStarts = make([]int, 0, part.MostRows*len(f.roles))
+	for r.pos < len(r.data) {
+		if r.skipBlank() {
+			continue
+		}
+		line, roles := r.line, len(read.roleStarts)
+		read.roleStarts, read.lastRow = read.roleStarts[:roles+len(f.roles)], r.pos
+		if err := f.readRow(r, w, w.DenseRow(), read.roleStarts[roles:]); err != nil {
+			if errors.Is(err, errOpenQuote) && part.End < len(f.body.data) {
+				return read, err
+			}
+			return read, lineError(line, err)
+		}
+		w.EndDenseRow(line)
+	}
+	return read, nil
+}
+
+// readPlainFields reads fields from the first given for as long as they are
+// bare numbers or familiar words before a delimiter, and returns where it stops.
+func (f *file) readPlainFields(r *fieldReader, w *table.RowWriter, cells []table.Cell, first int) int {
+	data, pos, mark, delimiter := r.data, r.pos, f.format.Mark, r.delimiter
+	i := first
+	for ; i < len(f.fields) && pos < len(data); i++ {
+		field := &f.fields[i]
+		var c table.Cell
+		var end int
+		switch {
+		case data[pos] <= '9' && field.action == numberField && mark != delimiter:
+			var value float64
+			if value, end = numeral.ScanShort(data, pos, mark, delimiter); end == 0 {
+				if value, end = numeral.Scan(data, pos, mark, false); end == pos || end == len(data) || data[end] != delimiter {
+					end = 0
+				}
+			}
+			c = table.NumberCell(value)
+		case data[pos] > '"' && (field.action == numberField || field.action == wordField):
+			end = fieldEnd(data, pos, delimiter)
+			var known bool
+			if c, known = w.Known(field.Column, data[pos:end]); !known || end == len(data) || data[end] != delimiter {
+				end = 0
+			}
+		}
+		if end == 0 {
+			break
+		}
+		cells[field.Slot], pos = c, end+1
+	}
+	r.pos = pos
+	return i
+}
+
+func (f *file) readRow(r *fieldReader, w *table.RowWriter, cells []table.Cell, roleStarts []int) error {
+	more := true
+	for i := 0; i < len(f.fields); i++ {
+		if !more {
+			return f.errRagged(i)
+		}
+		if i = f.readPlainFields(r, w, cells, i); i == len(f.fields) {
+			break
+		}
+		field := &f.fields[i]
+		start := r.pos
+		text, err := r.field()
+		if err != nil {
+			return err
+		}
+		switch field.action {
+		case numberField:
+			cells[field.Slot], err = f.numberOrWord(w, field.Column, text)
+		case wordField:
+			cells[field.Slot], err = w.Word(field.Column, text)
+		case roleField:
+			roleStarts[field.Slot] = start
+		case unnamedField:
+			if len(bytes.TrimFunc(text, clean.IsPadding)) > 0 {
+				err = compute.Inputf("field %d holds %s, but its column has no name: name it in the header", i+1, message.Quote(string(text)))
+			}
+		case skipField:
+		}
+		if err != nil {
+			return err
+		}
+		more = r.more()
+	}
+	for count := len(f.fields) + 1; more; count, more = count+1, r.more() {
+		if text, err := r.field(); err != nil {
+			return err
+		} else if len(bytes.TrimFunc(text, clean.IsPadding)) > 0 {
+			return f.errRagged(count)
+		}
+	}
+	return nil
+}
+
+func (f *file) errRagged(fields int) error {
+	if fields > len(f.fields) {
+		return compute.Inputf("the row has more fields than the header's %d: name every column, and quote values that hold a %q",
+			len(f.fields), f.body.delimiter)
+	}
+	return compute.Inputf("the row has %d fields and the header has %d: complete it, or remove it if it is a note", fields, len(f.fields))
+}
+
+// numberOrWord reads a field that is not a plain number followed by a delimiter.
+func (f *file) numberOrWord(w *table.RowWriter, column int32, text []byte) (table.Cell, error) {
+	if value, end := numeral.Scan(text, 0, f.format.Mark, false); end > 0 && end == len(text) {
+		return table.NumberCell(value), nil
+	}
+	if c, ok := w.Known(column, text); ok {
+		return c, nil
+	}
+	if value, ok := f.format.Parse(string(text)); ok {
+		return table.NumberCell(value), nil
+	}
+	return w.Word(column, text)
+}
+
+// errNotUTF8 names the first line of data that is not UTF-8.
+func errNotUTF8(data []byte) error {
+	number := 0
+	for line := range bytes.Lines(data) {
+		if number++; !utf8.Valid(line) {
+			break
+		}
+	}
+	return compute.Inputf("line %d is not valid UTF-8: save the file as UTF-8, or declare its charset, "+
+		"as in Content-Type: text/csv; charset=windows-1252", number)
+}

@@ -1,0 +1,330 @@
+package table
+
+import (
+	"cmp"
+	"math/bits"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/internal/clean"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
+)
+
+const (
+	// manyValues distinct values are more than a short list of codes would have.
+	manyValues = 20
+	// fewValues is the most levels that a scale such as 0mg, 5mg, 10mg plainly has.
+	fewValues = 6
+	// sampledLevels of a column are enough to tell what they look like.
+	sampledLevels = 200
+	// maxInspectedColumns is the widest table whose every numeric column is inspected.
+	maxInspectedColumns = 500
+)
+
+var (
+	datePattern = regexp.MustCompile(`(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d-(0[1-9]|1[0-2])|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|` +
+		`(\d\d?[- ](` + months + `)[a-z]*\.?,?[- ]|(` + months + `)[a-z]*\.? \d\d?,? )\d\d(\d\d)?)([T ,].*)?$`)
+	// quantityPattern is a number with a currency, a unit after a space, a per
+	// cent sign, an accountant's minus, or a spreadsheet's mark for text.
+	quantityPattern = regexp.MustCompile(`^([-+]?\p{Sc}\pZ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*(\pZ?[%°\p{Sc}].?|\pZ[\pL/²³]{1,5}|-)|\(\d[\d.,]*\)|` +
+		`(="|')[-+]?\d+[.,]\d+"?)$`)
+	// suffixPattern is a number with letters hard against it.
+	suffixPattern = regexp.MustCompile(`^[-+]?\d[\d.,]*([\pL/²³]{1,5})$`)
+	// identifierName matches id, user_id and PassengerId, but not acid, and the names
+	// that R and pandas give an index which has been saved more than once.
+	identifierName = regexp.MustCompile(`(^|[ _.-])(?i:id|index|idx|row|rownames|key|uuid)$|[a-z](Id|ID)$|^(X|No\.?|#)$|` +
+		`^(?i:subject|patient|participant|respondent|record|case|obs|serial)([ _.]?(?i:no\.?|nr|number))?$|^(Unnamed: [\d.]+|\.\.\.\d+|level_0)$`)
+	// failurePattern is what a spreadsheet writes for a formula that failed.
+	failurePattern = regexp.MustCompile(`^#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|#+)$`)
+)
+
+const months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
+
+// inspectColumns refuses a column that is unlikely to mean what it would be
+// read as. The answer is to name it in categorical or ignore.
+func (t *Table) inspectColumns() error {
+	// Each costs a pass over the table, and real ones have one or two.
+	suspectsLeft := 8
+	// Finding a cell takes a pass over its row.
+	narrow := len(t.columns) <= maxInspectedColumns
+	for i := range t.columns {
+		c := &t.columns[i]
+		if c.role != RoleFeature || c.lists+c.proses > 0 || c.parent != noColumn {
+			continue
+		}
+		texts := t.levelTexts(c.levels)
+		d := t.doubtCase(texts)
+		switch {
+		case d.remedy != "" || t.plan.fixedKind(c.key) != "" && c.numbers*c.texts == 0:
+		case c.texts > 0 && c.numbers > 0:
+			if d.finding = "holds both numbers and words such as " + message.Quote(texts[0]); !t.plan.Continues {
+				d.remedy = "correct them" + orCategories
+			}
+		case c.texts > 0:
+			d = cmp.Or(t.doubtCategories(c, texts), d)
+		case t.plan.inTerms[c.key]:
+		case narrow && t.holdsPackedDates(int32(i)):
+			d = doubt{"holds dates written as yyyymmdd", "turn them into days, leave it out with ignore, or name it in terms to use the numbers as they are"}
+		case c.missing > 0:
+		case slices.Contains(countNames, c.key) && t.counts == nil && !t.plan.Online:
+			d.finding = "is used as a measurement; if it counts rounds, give it as the counts"
+		case suspectsLeft > 0 && identifierName.MatchString(c.name):
+			if suspectsLeft--; t.numbersRows(int32(i)) {
+				d = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
+			}
+		case narrow && len(t.rows) >= manyValues && t.countsUp(int32(i)):
+			d.finding = "rises by 1 in every row and is used as a measurement; if it only numbers the rows, leave it out with ignore"
+		}
+		// A forecaster takes any number of JSON strings, and a lasting one takes
+		// them however they are batched.
+		tolerated := !t.byLine() && (t.plan.Continues || t.plan.Online && len(texts) >= manyValues)
+		if c.refused = d.remedy != "" && !tolerated; c.refused && !t.plan.Survey {
+			return compute.Inputf("column %s %s: %s", message.Quote(c.name), d.finding, d.remedy)
+		}
+		if d.finding != "" {
+			c.note = "it " + d.finding
+		}
+	}
+	return nil
+}
+
+var countNames = []string{"n", "count", "counts", "freq", "frequency"}
+
+// A doubt is what is suspect about a column. Without a remedy it is only noted.
+type doubt struct{ finding, remedy string }
+
+const orCategories = ", or list it in categorical if each value is a category"
+
+func (t *Table) doubtCategories(c *column, texts []string) doubt {
+	sample := texts[:min(len(texts), sampledLevels)]
+	most := func(matches func(string) bool) bool { return 2*countIf(sample, matches) > len(sample) }
+	example := func(matches func(string) bool) string {
+		return message.Quote(sample[slices.IndexFunc(sample, matches)])
+	}
+	switch {
+	case slices.ContainsFunc(sample, failurePattern.MatchString):
+		return doubt{"holds the spreadsheet error " + example(failurePattern.MatchString), "correct it, write NA if it is missing" + orCategories}
+	case most(datePattern.MatchString):
+		return doubt{"holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories}
+	case len(texts) > 1 && most(quantityPattern.MatchString):
+		return doubtQuantities(example(quantityPattern.MatchString), t.byLine() || len(texts) > fewValues)
+	case len(texts) > 1 && sharesSuffix(sample):
+		return doubtQuantities(message.Quote(sample[0]), len(texts) > fewValues)
+	case most(numeral.Is):
+		return t.doubtNumerals(texts, example(numeral.Is))
+	case mixesBooleans(sample):
+		return doubt{"spells true and false in several ways (" + message.QuoteAll(texts) + ")", "use one pair" + orCategories}
+	case len(texts) >= manyValues && 10*len(texts) >= 9*c.texts && !t.plan.inTerms[c.key] &&
+		(t.counts == nil || identifierName.MatchString(c.name)):
+		return doubt{"looks like an identifier, with nearly a new value in every row", "leave it out with ignore" + orCategories}
+	}
+	if pair := findAlike(texts, appearance); pair != "" {
+		return doubt{"has both " + pair, "spell them alike" + orCategories}
+	}
+	if slices.ContainsFunc(sample, marksGap) {
+		return doubt{finding: "holds " + example(marksGap) + ", which is read as a category; write NA if it is missing"}
+	}
+	return doubt{}
+}
+
+// marksGap reports a text that often stands for a missing value, but not always.
+func marksGap(text string) bool { return text == "?" || text == "." }
+
+func doubtQuantities(example string, refuse bool) doubt {
+	if refuse {
+		return doubt{"holds quantities such as " + example, "write plain numbers" + orCategories}
+	}
+	return doubt{finding: "holds quantities such as " + example + ", which are read as categories"}
+}
+
+// doubtNumerals looks at a categorical column whose levels are mostly numbers.
+func (t *Table) doubtNumerals(texts []string, example string) doubt {
+	word := slices.IndexFunc(texts, func(text string) bool { return !numeral.Is(text) })
+	switch {
+	case t.byLine() && word < 0:
+		return doubt{"holds numbers such as " + example + " that can be read in two ways", "set decimal=point or decimal=comma" + orCategories}
+	case t.byLine() && len(texts) > fewValues:
+		return doubt{"holds many numbers, but also " + message.Quote(texts[word]), "correct it, write NA if it is missing" + orCategories}
+	case t.byLine():
+		return doubt{finding: "holds numbers such as " + example + " among its words, which are all read as categories"}
+	case len(texts) > manyValues || word < 0 && countIf(texts, numeral.AllDigits) < len(texts):
+		return doubt{"holds numbers in quotes, such as " + example, "send them without quotes" + orCategories}
+	}
+	return doubt{finding: "holds numbers in quotes, which are read as categories"}
+}
+
+// checkQuotedFraction refuses a fraction in quotes where NDJSON would learn it as a
+// level, since no reply says how a column was read. Whole numbers are usual codes.
+func (v *vocabulary) checkQuotedFraction(column int32, text string) error {
+	c := &v.columns[column]
+	if v.plan.source == FromLines && !c.hasLevel && strings.ContainsAny(text, ".,") && numeral.Is(text) {
+		if kind := v.plan.fixedKind(c.key); kind == "" || kind == Numeric {
+			return compute.Inputf("column %s has a number in quotes, %s: send it without quotes%s", message.Quote(c.name), message.Quote(text), orCategories)
+		}
+	}
+	c.hasLevel = true
+	return nil
+}
+
+func countIf(texts []string, matches func(string) bool) (count int) {
+	for _, text := range texts {
+		if matches(text) {
+			count++
+		}
+	}
+	return count
+}
+
+// sharesSuffix reports whether all the texts are numbers with one unit.
+func sharesSuffix(texts []string) bool {
+	first := suffixPattern.FindStringSubmatch(texts[0])
+	return first != nil && countIf(texts, func(text string) bool {
+		parts := suffixPattern.FindStringSubmatch(text)
+		return parts != nil && parts[1] == first[1]
+	}) == len(texts)
+}
+
+// mixesBooleans reports values that all spell true or false, in three or more
+// ways apart from letter case, one of them a word.
+func mixesBooleans(texts []string) bool {
+	spellings := []string{"true", "false", "yes", "no", "t", "f", "y", "n", "1", "0"}
+	const words = 0b1111
+	var used uint
+	for _, text := range texts {
+		index := slices.Index(spellings, strings.ToLower(text))
+		if index < 0 {
+			return false
+		}
+		used |= 1 << index
+	}
+	return bits.OnesCount(used) > 2 && used&words != 0
+}
+
+// numbersRows reports whether a column has a different whole number in each row.
+// X is R's name for a saved index but also a usual one, so it must count 1, 2, 3, …
+// and come before any other feature.
+func (t *Table) numbersRows(index int32) bool {
+	if t.columns[index].name == "X" {
+		first := slices.IndexFunc(t.columns, func(c column) bool { return c.role != RoleIndex })
+		return first == int(index) && len(t.rows) >= manyValues && len(t.columns) >= 3 && t.cellAt(t.rows[0], index).Number() == 1 && t.countsUp(index)
+	}
+	values := make([]float64, len(t.rows))
+	for i, r := range t.rows {
+		if values[i] = t.cellAt(r, index).Number(); !numeral.IsWhole(values[i]) {
+			return false
+		}
+	}
+	slices.Sort(values)
+	return len(t.rows) >= fewValues && len(slices.Compact(values)) == len(t.rows)
+}
+
+// countsUp reports whether a full numeric column runs 0, 1, 2, … or 1, 2, 3, …
+func (t *Table) countsUp(index int32) bool {
+	start := t.cellAt(t.rows[0], index).Number()
+	for i, r := range t.rows {
+		if start != 0 && start != 1 || t.cellAt(r, index).Number() != start+float64(i) {
+			return false
+		}
+	}
+	return true
+}
+
+// holdsPackedDates reports whether the first values of a numeric column are all
+// days of the calendar, such as 20240131, and enough to rule out chance.
+func (t *Table) holdsPackedDates(index int32) bool {
+	if t.columns[index].numbers < fewValues {
+		return false
+	}
+	dates := 0
+	for _, r := range t.rows[:min(len(t.rows), sampledLevels)] {
+		c := t.cellAt(r, index)
+		if c == MissingCell {
+			continue
+		}
+		value := c.Number()
+		if month, day := int(value)/100%100, int(value)%100; !numeral.IsWhole(value) || value < 19e6 || value >= 21e6 || month < 1 || month > 12 || day < 1 || day > 31 {
+			return false
+		}
+		dates++
+	}
+	return dates >= fewValues
+}
+
+// findAlike returns, quoted, the first two texts with the same key, if any.
+func findAlike(texts []string, keyOf func(string) string) string {
+	if len(texts) < 2 {
+		return ""
+	}
+	seen := make(map[string]string, len(texts))
+	for _, text := range texts {
+		key := keyOf(text)
+		if other, ok := seen[key]; ok {
+			return message.Quote(other) + " and " + message.Quote(text)
+		}
+		seen[key] = text
+	}
+	return ""
+}
+
+// appearance ignores what typing varies: the width of letters, the spaces
+// between words and a full stop at the end.
+func appearance(text string) string {
+	text = strings.TrimSuffix(norm.NFKC.String(text), ".")
+	if strings.ContainsFunc(text, unicode.IsSpace) {
+		return strings.Join(strings.Fields(text), " ")
+	}
+	return text
+}
+
+// doubtCase looks for values that differ only in letter case, unless fold_case
+// says what that means. In JSON they differ.
+func (t *Table) doubtCase(texts []string) doubt {
+	if t.plan.FoldCase != nil {
+		return doubt{}
+	}
+	switch pair := findAlike(texts, clean.Fold); {
+	case pair == "":
+		return doubt{}
+	case t.byLine():
+		return doubt{"has both " + pair, "set fold_case=true if they are one, or fold_case=false if they differ"}
+	default:
+		return doubt{finding: "has both " + pair + ", which are kept apart unless fold_case is true"}
+	}
+}
+
+var isProperFraction = regexp.MustCompile(`^0?[.,]\d+$`).MatchString
+
+// inspectLabels checks the class names that were inferred.
+func (t *Table) inspectLabels(names []string) error {
+	if mixesBooleans(names) {
+		return compute.Inputf("the labels spell true and false in several ways (%s): use one pair, or list the classes", message.QuoteAll(names))
+	}
+	if i := slices.IndexFunc(names, func(name string) bool { return marksGap(name) || failurePattern.MatchString(name) }); i >= 0 {
+		return compute.Inputf("the labels include %s: write NA if it is missing, or list the classes", message.Quote(names[i]))
+	}
+	if slices.Contains(names, "-1") && slices.Contains(names, "0") {
+		return errMixedNegatives
+	}
+	if len(names) >= manyValues && 10*len(names) >= 9*len(t.rows) && t.counts == nil && t.classes.Count == 0 {
+		return compute.Inputf("nearly every row has its own label (%s): check that these are the classes, and if so set classes", message.QuoteAll(names))
+	}
+	if countIf(names, isProperFraction) > 1 {
+		t.notes = append(t.notes, "labels such as "+message.Quote(names[slices.IndexFunc(names, isProperFraction)])+
+			" were read as names of classes; if they are probabilities, send them as vectors in JSON")
+	}
+	if pair := findAlike(names, appearance); pair != "" {
+		return compute.Inputf("the labels include both %s: spell them alike, or list the classes", pair)
+	}
+	if d := t.doubtCase(names); d.remedy != "" {
+		return compute.Inputf("the label column %s: %s", d.finding, d.remedy)
+	} else if d.finding != "" {
+		t.notes = append(t.notes, "labels "+d.finding)
+	}
+	return nil
+}
