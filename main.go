@@ -3,10 +3,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -23,6 +25,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 
 	"github.com/regretd/regretd/server"
+	"github.com/regretd/regretd/server/licenses"
 	"github.com/regretd/regretd/server/middleware"
 	"github.com/regretd/regretd/server/store"
 )
@@ -30,16 +33,29 @@ import (
 //go:embed openapi.yaml
 var spec []byte
 
+// version can be set with -ldflags=-X=main.version=V, where the source has no history.
+var version string
+
 type commands struct {
-	Listen string `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address to serve on (default ${default})."`
+	Listen  string           `default:"127.0.0.1:8080" placeholder:"ADDR" help:"Address to serve on (default ${default})."`
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Serve       serve       `cmd:"" default:"withargs" help:"Serve (the default)."`
 	Healthcheck healthcheck `cmd:"" help:"Exit with 0 if the instance at --listen is ready."`
+	Backup      backup      `cmd:"" help:"Copy the embedded database to a new file, even while it is served."`
+	Licenses    notices     `cmd:"" help:"Print the licences of the third-party code in this program."`
 }
 
+type storage struct {
+	Data     string `default:"data" placeholder:"DIR" help:"Folder of the embedded SQLite database (default ${default})."`
+	Database string `placeholder:"URL" help:"Use this PostgreSQL database instead, shared by any number of replicas."`
+}
+
+func (s storage) config() store.Config { return store.Config{Dir: s.Data, URL: s.Database} }
+
 type serve struct {
-	Data      string        `default:"data" placeholder:"DIR" help:"Folder of the embedded SQLite database (default ${default})."`
-	Database  string        `placeholder:"URL" help:"Use this PostgreSQL database instead, shared by any number of replicas."`
+	Storage storage `embed:""`
+
 	Workers   int           `default:"${cpus}" placeholder:"N" help:"Computations that run at once (default: usable CPUs)."`
 	Queue     int           `default:"64" placeholder:"N" help:"Computations that may wait; more get a 503 (default ${default})."`
 	Memory    int64         `default:"1024" placeholder:"MIB" help:"Memory to stay within, in MiB (default and least ${default})."`
@@ -50,14 +66,30 @@ type serve struct {
 	LogLevel  slog.Level    `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
 }
 
-type healthcheck struct{}
+type backup struct {
+	Storage storage `embed:""`
+	File    string  `arg:"" help:"The copy to make."`
+}
+
+type (
+	healthcheck struct{}
+	notices     struct{}
+)
 
 func main() {
 	var chosen commands
 	command := kong.Parse(&chosen, kong.Name("regretd"), kong.DefaultEnvars("REGRETD"),
 		kong.Description("Minimax regret and online forecasts over HTTP. See 'regretd serve --help' for the settings."),
-		kong.Vars{"cpus": strconv.Itoa(runtime.GOMAXPROCS(0))})
+		kong.Vars{"cpus": strconv.Itoa(runtime.GOMAXPROCS(0)), "version": describeBuild()})
 	command.FatalIfErrorf(command.Run(&chosen))
+}
+
+func describeBuild() string {
+	stamped := ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		stamped = info.Main.Version
+	}
+	return fmt.Sprintf("regretd %s (%s, %s/%s)", cmp.Or(version, stamped, "unknown"), runtime.Version(), runtime.GOOS, runtime.GOARCH)
 }
 
 func (s *serve) Validate() error {
@@ -88,7 +120,7 @@ func (s *serve) Run(chosen *commands) (err error) {
 	// requests. It is never touched, so it takes no real memory.
 	defer runtime.KeepAlive(make([]byte, 24<<20))
 
-	db, err := store.Open(ctx, store.Config{Dir: s.Data, URL: s.Database}, logger)
+	db, err := store.Open(ctx, s.Storage.config(), logger)
 	if err != nil {
 		return err
 	}
@@ -121,6 +153,17 @@ func (s *serve) token(ctx context.Context, address net.Addr, db *store.Store, lo
 		logger.Warn("listening beyond loopback, so requests need this bearer token; --token or --no-auth replaces it", "token", token)
 	}
 	return token, err
+}
+
+func (b *backup) Run() error {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	return store.Backup(ctx, b.Storage.config(), b.File)
+}
+
+func (notices) Run() error {
+	_, err := io.WriteString(os.Stdout, licenses.Notices)
+	return err
 }
 
 func (healthcheck) Run(chosen *commands) error {

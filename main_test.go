@@ -1,15 +1,18 @@
 package main
 
 import (
+	"debug/buildinfo"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/server/launch"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -58,6 +61,45 @@ func TestTheProgram(t *testing.T) {
 			if token, status := visit(t, c.variables...); made == "" || token != c.logged || status != c.status {
 				t.Errorf("%v: logged %q and answered %d", c.variables, token, status)
 			}
+		}
+	})
+	t.Run("a backup of a running service opens whole", func(t *testing.T) {
+		original, err := launch.Serve(program, "--data", data)
+		must(t, err)
+		defer func() { must(t, original.Stop(syscall.SIGTERM)) }()
+		client, err := api.NewClientWithResponses(original.URL)
+		must(t, err)
+		_, err = client.CreateStreamWithResponse(t.Context(), "kept", api.StreamSettings{})
+		must(t, err)
+
+		copied := t.TempDir()
+		must(t, launch.Command(program, "backup", "--data", data, filepath.Join(copied, "regretd.db")).Run())
+		restored, err := launch.Serve(program, "--data", copied)
+		must(t, err)
+		defer func() { must(t, restored.Stop(syscall.SIGTERM)) }()
+		client, err = api.NewClientWithResponses(restored.URL)
+		must(t, err)
+		if got, err := client.GetStreamWithResponse(t.Context(), "kept"); err != nil || got.JSON200 == nil {
+			t.Errorf("the copy lacks the stream: %v", err)
+		}
+	})
+	t.Run("the notices name every linked module", func(t *testing.T) {
+		printed, err := launch.Command(program, "licenses").Output()
+		must(t, err)
+		info, err := buildinfo.ReadFile(program)
+		must(t, err)
+		for _, module := range info.Deps {
+			if !strings.Contains(string(printed), "\n"+module.Path+"@"+module.Version+"\n") {
+				t.Errorf("%s is missing; run go generate ./server/licenses", module.Path)
+			}
+		}
+		if !strings.Contains(string(printed), "Mozilla Public License Version 2.0") {
+			t.Error("River's licence is missing")
+		}
+	})
+	t.Run("the version", func(t *testing.T) {
+		if printed, err := launch.Command(program, "--version").Output(); err != nil || !regexp.MustCompile(`^regretd \S+ \(go`).Match(printed) {
+			t.Errorf("got %q, %v", printed, err)
 		}
 	})
 	t.Run("bad settings", func(t *testing.T) {
