@@ -1,7 +1,11 @@
 # docker compose up                      regretd on :8080 and Prometheus on :9090
 # docker compose --profile replicas up   also two replicas on PostgreSQL, on :8081 and :8082
 #
-# Ports are published on loopback only, which is why no token is asked for.
+# regretd makes a token and logs it. Publishing on loopback is no substitute:
+# before Docker 28, other hosts on the local network can reach such a port.
+#
+# Set REGRETD_TOKEN in .env to choose the token. Prometheus then also reads
+# /metrics/streams, and shows the streams' names to whoever can reach :9090.
 name: regretd
 
 x-regretd: &regretd
@@ -20,7 +24,7 @@ x-replica: &replica
     default: {aliases: [replicas]}
     database: {}
   environment:
-    REGRETD_NO_AUTH: "true"
+    REGRETD_TOKEN: ${REGRETD_TOKEN:-}
     REGRETD_DATABASE: postgres://regretd:${POSTGRES_PASSWORD:-regretd}@postgres/regretd
   depends_on:
     postgres: {condition: service_healthy}
@@ -29,7 +33,7 @@ services:
   regretd:
     <<: *regretd
     environment:
-      REGRETD_NO_AUTH: "true"
+      REGRETD_TOKEN: ${REGRETD_TOKEN:-}
     ports: ["127.0.0.1:8080:8080"]
     volumes: ["data:/data"]
 
@@ -41,6 +45,8 @@ services:
       - ./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro
       - ./deploy/alerts.yml:/etc/prometheus/alerts.yml:ro
       - metrics:/prometheus
+    configs:
+      - {source: token, target: /etc/prometheus/token}
 
   replica-1:
     <<: *replica
@@ -63,6 +69,10 @@ services:
       test: [CMD, pg_isready, --host=127.0.0.1, --username=regretd]
       interval: 2s
       retries: 30
+
+configs:
+  token:
+    content: ${REGRETD_TOKEN:-unset}
 
 networks:
   database: {internal: true}

@@ -52,3 +52,49 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, instance: ill}
             exp_annotations: {summary: ill fails over 5% of requests. Check /readyz and the log.}
+
+  - name: a replica that leaves discovery is down, but not one that is replaced
+    interval: 1m
+    input_series:
+      - {series: 'up{job="regretd",instance="stays"}', values: 1x60}
+      - {series: 'up{job="regretd",instance="old"}', values: 1x12 stale}
+      - {series: 'up{job="regretd",instance="new"}', values: _x10 1x20 stale}
+    alert_rule_test:
+      - eval_time: 25m
+        alertname: RegretdDown
+      - eval_time: 40m
+        alertname: RegretdDown
+        exp_alerts: &gone
+          - exp_labels: {severity: critical, job: regretd}
+            exp_annotations: {summary: An instance that has left discovery cannot be scraped.}
+
+  - name: so is the last one
+    interval: 1m
+    input_series:
+      - {series: 'up{job="regretd",instance="only"}', values: 1x10 stale}
+    alert_rule_test:
+      - eval_time: 20m
+        alertname: RegretdDown
+        exp_alerts: *gone
+
+  - name: only a stream that is clearly worse than its base rate, on enough rounds
+    interval: 1m
+    input_series:
+      - {series: 'regretd_stream_rounds_total{instance="a",stream="worse"}', values: 0+100x60}
+      - {series: 'regretd_stream_loss_total{instance="a",stream="worse"}', values: 0+80x60}
+      - {series: 'regretd_stream_base_loss_total{instance="a",stream="worse"}', values: 0+60x60}
+      - {series: 'regretd_stream_rounds_total{instance="b",stream="worse"}', values: 0+100x60}
+      - {series: 'regretd_stream_loss_total{instance="b",stream="worse"}', values: 0+80x60}
+      - {series: 'regretd_stream_base_loss_total{instance="b",stream="worse"}', values: 0+60x60}
+      - {series: 'regretd_stream_rounds_total{instance="a",stream="no signal"}', values: 0+100x60}
+      - {series: 'regretd_stream_loss_total{instance="a",stream="no signal"}', values: 0+61x60}
+      - {series: 'regretd_stream_base_loss_total{instance="a",stream="no signal"}', values: 0+60x60}
+      - {series: 'regretd_stream_rounds_total{instance="a",stream="quiet"}', values: 0+1x60}
+      - {series: 'regretd_stream_loss_total{instance="a",stream="quiet"}', values: 0+2x60}
+      - {series: 'regretd_stream_base_loss_total{instance="a",stream="quiet"}', values: 0+0.6x60}
+    alert_rule_test:
+      - eval_time: 50m
+        alertname: RegretdStreamWorseThanBaseRate
+        exp_alerts:
+          - exp_labels: {severity: warning, stream: worse}
+            exp_annotations: {summary: "Stream worse forecasts worse than its base rate. Check its inputs, or roll it back with a copy."}
