@@ -37,6 +37,7 @@ type spool struct {
 	// holds what the file had no room for.
 	early, late []byte
 	file        *os.File
+	unlinked    bool
 	start, end  int64
 	disk        pool.Hold
 	closed      bool
@@ -83,7 +84,7 @@ func (s *spool) spill(text []byte) (err error) {
 	if s.file == nil {
 		if s.file, err = os.CreateTemp("", "regretd-replies-"); err == nil {
 			// Unlinked, it goes with the process however that ends.
-			_ = os.Remove(s.file.Name())
+			s.unlinked = os.Remove(s.file.Name()) == nil
 		}
 	}
 	if err == nil {
@@ -181,5 +182,8 @@ func (s *spool) close() {
 	s.disk.Release()
 	if s.file != nil {
 		_ = s.file.Close()
+		if !s.unlinked { // Windows removes no file that is open.
+			_ = os.Remove(s.file.Name())
+		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"time"
@@ -140,6 +141,14 @@ func (p Reporter) Fail(w http.ResponseWriter, r *http.Request, err error) {
 // client cannot take it for a whole one. It does not return.
 func (p Reporter) Abort(w http.ResponseWriter, err error) {
 	p.Describe(RequestID(w), err)
+	// Under HTTP/1.0, which nginx speaks by default, a closed connection is the
+	// normal end of a reply. Only a reset shows that something is missing.
+	if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			_ = tcp.SetLinger(0)
+		}
+		_ = conn.Close()
+	}
 	panic(http.ErrAbortHandler)
 }
 
