@@ -8,8 +8,8 @@
 package table
 
 import (
+	"github.com/regretd/regretd/compute/table/formula"
 	"github.com/regretd/regretd/compute/table/internal/clean"
-	"github.com/regretd/regretd/compute/table/terms"
 )
 
 // Input past these limits is refused with a *compute.LimitError.
@@ -23,7 +23,7 @@ const (
 	MaxColumns = 1 << 18
 	MaxLevels  = 1 << 19
 	// MaxWidth bounds the columns of a Matrix, and the entries of a list of terms.
-	MaxWidth = terms.Max
+	MaxWidth = formula.MaxTerms
 	// MaxClasses bounds the classes.
 	MaxClasses = 100_000
 	// MaxRounds bounds the sum of the counts, so that float64 holds it exactly.

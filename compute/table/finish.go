@@ -8,7 +8,6 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
 	"github.com/regretd/regretd/compute/table/internal/numeral"
-	"github.com/regretd/regretd/compute/table/terms"
 )
 
 // Finish checks the table as a whole, infers its classes and settles its missing
@@ -84,26 +83,6 @@ var (
 	ErrNull    = compute.Inputf("the row holds a null: fill it in, or set missing to drop")
 )
 
-// ResolveTerms parses terms and checks that their columns are features.
-func (t *Table) ResolveTerms(texts []string) ([]terms.Term, error) {
-	model, err := terms.Parse(texts, func(key string) bool {
-		_, ok := t.findColumn(key)
-		return ok && !t.plan.Online
-	})
-	for _, term := range model {
-		for _, key := range term.Columns() {
-			index, ok := t.findColumn(key)
-			if !ok {
-				return nil, message.Within("terms", t.errNoColumn(key))
-			}
-			if c := &t.columns[index]; c.role != RoleFeature {
-				return nil, compute.Inputf("terms: column %s cannot be a term, since its role is %s", message.Quote(c.name), c.role)
-			}
-		}
-	}
-	return model, err
-}
-
 // countCells counts each column's cells of each sort, and lists its levels.
 func (t *Table) countCells() {
 	if !t.Named() {
@@ -176,8 +155,13 @@ func (t *Table) checkNames() error {
 	if !t.Named() || t.plan.Continues && !t.byLine() {
 		return nil
 	}
-	if _, err := t.ResolveTerms(t.plan.Terms); err != nil || t.plan.Continues {
-		return err
+	if t.plan.Terms != nil {
+		if _, err := t.ResolveTerms(nil); err != nil {
+			return err
+		}
+	}
+	if t.plan.Continues {
+		return nil
 	}
 	for _, name := range slices.Concat(t.plan.Ignore, t.plan.Categorical, t.plan.Text, t.plan.Experts) {
 		if key := clean.Key(formula.Unquote(name)); key != "" {

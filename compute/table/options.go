@@ -7,7 +7,6 @@ import (
 	"github.com/regretd/regretd/compute/table/formula"
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
-	"github.com/regretd/regretd/compute/table/terms"
 )
 
 // Missing says what becomes of an empty, NA or null cell in a used column.
@@ -37,7 +36,7 @@ const (
 // Encoding says how named values become features. Names match in any case, and
 // may be in backticks.
 type Encoding struct {
-	// Terms lists columns and interactions such as "a:b". Nil means every column
+	// Terms lists columns and terms such as "a:b", "log(a)" or "a^2". Nil means every column
 	// with no other role; an empty list means none. Only these columns are read,
 	// so for several models give the terms of them all.
 	Terms []string `json:"terms,omitzero"`
@@ -80,6 +79,11 @@ type Options struct {
 	// or "comma". If empty they are found from the CSV.
 	Delimiter, Decimal string
 
+	// Reference lists the levels that weights are measured from, as "race=white".
+	Reference []string
+	// outcome is the label's name in a formula.
+	outcome string
+
 	// NeedLabels treats an absent label as a missing value.
 	NeedLabels bool
 	// KeepUnlabelled keeps the rows without a label, whatever NeedLabels and Missing
@@ -112,7 +116,7 @@ func (e Encoding) Canonical() (Encoding, error) {
 		return e, compute.Syntaxf("missing is %s: use error, drop or category", message.Quote(string(e.Missing)))
 	}
 	if len(e.Terms) > MaxWidth {
-		return e, terms.ErrTooMany(len(e.Terms))
+		return e, compute.Limitf("there are %d terms and the limit is %d", len(e.Terms), MaxWidth)
 	}
 	e.Ignore, e.Categorical = keysOf(e.Ignore), keysOf(e.Categorical)
 	e.Text, e.Experts = keysOf(e.Text), keysOf(e.Experts)

@@ -9,7 +9,6 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
 	"github.com/regretd/regretd/compute/table/internal/numeral"
-	"github.com/regretd/regretd/compute/table/terms"
 )
 
 // A plan is Options checked and indexed by column key.
@@ -17,6 +16,8 @@ type plan struct {
 	Options
 	source           Source
 	inTerms, ignored map[string]bool
+	// everyColumn says that the terms are nil, or have a wildcard.
+	everyColumn bool
 	// kinds holds those that the options declare.
 	kinds map[string]Kind
 	// roles lists the columns that the options give a role other than feature.
@@ -45,11 +46,9 @@ func newPlan(source Source, options Options) (*plan, error) {
 	if options.Continues && options.Classes.Count == 0 {
 		options.Classes.Count = 2
 	}
-	p := &plan{Options: options, source: source, ignored: setOf(encoding.Ignore), inTerms: setOf(terms.Mentions(encoding.Terms)), missing: usualMissing}
-	for _, key := range encoding.Ignore {
-		if p.inTerms[key] {
-			return nil, compute.Inputf("column %s is in both terms and ignore: remove it from one", message.Quote(key))
-		}
+	p := &plan{Options: options, source: source, ignored: setOf(encoding.Ignore), missing: usualMissing}
+	if err := p.noteTerms(encoding.Terms); err != nil {
+		return nil, err
 	}
 	if encoding.NA != nil {
 		p.missing = map[string]bool{"": true}
@@ -108,7 +107,7 @@ func (p *plan) listRoles() error {
 
 // uses reports whether a column with no other role is a feature.
 func (p *plan) uses(key string) bool {
-	return !p.ignored[key] && (p.Terms == nil || p.inTerms[key] || p.kinds[key] == Text || p.kinds[key] == Numeric)
+	return p.usedByTerms(key) || !p.ignored[key] && (p.kinds[key] == Text || p.kinds[key] == Numeric)
 }
 
 // fixedKind returns the kind that the options or earlier batches give a column.

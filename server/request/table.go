@@ -22,8 +22,11 @@ func (in *Request) TableOptions() (table.Options, error) {
 		FoldCase: asked.FoldCase, Missing: table.Missing(Value(asked.Missing)),
 		NoIntercept: asked.Intercept != nil && !*asked.Intercept,
 	}}
-	options.Classes, err = classes(asked.Classes)
-	return withLayout(options, asked), err
+	if options.Classes, err = classes(asked.Classes); err != nil {
+		return options, err
+	}
+	options.Reference = Value(asked.Reference)
+	return withLayout(options, asked).WithFormula(Value(asked.Formula))
 }
 
 // WithLayout adds only the settings that say how a file is laid out, for a

@@ -1,7 +1,10 @@
 // Package encode turns the cells of a table into numeric features.
 //
-// [NewMatrix] (matrix.go) encodes a whole table at once and merges its equal
-// rows. An [Encoder] (encoder.go, named.go) gives sparse features round by round.
+// A [Frame] takes a whole table at once: it merges equal rows (frame.go), groups
+// them by level (columns.go) and gives any term's features (features.go).
+// [NewMatrix] (matrix.go) lays those out as rows.
+//
+// An [Encoder] (encoder.go, named.go) gives sparse features round by round.
 package encode
 
 // Input past these limits is refused with a *compute.LimitError.
