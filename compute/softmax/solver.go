@@ -132,7 +132,8 @@ func (s *Solver) iterate(ctx context.Context, exec compute.Executor, r *Regressi
 	}
 	s.gradient, s.hessian = append(s.gradient[:0], derivatives.Gradient...), append(s.hessian[:0], derivatives.Information...)
 	if r.Precision != nil {
-		pull := s.times(r.Precision, weights)
+		pull := linalg.MulPacked(s.product, r.Precision, weights)
+		s.product = pull
 		at.Value -= vec.Dot(pull, weights) / 2
 		vec.Sub(s.gradient, s.gradient, pull)
 		vec.Add(s.hessian, s.hessian, r.Precision)
@@ -156,17 +157,6 @@ func (s *Solver) iterate(ctx context.Context, exec compute.Executor, r *Regressi
 		at.Reach = reach[0]
 	}
 	return at, err
-}
-
-// times returns a packed symmetric matrix times x. The result lasts until the next call.
-func (s *Solver) times(packed, x []float64) []float64 {
-	s.product = vec.Resized(s.product, len(x))
-	for i, factor := range x {
-		row := packed[Packed(i, 0):][:i+1]
-		s.product[i] = vec.Dot(row, x)
-		vec.Axpy(s.product[:i], factor, row)
-	}
-	return s.product
 }
 
 // constrain returns the function that turns a gradient into the Newton step that
@@ -212,7 +202,8 @@ func (s *Solver) maximum(r *Regression, search *Search, weights []float64) Maxim
 	}
 	if search.Near {
 		vec.Add(weights, weights, s.step)
-		m.LogLikelihood += vec.Dot(s.step, s.at.Gradient) - vec.Dot(s.step, s.times(s.at.Information, s.step))/2
+		s.product = linalg.MulPacked(s.product, s.at.Information, s.step)
+		m.LogLikelihood += vec.Dot(s.step, s.at.Gradient) - vec.Dot(s.step, s.product)/2
 	}
 	for p, span := range s.spans {
 		pivot := s.cholesky.At(p, p)[0]

@@ -23,6 +23,18 @@ func Unpack(packed []float64, size int) vec.Matrix {
 	return full
 }
 
+// MulPacked returns a packed symmetric matrix times x, in the memory of dst if
+// that is large enough.
+func MulPacked(dst, packed, x []float64) []float64 {
+	dst = vec.Resized(dst, len(x))
+	for i, factor := range x {
+		row := packed[Packed(i, 0):][:i+1]
+		dst[i] = vec.Dot(row, x)
+		vec.Axpy(dst[:i], factor, row)
+	}
+	return dst
+}
+
 // PivotFloor is the share of a diagonal entry below which a pivot is rounding noise.
 const PivotFloor = 0x1p-50
 
