@@ -39,6 +39,7 @@ func (b *batch) head() []byte {
 	out = wire.AppendNumber(append(out, `,"loss":`...), b.Loss)
 	if b.strategy == forecast.Bayes {
 		out = wire.AppendNumber(append(out, `,"error":`...), b.Error)
+		out = wire.AppendNumber(append(out, `,"loss_error":`...), b.LossError)
 	}
 	read := readingOf(b.rows)
 	if read.Dropped = unlessZero(b.Dropped); read != (reading{}) {
@@ -158,6 +159,7 @@ func (b *batch) appendLines(out []byte, before float64) []byte {
 		}
 		if b.Error > 0 {
 			out = wire.AppendNumber(append(out, `,"forecast_error":`...), b.Error)
+			out = wire.AppendNumber(append(out, `,"loss_error":`...), b.LossError)
 		}
 		out = append(out, "}\n"...)
 	}

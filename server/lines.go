@@ -147,6 +147,10 @@ func (p *linePlayer) play(ctx context.Context, lines []byte) error {
 	err := task.Do(ctx, first, func(ctx context.Context, options compute.Options) error {
 		played.rows, unreadable = p.reader.Read(lines)
 		if p.session != nil {
+			defer task.Memory.Release()
+			if err := task.Memory.Resize(p.session.Growth(played.rows)); err != nil {
+				return err
+			}
 			var result *forecast.Result
 			if result, unplayable = p.session.Play(ctx, options.Exec(), played.rows); result != nil {
 				played.Result.Result = *result

@@ -30,6 +30,7 @@ func forecasterSettings(in *request.Request) (forecast.Settings, error) {
 	return forecast.Settings{
 		Strategy: forecast.Strategy(request.Value(asked.Strategy)), Classes: reading.Classes, Encoding: reading.Encoding,
 		A: request.Value(asked.A), Concentration: request.Value(asked.Concentration), Tolerance: request.Value(asked.Tolerance), Seed: uint64(request.Value(asked.Seed)),
+		Ordered: request.Value(asked.Ordered),
 	}, err
 }
 
@@ -76,11 +77,11 @@ func checkPredictSettings(in *request.Request, stream string) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		describesCSV := slices.Contains([]string{"label", "id", "delimiter", "decimal"}, name)
+		describesCSV := slices.Contains([]string{"label", "count", "id", "delimiter", "decimal", "skip", "sheet"}, name)
 		if describesCSV && in.MediaType == wire.NDJSONType {
 			return compute.Syntaxf(`%s describes a CSV: leave it out, and write each line as {"features": …, "label": …, "id": …}`, name)
 		}
-		if !describesCSV && name != "stream" && stream != "" {
+		if !describesCSV && name != "stream" && name != "ordered" && stream != "" {
 			return compute.Inputf("a stream's settings were fixed when it was made: leave out %s", name)
 		}
 	}
@@ -105,9 +106,6 @@ func (s *Server) playOnce(ctx context.Context, in *request.Request) (*batch, err
 	return played, in.Task.Do(ctx, in.Kind(), within(maxTimeout, remedyFewerRows, func(ctx context.Context, options compute.Options) (err error) {
 		began := time.Now()
 		if played.rows, err = in.Table(ctx, reading, options); err != nil {
-			return err
-		}
-		if err := in.Task.Memory.Resize(played.rows.Bytes() + forecast.Bytes(played.rows)); err != nil {
 			return err
 		}
 		result, err := forecast.Predict(ctx, options.Exec(), wanted, played.rows)
@@ -135,7 +133,7 @@ func (s *Server) playStream(ctx context.Context, in *request.Request, name strin
 		if played.rows, err = in.Table(ctx, reading, options); err != nil {
 			return err
 		}
-		return in.Task.Memory.Resize(played.rows.Bytes() + forecast.Bytes(played.rows) + 2*streams.BatchBytes(played.rows))
+		return in.Task.Memory.Resize(played.rows.Bytes() + forecast.ResultBytes(played.rows) + 2*streams.BatchBytes(played.rows))
 	}))
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ type Result struct {
 	Classes table.Classes
 	// Forecasts holds each row's probabilities in turn.
 	Forecasts []float64
-	// Losses holds each row's loss, which is 0 unless it was learned.
+	// Losses holds each row's loss times its weight, or 0 if it was not learned.
 	Losses []float64
 	// Error bounds the numerical error of every forecast, at 95%.
 	Error float64
@@ -27,8 +27,9 @@ type Result struct {
 	// under table.MissingDrop, could not be learned.
 	Dropped int
 	// Learned and Loss cover the forecaster's whole life, these rows included.
-	Learned int64
-	Loss    float64
+	// LossError bounds the numerical error of Loss, at 95%.
+	Learned         int64
+	Loss, LossError float64
 }
 
 // Len returns the number of rows.
@@ -40,10 +41,12 @@ func (r *Result) Forecast(i int) []float64 {
 	return r.Forecasts[start:end:end]
 }
 
-// A Pick is a row of a table with the label to play it with.
+// A Pick is a row of a table with the label and weight to play it with.
 type Pick struct {
 	Row   int
 	Label online.Label
+	// Count is as in online.Round.
+	Count float64
 }
 
 // A schedule is the rows to play: all of a table's, or else some picks.
@@ -57,7 +60,7 @@ func (s schedule) pick(i int) Pick {
 	if s.picks != nil {
 		return s.picks[i]
 	}
-	return Pick{i, s.table.Label(i)}
+	return Pick{i, s.table.Label(i), s.table.Weight(i)}
 }
 
 var errBroken = errors.New("the forecaster failed earlier and cannot be used")
@@ -106,8 +109,8 @@ func (s *Session) admit(rows schedule) error {
 
 func checkTable(t *table.Table, rows int) error {
 	switch classes := t.Classes().Count; {
-	case t.Counted() || t.HasForecasts():
-		return compute.Syntaxf("a forecaster takes neither counts nor forecasts: send a row for each round")
+	case t.HasForecasts():
+		return compute.Syntaxf("a forecaster makes its own forecasts: send others' as columns named in experts, or judge them with /audit")
 	case rows*classes > MaxForecasts:
 		return compute.Limitf("%d rows of %d classes are more than the limit of %d probabilities: send fewer rows at a time",
 			rows, classes, MaxForecasts)
@@ -139,10 +142,15 @@ const (
 	blockFeatures = 1 << 18
 )
 
+// ResultBytes estimates the memory of a table's Result.
+func ResultBytes(t *table.Table) int64 {
+	return 8 * int64(min(t.Len()*t.Classes().Count, MaxForecasts)+t.Len())
+}
+
 var blocks = sync.Pool{New: func() any { return new(block) }}
 
 func (s *Session) play(ctx context.Context, exec compute.Executor, rows schedule) (*Result, error) {
-	result := &Result{Classes: s.settings.Classes, Learned: s.learned, Loss: s.loss}
+	result := &Result{Classes: s.settings.Classes, Learned: s.learned, Loss: s.loss, LossError: s.LossError()}
 	if err := s.admit(rows); err != nil {
 		return result, err
 	}
@@ -186,7 +194,7 @@ func (s *Session) encode(b *block, rows schedule, start, end int, drops *int) er
 			pick.Label = online.Unlabelled
 			*drops++
 		}
-		b.rounds = append(b.rounds, online.Round{Features: features[len(b.features):len(features):len(features)], Label: pick.Label})
+		b.rounds = append(b.rounds, online.Round{Features: features[len(b.features):len(features):len(features)], Label: pick.Label, Count: pick.Count})
 		b.features = features
 	}
 	return nil
@@ -209,17 +217,17 @@ func (s *Session) playBlock(ctx context.Context, exec compute.Executor, rounds [
 	s.broken = false
 	result.Forecasts, result.Error = result.Forecasts[:end], max(result.Error, bound)
 	for _, round := range rounds {
-		result.score(round.Label)
+		result.score(round)
 	}
-	s.learned, s.loss = result.Learned, result.Loss
+	s.learned, s.loss, result.LossError = result.Learned, result.Loss, s.LossError()
 	return err
 }
 
 // score adds the loss of the next forecast.
-func (r *Result) score(label online.Label) {
+func (r *Result) score(round online.Round) {
 	loss := 0.0
-	if label.Known() {
-		loss = label.Loss(r.Forecast(r.Len()))
+	if round.Label.Known() {
+		loss = round.Weight() * round.Label.Loss(r.Forecast(r.Len()))
 		r.Learned++
 	}
 	r.Losses, r.Loss = append(r.Losses, loss), r.Loss+loss

@@ -4,8 +4,8 @@ import (
 	"context"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/forecast/adaptive"
 	"github.com/regretd/regretd/compute/minimax/exact"
+	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/encode"
 )
@@ -20,17 +20,23 @@ func Predict(ctx context.Context, exec compute.Executor, settings Settings, t *t
 		return nil, err
 	}
 	if settings.Strategy == Minimax {
-		return playMinimax(ctx, exec, t)
+		return playMinimax(ctx, exec, t, settings.A)
 	}
 	session, err := New(settings)
 	if err != nil {
 		return nil, err
 	}
-	// Checking first spares a slow strategy the rows before an invalid one.
+	if err := t.Afford(ResultBytes(t) + session.Growth(t)); err != nil {
+		return nil, err
+	}
 	if settings.Strategy != Adaptive {
-		if err := session.Check(t); err != nil {
-			return nil, err
-		}
+		// Checking first spares a slow strategy the rows before an invalid one.
+		err = session.Check(t)
+	} else if !settings.Ordered {
+		err = checkUnsorted(t)
+	}
+	if err != nil {
+		return nil, err
 	}
 	result, err := session.Play(ctx, exec, t)
 	if err != nil {
@@ -39,12 +45,12 @@ func Predict(ctx context.Context, exec compute.Executor, settings Settings, t *t
 	return result, nil
 }
 
-func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table) (*Result, error) {
+func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table, a float64) (*Result, error) {
 	if err := checkTable(t, t.Len()); err != nil {
 		return nil, err
 	}
-	if t.Soft() {
-		return nil, compute.Inputf("strategy minimax takes no vectors of probabilities: give a class for each label")
+	if t.Soft() || t.Counted() {
+		return nil, compute.Inputf("strategy minimax takes neither counts nor vectors of probabilities: give a row and a class for each round")
 	}
 	matrix, err := encode.NewMatrix(t, nil)
 	if err != nil {
@@ -59,20 +65,11 @@ func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table) (*R
 	}
 	// A forecast is the ratio of two sums.
 	result := &Result{Classes: t.Classes(), Error: 2 * exact.Tolerance}
-	if result.Forecasts, err = exact.Play(ctx, rows, labels, matrix.Classes, compute.Options{Executor: exec}); err != nil {
+	if result.Forecasts, err = exact.PlayPenalised(ctx, rows, labels, matrix.Classes, a, compute.Options{Executor: exec}); err != nil {
 		return nil, err
 	}
 	for i := range rows {
-		result.score(t.Label(i))
+		result.score(online.Round{Label: t.Label(i)})
 	}
 	return result, nil
-}
-
-// Bytes estimates the memory of playing a table: its Result, and what the
-// forecaster learns beside anything that it reserves.
-func Bytes(t *table.Table) int64 {
-	const weightBytes = 128
-	classes := t.Classes().Count
-	forecasts := min(t.Len()*classes, MaxForecasts) + t.Len()
-	return int64(8*forecasts + weightBytes*min(t.Breadth()*classes, adaptive.MaxWeights))
 }

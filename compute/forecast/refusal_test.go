@@ -38,34 +38,11 @@ func TestARowThatTheStrategyRefusesIsLikeAnyInvalidRow(t *testing.T) {
 	}
 }
 
-func TestLetterCaseIsQuestionedAcrossBatches(t *testing.T) {
-	for _, c := range []struct {
-		first, second string
-		fold          *bool
-		refused       bool
-	}{
-		{"male", "Male", nil, true}, {"Male", "male", nil, true}, {"Male", "MALE", nil, true},
-		{"Male", "Male", nil, false}, {"Male", "Female", nil, false}, {"NA", "Na", nil, false},
-		{"male", "Male", new(true), false}, {"male", "Male", new(false), false},
-	} {
-		session := must(New(Settings{Encoding: table.Encoding{FoldCase: c.fold, Missing: table.MissingCategory}}))
-		must(session.Play(background, compute.Serial, must(readCSV("sex,y\nother,0\n"+c.first+",1\n", session.Options()))))
-		rows := must(readCSV("sex,y\nNew,0\n"+c.second+",1\n", session.Options()))
-		if err := session.Check(rows); c.refused {
-			wantInputError(t, err, `line 3: column "sex" has "`+c.second+`", but was learned with "`+c.first)
-			// The refused batch has not claimed a spelling.
-			must(session.Play(background, compute.Serial, must(readCSV("sex,y\nNEW,0\n", session.Options()))))
-		} else if err != nil {
-			t.Errorf("%+v: %v", c, err)
-		}
-	}
-}
-
 func TestAFractionInQuotesCannotFixAColumnsKind(t *testing.T) {
 	line := func(value string) string { return `{"features":{"dose":"` + value + `"},"label":1}` + "\n" }
 	session := must(New(Settings{}))
 	_, err := must(tablejson.NewLineReader(session.Options())).Read([]byte(line("NA") + line("2.5")))
-	wantInputError(t, err, `line 2: features: column "dose" starts with a number in quotes`)
+	wantInputError(t, err, `line 2: features: column "dose" has a number in quotes`)
 
 	readLines(line("2.5"), must(New(Settings{Encoding: table.Encoding{Categorical: []string{"dose"}}})).Options())
 	readLines(line("25"), session.Options())

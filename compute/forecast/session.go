@@ -3,6 +3,7 @@ package forecast
 import (
 	"fmt"
 
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast/bayes"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
@@ -43,6 +44,19 @@ func New(settings Settings) (*Session, error) {
 	return s, nil
 }
 
+// NewLasting returns a Session for a stream. It learns every labelled row that it
+// accepts, and no odd row makes those after it invalid.
+func NewLasting(settings Settings) (*Session, error) {
+	if settings.Missing == table.MissingDrop {
+		return nil, compute.Inputf("a stream learns every labelled row, so missing cannot be drop: use error or category")
+	}
+	s, err := New(settings)
+	if err == nil {
+		s.encoder.Last()
+	}
+	return s, err
+}
+
 // Settings returns the settings with their defaults filled in.
 func (s *Session) Settings() Settings { return s.settings }
 
@@ -67,25 +81,27 @@ func (s *Session) Broken() bool { return s.broken }
 // Bytes estimates the memory held.
 func (s *Session) Bytes() int64 { return s.encoder.Bytes() + s.forecaster.Bytes() }
 
-// A Weight is the belief about one feature's effect on each class's logit
-// against the first class, in the feature's own units. Entry 0 is class 1.
-type Weight struct {
-	Name      string    `json:"name"`
-	Mean      []float64 `json:"mean"`
-	Deviation []float64 `json:"deviation"`
+// Growth estimates from above the bytes that playing a table will add to Bytes,
+// so that they can be counted before they are allocated.
+func (s *Session) Growth(t *table.Table) int64 {
+	features, bytes := s.encoder.Growth(t)
+	if bounded, ok := s.forecaster.(interface{ MaxBytes(features int) int64 }); ok {
+		bytes += max(bounded.MaxBytes(features)-s.forecaster.Bytes(), 0)
+	}
+	return bytes
 }
 
-// Weights describes the features learned, or is nil if the strategy has no weights.
-func (s *Session) Weights() []Weight {
-	var weights []Weight
-	for _, weight := range s.forecaster.Weights() {
-		weights = append(weights, Weight{s.encoder.FeatureName(weight.Index), weight.Mean, weight.Deviation})
+// LossError returns a 95% bound on the numerical error of Loss. It is 0 for a
+// strategy whose forecasts are in closed form.
+func (s *Session) LossError() float64 {
+	if sampler, ok := s.forecaster.(interface{ LossError() float64 }); ok {
+		return sampler.LossError()
 	}
-	return weights
+	return 0
 }
 
 // snapshotVersion changes whenever the encoding of rows or its state does.
-const snapshotVersion = "session/1"
+const snapshotVersion = "session/2"
 
 type snapshot struct {
 	Encoder, Forecaster []byte

@@ -224,14 +224,14 @@ func TestACSVIsReadByTheKindsLearned(t *testing.T) {
 func TestPlayRowsOverridesLabels(t *testing.T) {
 	session := must(New(Settings{Strategy: Dirichlet}))
 	rows := readJSON(`{"features":[[1],[2]],"labels":[0,0]}`, session.Options())
-	result := must(session.PlayRows(background, compute.Serial, rows, []Pick{{1, online.Label{Class: 1}}, {1, online.Unlabelled}}))
-	if got := fmt.Sprint(result.Forecasts, result.Learned); got != "[0.5 0.5 0.25 0.75] 1" {
+	result := must(session.PlayRows(background, compute.Serial, rows, []Pick{{1, online.Label{Class: 1}, 3}, {Row: 1, Label: online.Unlabelled}}))
+	if got := fmt.Sprint(result.Forecasts, result.Learned); got != "[0.5 0.5 0.125 0.875] 1" {
 		t.Error(got)
 	}
 	if none := must(session.PlayRows(background, compute.Serial, rows, nil)); none.Len() != 0 {
 		t.Error("rows were played that were not picked")
 	}
-	wantInputError(t, session.CheckRows(rows, []Pick{{0, online.Label{Class: 2}}}), "2 classes")
+	wantInputError(t, session.CheckRows(rows, []Pick{{Label: online.Label{Class: 2}}}), "2 classes")
 }
 
 func TestBlocksCoverLongTables(t *testing.T) {

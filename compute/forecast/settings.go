@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"reflect"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast/adaptive"
@@ -44,12 +45,14 @@ type Settings struct {
 	Classes table.Classes `json:"classes,omitzero"`
 
 	// A sets the prior of Bayes, Tolerance the error it aims for, and Seed its
-	// random streams.
+	// random streams. With A, Minimax plays against weights that pay a‖θ‖².
 	A         float64 `json:"a,omitempty"`
 	Tolerance float64 `json:"tolerance,omitempty"`
 	Seed      uint64  `json:"seed,omitempty"`
 	// Concentration is what Dirichlet adds to each count.
 	Concentration float64 `json:"concentration,omitempty"`
+	// Ordered lets Predict play Adaptive on a table that looks sorted by its label.
+	Ordered bool `json:"-"`
 
 	// Encoding's Missing is an error by default, except that Adaptive takes
 	// missing values as they come.
@@ -82,20 +85,26 @@ func (s Settings) Resolve() (Settings, error) {
 		return s, compute.Syntaxf("strategy is %.40q: use adaptive, bayes, dirichlet or minimax", s.Strategy)
 	}
 	for _, setting := range []struct {
-		name  string
-		value float64
-		owner Strategy
+		name   string
+		value  float64
+		owners []Strategy
 	}{
-		{"a", s.A, Bayes}, {"tolerance", s.Tolerance, Bayes}, {"seed", float64(s.Seed), Bayes},
-		{"concentration", s.Concentration, Dirichlet},
+		{"a", s.A, []Strategy{Bayes, Minimax}},
+		{"tolerance", s.Tolerance, []Strategy{Bayes}},
+		{"seed", float64(s.Seed), []Strategy{Bayes}},
+		{"concentration", s.Concentration, []Strategy{Dirichlet}},
+		{"experts", float64(len(s.Experts)), []Strategy{Adaptive}},
 	} {
 		switch {
 		case !(setting.value >= 0) || math.IsInf(setting.value, 0):
 			return s, compute.Syntaxf("%s is %g: give a positive number", setting.name, setting.value)
-		case setting.value != 0 && s.Strategy != setting.owner:
+		case setting.value != 0 && !slices.Contains(setting.owners, s.Strategy):
 			return s, compute.Inputf("%s is a setting of strategy %s, not %s: leave it out or change the strategy",
-				setting.name, setting.owner, s.Strategy)
+				setting.name, setting.owners[0], s.Strategy)
 		}
+	}
+	if len(s.Experts) > 0 && s.Classes.Count > 2 {
+		return s, compute.Inputf("experts hold probabilities of the second of two classes, but there are %d: send them as ordinary columns", s.Classes.Count)
 	}
 	if s.Missing = s.missing(); s.Strategy == Minimax && s.Missing == table.MissingDrop {
 		return s, compute.Inputf("strategy minimax plays every row, so missing cannot be drop: use category, or remove those rows")
@@ -121,13 +130,9 @@ func (s Settings) Equal(other Settings) bool {
 	return leftErr == nil && rightErr == nil && reflect.DeepEqual(left, right)
 }
 
-// CheckLasting returns an error unless the settings suit a stream, which learns
-// every labelled row that it accepts.
+// CheckLasting returns an error unless the settings suit a stream.
 func (s Settings) CheckLasting() error {
-	if s.Missing == table.MissingDrop {
-		return compute.Inputf("a stream learns every labelled row, so missing cannot be drop: use error or category")
-	}
-	_, err := New(s)
+	_, err := NewLasting(s)
 	return err
 }
 

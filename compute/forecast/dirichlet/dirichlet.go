@@ -5,7 +5,8 @@
 // This is the Bayes rule for a symmetric Dirichlet prior on each row's class
 // probabilities, and at concentration 1/2 the Krichevsky-Trofimov rule. A soft
 // outcome adds its probabilities to the counts. Rows share nothing, so a row
-// that has not been learned gets the uniform forecast.
+// that has not been learned gets the uniform forecast. When memory is full, a
+// seldom seen row is forgotten to make way for a new one.
 package dirichlet
 
 import (
@@ -14,6 +15,8 @@ import (
 	"encoding/binary"
 	"errors"
 	"math"
+
+	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
@@ -29,7 +32,9 @@ const (
 
 	rowOverhead     = 64 // a digest and its place in the map
 	roundsPerCheck  = 1024
-	snapshotVersion = "dirichlet/1"
+	snapshotVersion = "dirichlet/2"
+	// A new row replaces the least seen of this many.
+	evictionChoices = 8
 )
 
 // A digest stands for a row. Two of a million rows share one with probability 1e-27.
@@ -39,9 +44,18 @@ type digest [16]byte
 type Forecaster struct {
 	classes       int
 	concentration float64
-	places        map[digest]int // where each row's counts start
-	counts        []float64
-	encoded       []byte
+	state
+	places  map[digest]int // each row's index in Rows
+	encoded []byte
+}
+
+// state is what a Forecaster has learned.
+type state struct {
+	Rows []digest
+	// Counts holds those of each row in turn.
+	Counts []float64
+	// Next is where the search for a row to forget begins.
+	Next int
 }
 
 // New returns a forecaster that has learned nothing.
@@ -64,9 +78,7 @@ func (f *Forecaster) Play(ctx context.Context, _ compute.Executor, rounds []onli
 		row := f.digest(round.Features)
 		f.forecast(row, forecasts[i*f.classes:][:f.classes])
 		if round.Label.Known() {
-			if err := f.learn(row, round.Label); err != nil {
-				return 0, &online.Refusal{Round: i, Err: err}
-			}
+			f.learn(row, round)
 		}
 	}
 	return 0, nil
@@ -86,7 +98,7 @@ func (f *Forecaster) digest(features []online.Feature) digest {
 func (f *Forecaster) forecast(row digest, forecast []float64) {
 	clear(forecast)
 	if place, seen := f.places[row]; seen {
-		copy(forecast, f.counts[place:])
+		copy(forecast, f.countsOf(place))
 	}
 	total := float64(f.classes) * f.concentration
 	for _, count := range forecast {
@@ -97,21 +109,35 @@ func (f *Forecaster) forecast(row digest, forecast []float64) {
 	}
 }
 
-func (f *Forecaster) learn(row digest, label online.Label) error {
+func (f *Forecaster) countsOf(place int) []float64 { return f.Counts[place*f.classes:][:f.classes] }
+
+func (f *Forecaster) learn(row digest, round online.Round) {
 	place, seen := f.places[row]
 	if !seen {
-		if f.Bytes()+f.rowBytes() > MaxBytes {
-			return compute.Limitf("dirichlet keeps at most %d distinct rows of %d classes; use fewer or coarser columns, or the adaptive strategy",
-				len(f.places), f.classes)
+		place = f.makeRoom()
+		f.places[row], f.Rows[place] = place, row
+	}
+	for class, counts := 0, f.countsOf(place); class < f.classes; class++ {
+		counts[class] += round.Weight() * round.Label.Mass(class)
+	}
+}
+
+// makeRoom returns a place whose counts are 0.
+func (f *Forecaster) makeRoom() int {
+	if f.Bytes()+f.rowBytes() <= MaxBytes {
+		f.Rows, f.Counts = append(f.Rows, digest{}), append(f.Counts, make([]float64, f.classes)...)
+		return len(f.Rows) - 1
+	}
+	least := f.Next
+	for range evictionChoices {
+		if floats.Sum(f.countsOf(f.Next)) < floats.Sum(f.countsOf(least)) {
+			least = f.Next
 		}
-		place = len(f.counts)
-		f.places[row] = place
-		f.counts = append(f.counts, make([]float64, f.classes)...)
+		f.Next = (f.Next + 1) % len(f.Rows)
 	}
-	for class := range f.classes {
-		f.counts[place+class] += label.Mass(class)
-	}
-	return nil
+	delete(f.places, f.Rows[least])
+	clear(f.countsOf(least))
+	return least
 }
 
 // Weights implements online.Forecaster. The rule has none.
@@ -122,34 +148,28 @@ func (f *Forecaster) Bytes() int64 { return int64(len(f.places)) * f.rowBytes() 
 
 func (f *Forecaster) rowBytes() int64 { return 8*int64(f.classes) + rowOverhead }
 
-// snapshot lists the rows in the order in which they were first learned.
-type snapshot struct {
-	Rows   []digest
-	Counts []float64
-}
+// MaxBytes implements online.Forecaster. It leaves room for the new rows of one
+// long batch, since the features say nothing of how many there will be.
+func (f *Forecaster) MaxBytes(int) int64 { return min(2*f.Bytes()+MaxBytes/16, MaxBytes) }
 
 // MarshalBinary implements online.Forecaster.
 func (f *Forecaster) MarshalBinary() ([]byte, error) {
-	rows := make([]digest, len(f.places))
-	for row, place := range f.places {
-		rows[place/f.classes] = row
-	}
-	return online.Snapshot(snapshotVersion, snapshot{rows, f.counts})
+	return online.Snapshot(snapshotVersion, f.state)
 }
 
 // UnmarshalBinary implements online.Forecaster.
 func (f *Forecaster) UnmarshalBinary(data []byte) error {
-	var saved snapshot
+	var saved state
 	if err := online.Restore(snapshotVersion, data, &saved); err != nil {
 		return err
 	}
 	if len(saved.Counts) != len(saved.Rows)*f.classes {
 		return errors.New("the dirichlet snapshot is for another number of classes")
 	}
-	f.counts = saved.Counts
+	f.state = saved
 	f.places = make(map[digest]int, len(saved.Rows))
 	for i, row := range saved.Rows {
-		f.places[row] = i * f.classes
+		f.places[row] = i
 	}
 	return nil
 }

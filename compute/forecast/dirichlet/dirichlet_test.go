@@ -1,7 +1,6 @@
 package dirichlet
 
 import (
-	"errors"
 	"math"
 	"slices"
 	"testing"
@@ -96,16 +95,25 @@ func TestLimits(t *testing.T) {
 			t.Errorf("concentration %v was accepted", concentration)
 		}
 	}
+}
+
+func TestWhenFullTheLeastSeenRowIsForgotten(t *testing.T) {
 	const classes = MaxBytes/16 - rowOverhead // two rows fit
 	f, label := mustNew(t, classes, 1), online.Label{}
-	forecast := play(t, f, at(1, label))
-	for _, step := range []struct {
-		value   float64
-		refused bool
-	}{{2, false}, {1, false}, {3, true}} {
-		_, err := f.Play(t.Context(), compute.Serial, []online.Round{at(step.value, label)}, forecast)
-		if _, refused := errors.AsType[*compute.LimitError](err); refused != step.refused {
-			t.Errorf("row %v: got %v", step.value, err)
+	heavy, forecast := at(1, label), make([]float64, classes)
+	heavy.Count = 2.5
+	first := func(round online.Round) float64 {
+		if _, err := f.Play(t.Context(), compute.Serial, []online.Round{round}, forecast); err != nil {
+			t.Fatal(err)
+		}
+		return forecast[0]
+	}
+	for _, round := range []online.Round{heavy, at(2, label), at(3, label)} {
+		first(round)
+	}
+	for value, count := range map[float64]float64{1: 2.5, 2: 0, 3: 1} {
+		if got, want := first(at(value, online.Unlabelled)), (count+1)/(count+classes); got != want || f.Bytes() > MaxBytes {
+			t.Errorf("row %v has the forecast %v, want %v", value, got, want)
 		}
 	}
 }

@@ -310,3 +310,13 @@ func (e *Encoder) UnmarshalBinary(data []byte) error {
 	}
 	return nil
 }
+
+// Last suits the Encoder to a stream.
+func (e *Encoder) Last() { e.remedy = "make a stream that ignores the columns with many values" }
+
+// Growth estimates, for learning a table, the features that the Encoder will
+// then have and the bytes that it will add.
+func (e *Encoder) Growth(t *table.Table) (features int, bytes int64) {
+	features = min(len(e.Keys)+t.Breadth()+1, e.maxFeatures)
+	return features, entryBytes * int64(features-len(e.Keys))
+}
