@@ -1,12 +1,14 @@
 package server
 
 import (
+	"encoding/json"
 	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -22,13 +24,47 @@ var (
 	generatorSeed     = flag.Uint64("seed", 1, "their seed")
 )
 
-func TestTheSpecsExamplesWork(t *testing.T) {
+// examplesOf returns what /docs offers for a body, each with the query string that its summary asks for.
+func examplesOf(content *openapi3.MediaType) (examples map[string]any) {
+	examples = map[string]any{}
+	for _, named := range content.Examples {
+		examples[regexp.MustCompile(`\?\w+=\S+`).FindString(named.Value.Summary)] = named.Value.Value
+	}
+	for _, example := range []any{content.Example, content.Schema.Value.Example} {
+		if len(examples) == 0 && example != nil {
+			examples[""] = example
+		}
+	}
+	return examples
+}
+
+// The examples of replies are checked against their schemas when the spec is loaded.
+func TestEveryExampleInTheSpecWorks(t *testing.T) {
 	s := start(t, Config{})
 	for at, op := range s.contract {
-		if op.RequestBody != nil {
-			example := op.RequestBody.Value.Content.Get(jsonType).Example
-			if got := s.send(at.Method, strings.Replace(at.Route, "{name}", "x", 1), jsonType, string(mustJSON(example))); got.status >= 300 {
-				t.Errorf("%v: %s", at, got.text)
+		if op.RequestBody == nil {
+			continue
+		}
+		for contentType, content := range op.RequestBody.Value.Content {
+			examples := examplesOf(content)
+			if len(examples) == 0 && content.Schema.Value.Format != "binary" {
+				t.Errorf("%v has no example of %s", at, contentType)
+			}
+			for query, example := range examples {
+				// /docs sends a text as it stands, and anything else as indented JSON.
+				body, isText := example.(string)
+				if !isText {
+					indented, err := json.MarshalIndent(example, "", "  ")
+					must(t, err)
+					body = string(indented)
+				}
+				if at.Method == http.MethodPatch {
+					s.send(http.MethodPut, "/streams/PATCH", jsonType, "{}").expect(http.StatusCreated)
+				}
+				got := s.send(at.Method, strings.Replace(at.Route, "{name}", at.Method, 1)+query, contentType, body)
+				if got.status >= http.StatusMultipleChoices || strings.Contains(got.text, `"detail"`) {
+					t.Errorf("%v as %s: %s", at, contentType, got.text)
+				}
 			}
 		}
 	}

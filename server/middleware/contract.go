@@ -93,13 +93,19 @@ func (o Operation) checkParameters(r *http.Request) error {
 	return nil
 }
 
+// NoSettings is the text of a request's settings when it has none. Small requests
+// often do, and encoding/json would take a twentieth of their time.
+const NoSettings = "{}"
+
 // CheckSettings validates a JSON body from which the members named in bulk have
 // been cut, to be checked by the quicker reader of tables. It returns the settings in a
 // normal form, in which 1e4 is 10000.
 func (o Operation) CheckSettings(envelope []byte, bulk []string) ([]byte, error) {
 	var fields map[string]any
-	if err := json.Unmarshal(envelope, &fields); err != nil {
-		return nil, compute.Syntaxf("a field holds a value that cannot be read: %.200s", err)
+	if string(envelope) != NoSettings {
+		if err := json.Unmarshal(envelope, &fields); err != nil {
+			return nil, compute.Syntaxf("a field holds a value that cannot be read: %.200s", err)
+		}
 	}
 	schema := o.RequestBody.Value.Content.Get(wire.JSONType).Schema.Value
 	names := append(slices.Sorted(maps.Keys(fields)), bulk...)
@@ -119,6 +125,9 @@ func (o Operation) CheckSettings(envelope []byte, bulk []string) ([]byte, error)
 		if !slices.Contains(names, name) {
 			return nil, compute.Syntaxf("field %s: it is missing. %s", name, oneLine(schema.Properties[name].Value.Description))
 		}
+	}
+	if fields == nil {
+		return envelope, nil
 	}
 	return wire.JSON(fields), nil
 }

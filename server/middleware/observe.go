@@ -44,7 +44,7 @@ func Observe(latencies *prometheus.HistogramVec, problems problem.Reporter) func
 			if r.Body != http.NoBody {
 				_ = http.NewResponseController(w).SetReadDeadline(began.Add(wire.TransferTimeout))
 			}
-			defer func() { o.record(r, id, w.Status(), time.Since(began)) }()
+			defer func() { o.record(r, id, w.Status(), began) }()
 			defer o.recoverPanic(w, r)
 			next.ServeHTTP(w, r)
 		})
@@ -69,7 +69,9 @@ func (o observer) recoverPanic(w middleware.WrapResponseWriter, r *http.Request)
 	}
 }
 
-func (o observer) record(r *http.Request, id string, status int, took time.Duration) {
+func (o observer) record(r *http.Request, id string, status int, began time.Time) {
+	ended := time.Now()
+	took := ended.Sub(began)
 	// Neither label may hold text that a client chose.
 	route, method := cmp.Or(chi.RouteContext(r.Context()).RoutePattern(), "unknown"), "other"
 	if slices.Contains(Methods, r.Method) {
@@ -81,6 +83,11 @@ func (o observer) record(r *http.Request, id string, status int, took time.Durat
 	if status == http.StatusOK && slices.Contains(quietRoutes, route) {
 		level = slog.LevelDebug
 	}
-	o.problems.Logger.LogAttrs(r.Context(), level, "request", slog.String("request_id", id), slog.String("method", method),
-		slog.String("route", route), slog.Int("status", status), slog.Int64("microseconds", took.Microseconds()))
+	// Logger.LogAttrs would walk the stack for a source line that is never printed.
+	if log := o.problems.Logger.Handler(); log.Enabled(r.Context(), level) {
+		line := slog.NewRecord(ended, level, "request", 0)
+		line.AddAttrs(slog.String("request_id", id), slog.String("method", method),
+			slog.String("route", route), slog.Int("status", status), slog.Int64("microseconds", took.Microseconds()))
+		_ = log.Handle(r.Context(), line)
+	}
 }
