@@ -32,9 +32,9 @@ func TestSuddenHugeFeature(t *testing.T) {
 	var rounds []online.Round
 	for range 30 {
 		x := random.NormFloat64()
-		rounds = append(rounds, round(min(int(max(x+random.NormFloat64()/2+1, 0)), 1), 1, x))
+		rounds = append(rounds, labelled(min(int(max(x+random.NormFloat64()/2+1, 0)), 1), 1, x))
 	}
-	rounds = append(rounds, round(0, 1, 1e6), round(1, 1, 1e6), round(1, 1, 3), round(0, 1, -1e6))
+	rounds = append(rounds, labelled(0, 1, 1e6), labelled(1, 1, 1e6), labelled(1, 1, 3), labelled(0, 1, -1e6))
 	got, bound := play(t, mustNew(t, 2, 0.5, 0.01, 0), rounds)
 	want := gradedOracle(0.5, 1e-7).play(rounds)
 	if want[2*30] > 1e-3 || want[2*31+1] > 1e-4 {
@@ -62,7 +62,7 @@ func TestRareClassesHaveRelativeAccuracy(t *testing.T) {
 	}
 }
 
-// With many parameters and sharp walls no proposal fits, so the points are moved.
+// With many parameters and sharp edges no proposal fits, so the points are moved.
 func TestMovedPointsMatchTheOracle(t *testing.T) {
 	const a = 0.05
 	g := game{classes: 2, features: 2, rounds: 3, scale: 10, signal: 20}

@@ -16,8 +16,8 @@ const (
 	MaxClasses = 64
 	// MaxParameters bounds features learned × (classes − 1).
 	MaxParameters = 128
-	// MaxRows bounds the distinct rows learned, and MaxValues those rows × their rank.
-	MaxRows, MaxValues = 100_000, 3_000_000
+	// MaxWeight bounds the weight of a round. Past it, rounding would move log likelihoods by more than 0.001.
+	MaxWeight = 1e12
 	// MaxScale bounds ‖row‖/√(2a), the prior's deviation of a logit. Past it,
 	// rounding would move logits by more than 0.001.
 	MaxScale = 1e13
@@ -51,37 +51,47 @@ func New(classes int, a, tolerance float64, seed uint64) (*Forecaster, error) {
 
 // Play implements online.Forecaster.
 func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
-	team := newCrew(ctx, exec)
+	ws := newWorkspace(ctx, exec)
 	var bound errorBound
-	for i, round := range rounds {
+	for i, given := range rounds {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
-		if err := f.Check(round.Features, round.Label.Known()); err != nil {
+		if err := cmp.Or(f.Check(given.Features, given.Label.Known()), checkWeight(given)); err != nil {
 			return bound.value(), &online.Refusal{Round: i, Err: err}
 		}
-		row, outside := f.span.project(round.Features, f.deviation)
-		teaches := round.Label.Known() && len(row) > 0
-		if teaches {
-			if err := f.posterior.checkRoom(team, row); err != nil {
-				return bound.value(), cmp.Or[error](team.err, &online.Refusal{Round: i, Err: err})
-			}
+		row, outside := f.span.project(given.Features, f.deviation)
+		r := round{row: row, weight: given.Weight()}
+		for class := 0; class < f.classes && given.Label.Known() && len(row) > 0; class++ {
+			r.outcome = append(r.outcome, given.Label.Mass(class))
 		}
-		forecast := forecasts[i*f.classes:][:f.classes]
-		answer := f.posterior.forecast(team, row, forecast)
-		if team.err != nil {
-			return 0, team.err
+		made, probabilities := f.posterior.forecast(ws, r), forecasts[i*f.classes:][:f.classes]
+		for class, c := range made.classes {
+			probabilities[class] = c.probability
 		}
-		if math.IsNaN(vec.Sum(forecast)) {
+		if ws.err == nil && math.IsNaN(vec.Sum(probabilities)) {
 			return 0, compute.Limitf("the posterior is past the range of floating point: rescale the features or use the adaptive strategy")
 		}
-		bound.add(answer.deviations, answer.bias)
-		if teaches {
-			f.span.learn(round.Features, f.deviation, outside)
-			f.posterior.learn(row, round.Label, answer)
+		if bound.add(made); r.outcome != nil && ws.err == nil {
+			f.span.learn(given.Features, f.deviation, outside)
+			f.posterior.learn(ws, r, made)
+		}
+		if ws.err != nil {
+			return 0, ws.err
 		}
 	}
 	return bound.value(), nil
+}
+
+// LossError returns a 95% bound on the distance from the loss of its forecasts,
+// summed over every round that it has learned, to the loss of the exact mixture.
+func (f *Forecaster) LossError() float64 { return f.posterior.Loss.value() }
+
+func checkWeight(r online.Round) error {
+	if r.Label.Known() && !(r.Weight() <= MaxWeight) {
+		return compute.Limitf("the row's count is %g and the limit for bayes is %g: scale the counts down or use the adaptive strategy", r.Weight(), MaxWeight)
+	}
+	return nil
 }
 
 // Check refuses a row that is past a limit whatever has been learned.
@@ -108,9 +118,7 @@ func (f *Forecaster) Weights() []online.Weight {
 	rank := len(f.span.Basis)
 	var belief proposal
 	if rank > 0 {
-		team := newCrew(context.Background(), compute.Serial)
-		f.posterior.settle(team)
-		belief = fitProposal(team, f.posterior.history, f.posterior.population)
+		belief = fitProposal(newWorkspace(context.Background(), compute.Serial), f.posterior.history, f.posterior.population)
 	}
 	loadings, spread := make([]float64, rank), make([]float64, len(belief.Centre))
 	for column := range weights {

@@ -31,10 +31,16 @@ func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
 			rounds[i].Features = rounds[i].Features[:min(1+i/2, c.features)]
 			if i%7 == 6 {
 				rounds[i].Features = rounds[random.IntN(i)].Features
+				rounds[i].Count = 5 * random.Float64()
 			}
 		}
-		fresh := func() *Forecaster { return mustNew(t, c.classes, 0.3, c.tolerance, 5) }
-		want, _ := play(t, fresh(), rounds)
+		fresh := func() *Forecaster {
+			f := mustNew(t, c.classes, 0.3, c.tolerance, 5)
+			f.posterior.maxRows = 30
+			return f
+		}
+		whole := fresh()
+		want, _ := play(t, whole, rounds)
 
 		f := onlinetest.Restored(t, fresh(), fresh())
 		for start := 0; start < len(rounds); {
@@ -43,7 +49,7 @@ func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
 			case 0:
 				f = onlinetest.Restored(t, f, fresh())
 			case 1:
-				play(t, f, []online.Round{round(-1, 50, -3, 0, 0, 0, 0, 0, 9), round(-1, random.NormFloat64()), round(-1)})
+				play(t, f, []online.Round{labelled(-1, 50, -3, 0, 0, 0, 0, 0, 9), labelled(-1, random.NormFloat64()), labelled(-1)})
 			case 2:
 				f.Weights()
 			}
@@ -54,13 +60,16 @@ func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
 			}
 			start = end
 		}
+		if f.LossError() != whole.LossError() {
+			t.Errorf("%+v: the loss errors are %v and %v", c, f.LossError(), whole.LossError())
+		}
 	}
 }
 
 func TestRepeatedRowsAreStoredOnce(t *testing.T) {
 	var rounds []online.Round
 	for i := range 3000 {
-		rounds = append(rounds, round(i/3%2, 1, float64(i%3)))
+		rounds = append(rounds, labelled(i/3%2, 1, float64(i%3)))
 	}
 	f := mustNew(t, 2, 0.5, 0.01, 0)
 	play(t, f, rounds)
@@ -82,7 +91,7 @@ func TestExtremeScalesGiveDistributions(t *testing.T) {
 			for i := range row {
 				row[i] = magnitudes[random.IntN(len(magnitudes))] * float64(1-2*random.IntN(2))
 			}
-			rounds = append(rounds, round(random.IntN(classes), row...))
+			rounds = append(rounds, labelled(random.IntN(classes), row...))
 		}
 		f := mustNew(t, classes, []float64{0.5, 0.5, 1e300}[seed%3], 0.1, seed)
 		play(t, f, rounds)
@@ -117,24 +126,16 @@ func TestLimits(t *testing.T) {
 		round   online.Round
 		refused bool
 	}{
-		{"the most parameters", round(0, wide[1:]...), false},
-		{"too many parameters", round(0, wide...), true},
-		{"a wide row that is not learned", round(-1, wide...), false},
-		{"too long a row", round(-1, 2*MaxScale), true},
-		{"a row whose square overflows", round(0, 1e-300, 1e300), true},
+		{"the most parameters", labelled(0, wide[1:]...), false},
+		{"too many parameters", labelled(0, wide...), true},
+		{"a wide row that is not learned", labelled(-1, wide...), false},
+		{"too long a row", labelled(-1, 2*MaxScale), true},
+		{"too heavy a round", online.Round{Features: labelled(0, 1).Features, Count: 2 * MaxWeight}, true},
+		{"a row whose square overflows", labelled(0, 1e-300, 1e300), true},
 	} {
 		if refused(mustNew(t, 3, 0.5, 0.01, 0), c.round) != c.refused {
 			t.Errorf("%s: refusal should be %v", c.name, c.refused)
 		}
-	}
-
-	f := mustNew(t, 2, 0.5, 0.01, 0)
-	play(t, f, []online.Round{round(0, 1), round(-1, 1)})
-	for i := 1; i < MaxRows; i++ {
-		f.posterior.history.add([]float64{1e-9 * float64(i)}, []float64{1, 0}, 1)
-	}
-	if refused(f, round(-1, 2)) || refused(f, round(0, 1)) || !refused(f, round(0, 2)) {
-		t.Error("a full history should refuse new rows to learn, and only those")
 	}
 }
 

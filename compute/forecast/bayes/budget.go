@@ -1,6 +1,9 @@
 package bayes
 
-import "github.com/regretd/regretd/compute/softmax"
+import (
+	"github.com/regretd/regretd/compute/internal/qmc"
+	"github.com/regretd/regretd/compute/softmax"
+)
 
 // Work is counted in nanoseconds of one AVX2 core, from formulas and never from
 // the clock, so that forecasts are repeatable.
@@ -23,7 +26,44 @@ const (
 	leastSize, leastPerParameter = 512, 8
 	// maxNumbers bounds the memory of one population, at 32 MiB.
 	maxNumbers = 4 << 20
+	// maxRows bounds the distinct rows held, and maxValues those rows × their rank
+	// or classes. Past either the history is thinned.
+	maxRows, maxValues = 100_000, 3_000_000
+	// mapEntryBytes is the memory of a row's entry in the history's index.
+	mapEntryBytes = 40
 )
+
+// rowLimit returns the most rows that a history of some shape may hold.
+func rowLimit(most, dimension, classes int) int { return min(most, maxValues/max(dimension, classes)) }
+
+// sizeLimit returns the most points that a population may have.
+func sizeLimit(parameters int) int {
+	size := replicates * qmc.MaxLattice
+	for size*(parameters+2) > maxNumbers {
+		size /= 2
+	}
+	return size
+}
+
+// MaxBytes returns the most memory that the forecaster will hold, or use while it
+// plays, once it has learned that many features. It reserves none from the
+// Executor: a caller that shares a budget sets this much aside first.
+func (f *Forecaster) MaxBytes(features int) int64 {
+	numbers := 0
+	for rank := 1; rank <= min(max(features, 1), MaxParameters/(f.classes-1)); rank++ {
+		// A forecast may bring one more coordinate than has been learned.
+		size, parameters := sizeLimit(rank*(f.classes-1)), (rank+1)*(f.classes-1)
+		// The largest population stands beside its smaller forerunners, and each may have a
+		// wider copy. A renewal holds no more: the old points, the new ones and their gradients.
+		points := size*(4*(parameters+2)+2) + 2*maxModeSize*(parameters+2)
+		// The search for a mode holds more copies of the rows, their probabilities and their squares.
+		rows := rowLimit(maxRows, rank, f.classes)*(5*(rank+1)+f.classes+8+mapEntryBytes/8) + 256*rank*rank
+		// Each replicate may have a worker, with a tile of logits and the blocks of a Hamiltonian path.
+		scratch := replicates * (2*tileEntries*(f.classes+2) + 12*maxLanes*parameters + parameters*parameters)
+		numbers = max(numbers, points+rows+scratch)
+	}
+	return 8 * int64(numbers)
+}
 
 // allowance returns the work that a round may take on average.
 func allowance(tolerance float64, rounds int) float64 {
@@ -41,27 +81,25 @@ func affordableSize(m *softmax.Model, budget, cost float64) int {
 	for size < leastPerParameter*m.Parameters() {
 		size *= 2
 	}
-	for 2*float64(size)*cost <= budget && 2*size*(m.Parameters()+2) <= maxNumbers && 2*size <= replicates*gridSize {
+	for 2*float64(size)*cost <= budget && size < sizeLimit(m.Parameters()) {
 		size *= 2
 	}
 	return size
 }
 
-// playCost is the cost for one point of forecasting a row, or of learning it.
+// playCost is the cost for one point of forecasting a row and learning it.
 func playCost(m *softmax.Model) float64 {
-	return 2.5*float64(m.Classes) + 0.3*float64(m.Parameters())
+	return 3 + 1.5*float64(m.Classes) + 0.3*float64(m.Parameters())
 }
 
 // shapeCost is the cost of taking one point into a proposal's frame and out again.
 func shapeCost(parameters int) float64 { return float64(parameters) * (1 + float64(parameters)/10) }
 
-// likelihoodCost is the cost for one point of a pass over the rows that makes so many matrix products.
+// likelihoodCost is the cost for one point of a pass over the rows. It makes one
+// matrix product for the log likelihood alone, and two for its gradient.
 func likelihoodCost(m *softmax.Model, products float64) float64 {
-	normalising := 2.0
-	if m.Classes > 2 {
-		normalising = 1.5 + 1.4*float64(m.Classes)
-	}
-	return float64(len(m.Counts)) * (normalising + products*float64(m.Parameters())/20)
+	exponentials := float64(m.Classes) - 2 + products
+	return float64(len(m.Counts)) * (0.8*exponentials + products*(0.3+float64(m.Parameters())/20))
 }
 
 // drawCost is the cost of one point of an importance sample.
@@ -69,7 +107,7 @@ func drawCost(m *softmax.Model) float64 {
 	return likelihoodCost(m, 1) + 2*shapeCost(m.Parameters()) + 10
 }
 
-// gradientCost is the cost of one leap of one point.
+// gradientCost is the cost of one leapfrog step of one point.
 func gradientCost(m *softmax.Model) float64 {
 	return likelihoodCost(m, 2) + shapeCost(m.Parameters()) + 2*float64(m.Parameters())
 }

@@ -2,107 +2,155 @@ package bayes
 
 import (
 	"math"
-	"slices"
 
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 const (
-	// deviationsInTolerance keeps the error of 10,000 forecasts within the
-	// tolerance even if each has the largest standard error allowed.
-	deviationsInTolerance = 6
-	// calmShare is the share of that standard error under which half the points would do.
-	calmShare = 0.45
+	// maxDeviations is the most standard errors that must fit in the tolerance. It
+	// keeps the error of 10,000 forecasts within it even if each has the largest allowed.
+	maxDeviations = 6
+	// surplusShare is the share of that standard error under which half the points would do.
+	surplusShare = 0.45
 	// gridBias bounds, for each parameter, what is lost by keeping points on a grid of finite reach.
 	gridBias = 5e-6
 	// leastProbability keeps every loss finite.
 	leastProbability = 1e-300
 )
 
-// An answer is what is known of a forecast beside its probabilities.
-type answer struct {
-	// deviations holds the standard error of each probability, and bias bounds their other errors.
-	deviations []float64
-	bias       float64
-	// population made the forecast, and calm says that a smaller one would have done.
-	population *population
-	calm       bool
+// A round is a row in the coordinates of the span, with its outcome and weight.
+type round struct {
+	row []float64
+	// outcome holds a probability for each class, or is nil.
+	outcome []float64
+	weight  float64
 }
 
-// A mean is a population's estimate of one class's probability.
+// A forecast is the probabilities for a row, with what is known of their errors.
+type forecast struct {
+	classes []classForecast
+	// bias bounds any error that is not random, apart from hedged: the probability given to guesses.
+	bias, hedged float64
+	// population made the forecast, and surplus says that a smaller one would have done.
+	population *population
+	surplus    bool
+	// logLikelihoods holds each of its points' log likelihood of the outcome, or is nil.
+	logLikelihoods []float64
+}
+
+// A classForecast is one class's part of a forecast.
+type classForecast struct {
+	// deviation is the standard error of probability.
+	probability, deviation float64
+	// resolved says that enough points bear on it to judge its relative error,
+	// which is then relative.
+	resolved bool
+	relative noise
+	// mean is the population's own estimate.
+	mean mean
+}
+
+// A mean is the weighted mean of the points' probabilities of one class.
 type mean struct {
-	value, deviation float64
+	value float64
+	noise
 	// support is the effective number of points that contribute.
 	support float64
 }
 
-// forecast sets the probability of each class for a row. What it leaves behind
-// does not depend on the row.
-func (p *posterior) forecast(team *crew, row, probabilities []float64) answer {
-	p.settle(team)
-	if known := row[:min(len(row), p.history.Dimension)]; vec.Dot(known, known) == 0 {
+// wantedDeviation is the standard error that keeps the error of all the forecasts
+// so far within the tolerance. The first few rounds need less margin than many.
+func (p *posterior) wantedDeviation() float64 {
+	return p.tolerance / min(3.3*math.Pow(float64(p.Rounds+10), 1.0/tailPower), maxDeviations)
+}
+
+// forecast returns the forecast for a round. Neither that nor what it leaves
+// behind depends on the outcome, and what it leaves does not depend on the row.
+func (p *posterior) forecast(ws *workspace, r round) *forecast {
+	f := &forecast{classes: make([]classForecast, p.history.Classes), population: p.population}
+	if known := r.row[:min(len(r.row), p.history.Dimension)]; vec.Dot(known, known) == 0 {
 		// Nothing learned bears on the row, and the prior is symmetric.
-		vec.Fill(probabilities, 1/float64(len(probabilities)))
-		return answer{population: p.population}
+		for class := range f.classes {
+			f.classes[class] = classForecast{probability: 1 / float64(len(f.classes)), resolved: true}
+		}
+		return f
 	}
 
-	result := answer{deviations: make([]float64, len(probabilities)), bias: gridBias * float64(p.history.Parameters())}
-	if p.Lost {
-		result.bias = 1
+	if f.bias = gridBias * float64(p.history.Parameters()); p.Lost {
+		f.bias = 1
 	}
-	wanted := p.tolerance / deviationsInTolerance
-	var means []mean
-	for next := p.population; next != nil && team.err == nil; next = p.doubled(team, next) {
-		result.population, means = next, next.covering(team, row).means(team, row)
-		for class, mean := range means {
-			probabilities[class], result.deviations[class] = mean.value, mean.deviation
+	worst := math.Inf(1)
+	for next := p.population; next != nil && ws.err == nil; next = p.doubled(ws, next) {
+		var means []mean
+		means, f.logLikelihoods = next.covering(ws, r.row).score(ws, r)
+		f.population, worst = next, 0
+		for class, m := range means {
+			c := classForecast{probability: m.value, deviation: m.deviation(), resolved: m.support >= leastSupport, mean: m}
+			if c.resolved {
+				c.relative.add(1/m.value, m.noise)
+			}
+			f.classes[class], worst = c, max(worst, c.deviation)
 		}
-		if slices.Max(result.deviations) <= wanted {
+		if worst <= p.wantedDeviation() {
 			break
 		}
 	}
-	if team.err != nil {
-		return result
+	if ws.err != nil {
+		return f
 	}
-	result.calm = slices.Max(result.deviations) <= calmShare*wanted
+	f.surplus = worst <= surplusShare*p.wantedDeviation()
+	p.refineTails(ws, r.row, f)
+	p.addThinningNoise(r.row, f.classes)
 
-	p.refineRare(team, row, means, probabilities, &result)
-	for class, probability := range probabilities {
-		probabilities[class] = max(probability, leastProbability)
+	total := 0.0
+	for _, c := range f.classes {
+		total += c.probability
 	}
-	vec.Scale(probabilities, 1/vec.Sum(probabilities), probabilities)
-	if len(probabilities) == 2 {
-		result.deviations = []float64{slices.Max(result.deviations)} // the two errors are one
+	for class, c := range f.classes {
+		f.classes[class].probability = max(c.probability/total, leastProbability)
 	}
-	return result
+	return f
 }
 
-// means returns the weighted mean of the points' forecasts for a row.
-func (p *population) means(team *crew, row []float64) []mean {
-	sums := make([]struct{ first, second [replicates]float64 }, p.Classes)
-	p.play(team, row, func(replicate, _ int, block blockForecast) {
-		for class := range sums {
-			terms := block.probability(class)
-			vec.Mul(terms, terms, block.weights)
-			sums[class].first[replicate] += vec.Sum(terms)
-			sums[class].second[replicate] += vec.Dot(terms, terms)
+// score returns the mean probability of each class for a round's row. If the
+// round has an outcome, it also returns each point's log likelihood of that,
+// which lasts until the next call.
+func (p *population) score(ws *workspace, r round) (means []mean, logLikelihoods []float64) {
+	if r.outcome != nil {
+		ws.logLikelihoods = vec.Resized(ws.logLikelihoods, p.size())
+		logLikelihoods = ws.logLikelihoods
+	}
+	lanes := p.lanes()
+	firsts, seconds := vec.Zeros(replicates, p.Classes), vec.Zeros(replicates, p.Classes)
+	p.eachLogits(ws, r.row, func(scratch *arena, replicate, first int, logits vec.Matrix) {
+		tops, sums := scratch.take(lanes), scratch.take(lanes)
+		var logs []float64
+		if r.outcome != nil {
+			logs = logLikelihoods[first:][:lanes]
+			vec.MatMul(vec.Dense(logs, 1, lanes), vec.Dense(r.outcome, 1, p.Classes), logits)
+		}
+		if exponentiate(logits.Data, tops, sums); r.outcome != nil {
+			vec.Sub(logs, logs, tops)
+			vec.AddLog(logs, -1, sums)
+		}
+		vec.Div(sums, p.weights[first:], sums)
+		for class := range p.Classes {
+			terms := logits.Row(class)
+			vec.Mul(terms, terms, sums)
+			firsts.Row(replicate)[class] += vec.Sum(terms)
+			seconds.Row(replicate)[class] += vec.Dot(terms, terms)
 		}
 	})
-	means, shares := make([]mean, p.Classes), p.replicateWeights()
-	for class := range sums {
-		terms := sums[class].first[:]
-		value := vec.Sum(terms)
-		vec.Axpy(terms, -value, shares[:])
-		means[class] = mean{value: value, deviation: deviationOfSum(terms)}
-		if squares := vec.Sum(sums[class].second[:]); squares > 0 {
-			means[class].support = value * value / squares
+	means = make([]mean, p.Classes)
+	for class := range means {
+		m, squares := &means[class], 0.0
+		for replicate := range replicates {
+			m.Residuals[replicate], squares = firsts.Row(replicate)[class], squares+seconds.Row(replicate)[class]
+		}
+		m.value = vec.Sum(m.Residuals[:])
+		if vec.Axpy(m.Residuals[:], -m.value, p.shares[:]); squares > 0 {
+			m.support = m.value * m.value / squares
 		}
 	}
-	return means
-}
-
-// deviationOfSum returns the standard error of a sum over the replicates, given
-// how far each one's term is from what the sum predicts for it.
-func deviationOfSum(residuals []float64) float64 {
-	return math.Sqrt(vec.Dot(residuals, residuals) * replicates / (replicates - 1))
+	return means, logLikelihoods
 }

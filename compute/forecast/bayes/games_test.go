@@ -27,8 +27,8 @@ func play(t testing.TB, f *Forecaster, rounds []online.Round) ([]float64, float6
 	return onlinetest.Play(t, f, f.classes, compute.Serial, rounds)
 }
 
-// round has a hard label, or none if class is negative.
-func round(class int, values ...float64) online.Round {
+// labelled has a hard label, or none if class is negative.
+func labelled(class int, values ...float64) online.Round {
 	r := online.Round{Label: online.Label{Class: class}}
 	for i, value := range values {
 		r.Features = append(r.Features, online.Feature{Index: int32(i), Value: value})
@@ -40,7 +40,7 @@ func loss(rounds []online.Round, forecasts []float64) (sum float64) {
 	classes := len(forecasts) / len(rounds)
 	for i, r := range rounds {
 		if r.Label.Known() {
-			sum += r.Label.Loss(forecasts[i*classes:][:classes])
+			sum += r.Weight() * r.Label.Loss(forecasts[i*classes:][:classes])
 		}
 	}
 	return sum
@@ -69,7 +69,7 @@ func (g game) draw(random *rand.Rand) (rounds []online.Round) {
 		for class := range logits {
 			logits[class] = floats.Dot(row, truth[class*g.features:][:g.features]) - math.Log(random.ExpFloat64())
 		}
-		r := round(floats.MaxIdx(logits), row...)
+		r := labelled(floats.MaxIdx(logits), row...)
 		if random.Float64() < g.flipped {
 			r.Label.Class = random.IntN(g.classes)
 		}
@@ -105,7 +105,7 @@ func interleave(random *rand.Rand, g game, copies int, o *oracle) (rounds []onli
 				floats.AddScaled(row, feature.Value, rotation.RawRowView(c*g.features+int(feature.Index)))
 			}
 			at := i*copies + c
-			rounds[at] = online.Round{Features: round(0, row...).Features, Label: r.Label}
+			rounds[at] = online.Round{Features: labelled(0, row...).Features, Label: r.Label}
 			copy(want[at*g.classes:], forecasts[i*g.classes:][:g.classes])
 		}
 	}

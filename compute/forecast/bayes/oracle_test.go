@@ -29,7 +29,7 @@ func (o *oracle) addPlanar(u, v, area, a float64) {
 }
 
 // polarOracle is a trapezoid rule in angle and log radius, which resolves the
-// sharp walls through the origin that large features make.
+// sharp edges through the origin that large features make.
 func polarOracle(classes int, a float64, angles int) *oracle {
 	o := &oracle{classes: classes}
 	for logRadius := -7.0; logRadius < 1.8; logRadius += 0.2 {
@@ -93,9 +93,9 @@ func (o *oracle) posterior(rounds []online.Round) (forecasts, shares []float64) 
 			sum := floats.Sum(terms)
 			floats.AddScaled(forecast, math.Exp(logWeights[i]-top)/sum, terms)
 			if round.Label.Known() {
-				logWeights[i] -= math.Log(sum)
+				logWeights[i] -= round.Weight() * math.Log(sum)
 				for class, logit := range logits {
-					logWeights[i] += round.Label.Mass(class) * logit
+					logWeights[i] += round.Weight() * round.Label.Mass(class) * logit
 				}
 			}
 		}

@@ -8,14 +8,16 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/logspace"
+	"github.com/regretd/regretd/compute/internal/qmc"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
+	// replicates is the number of parts of a population whose scatter gives its errors.
 	replicates = 32
-	maxLanes   = 128
+	// maxLanes is the most points in a block, which the vector kernels take at once.
+	maxLanes = 128
 )
 
 // A population is weighted points that stand for a posterior. Its size is a
@@ -39,7 +41,10 @@ type population struct {
 	// The rest follows from the fields above. The weights sum to 1.
 	weights                []float64
 	effective, logEvidence float64
-	// wider and larger are kept between unlabelled rounds, and final says that larger was no better.
+	// shares holds the sum of the weights in each replicate.
+	shares [replicates]float64
+	// wider and larger keep the results of covering and doubled between unlabelled
+	// rounds, and final says that larger was no better.
 	wider, larger *population
 	final         bool
 }
@@ -70,15 +75,27 @@ func (p *population) blocks(replicate int) iter.Seq2[int, []float64] {
 
 // weigh derives the weights from the log weights.
 func (p *population) weigh() {
-	p.weights = append(p.weights[:0], p.LogWeights...)
-	p.logEvidence = logspace.Shares(p.weights)
-	p.effective = 1 / vec.Dot(p.weights, p.weights)
+	p.weights = vec.Resized(p.weights, p.size())
+	each := p.size() / replicates
+	tops := p.weights[:each]
+	copy(tops, p.LogWeights)
+	for logs := range slices.Chunk(p.LogWeights[each:], each) {
+		vec.Max(tops, tops, logs)
+	}
+	top := floats.Max(tops)
+	for replicate := range p.shares {
+		p.shares[replicate] = vec.QuickExpBelow(p.weights[replicate*each:][:each], p.LogWeights[replicate*each:], top)
+	}
+	total := vec.Sum(p.shares[:])
+	vec.Scale(p.shares[:], 1/total, p.shares[:])
+	vec.Scale(p.weights, 1/total, p.weights)
+	p.logEvidence, p.effective = top+math.Log(total/float64(p.size())), 1/vec.Dot(p.weights, p.weights)
 	p.wider, p.larger, p.final = nil, nil, false
 }
 
 // covering returns the population itself, or for a row with a new coordinate one
 // in which each point also has weights for that, drawn from the prior.
-func (p *population) covering(team *crew, row []float64) *population {
+func (p *population) covering(ws *workspace, row []float64) *population {
 	if len(row) == p.Dimension {
 		return p
 	}
@@ -94,18 +111,18 @@ func (p *population) covering(team *crew, row []float64) *population {
 	floats.AddConst(priorLogVolume, wider.LogWeights)
 	wider.weigh()
 	each, lanes := p.size()/replicates, p.lanes()
-	rule := newLattice(each, wider.parameters())
+	rule := qmc.NewLattice(each, wider.parameters())
 	// Adding this share of their sum gives standard normal variates the covariance I + 11ᵀ.
 	share := (math.Sqrt(float64(p.Classes)) - 1) / float64(p.Classes-1)
-	team.each(float64(len(wider.Points)), func(w *worker, replicate int) {
-		sums := w.take(lanes)
+	ws.each(float64(len(wider.Points)), func(scratch *arena, replicate int) {
+		sums := scratch.take(lanes)
 		for first, points := range wider.blocks(replicate) {
 			old, width := p.Points[first*p.parameters():], p.Dimension*lanes
 			clear(sums)
 			for class := range p.Classes - 1 {
 				weights := points[class*(width+lanes):][:width+lanes]
 				copy(weights, old[class*width:][:width])
-				rule.normals(weights[width:], p.Seed, replicate, p.parameters()+class, first%each)
+				rule.Normals(weights[width:], p.Seed, replicate, p.parameters()+class, first%each)
 				vec.Add(sums, sums, weights[width:])
 			}
 			for weights := range slices.Chunk(points, width+lanes) {
@@ -117,47 +134,32 @@ func (p *population) covering(team *crew, row []float64) *population {
 	return p.wider
 }
 
-// A blockForecast is what each point of a block forecasts for one row, class by class.
-type blockForecast struct {
-	weights                        []float64
-	logits, probabilities, logSums []float64
-}
-
-func (b blockForecast) probability(class int) []float64 {
-	return b.probabilities[class*len(b.weights):][:len(b.weights)]
-}
-
-// logProbability is finite even where the probability underflows. It overwrites the class's logits.
-func (b blockForecast) logProbability(class int) []float64 {
-	logs := b.logits[class*len(b.weights):][:len(b.weights)]
-	vec.Sub(logs, logs, b.logSums)
-	return logs
-}
-
-// play visits the forecasts of every block for a row. Those of one replicate come in order.
-func (p *population) play(team *crew, row []float64, visit func(replicate, first int, block blockForecast)) {
+// eachLogits visits every block's logits for a row, a class in each row of the
+// matrix. The blocks of one replicate come in order.
+func (p *population) eachLogits(ws *workspace, row []float64, visit func(scratch *arena, replicate, first int, logits vec.Matrix)) {
 	model := softmax.Model{Dimension: p.Dimension, Classes: p.Classes, Rows: row, Counts: []float64{1}}
-	lanes := p.lanes()
-	team.each(float64(p.size())*playCost(&model), func(w *worker, replicate int) {
-		block := blockForecast{logits: w.take(p.Classes * lanes), probabilities: w.take(p.Classes * lanes), logSums: w.take(lanes)}
-		scratch := w.take(lanes)
+	ws.each(float64(p.size())*playCost(&model), func(scratch *arena, replicate int) {
 		for first, points := range p.blocks(replicate) {
-			model.Logits(block.logits, points)
-			copy(block.probabilities, block.logits)
-			softmax.Normalise(block.probabilities, block.logSums, scratch)
-			block.weights = p.weights[first:][:lanes]
-			visit(replicate, first, block)
+			scratch.release(0)
+			logits := scratch.matrix(p.Classes, p.lanes())
+			model.Logits(logits.Data, points)
+			visit(scratch, replicate, first, logits)
 		}
 	})
 }
 
-// replicateWeights returns the share of the weight that each replicate holds.
-func (p *population) replicateWeights() (shares [replicates]float64) {
-	each := p.size() / replicates
-	for replicate := range shares {
-		shares[replicate] = vec.Sum(p.weights[replicate*each:][:each])
-	}
-	return shares
+// evidenceNoise returns the relative error of the evidence.
+func (p *population) evidenceNoise() noise {
+	n := noise{p.shares, p.Inherited * p.Inherited}
+	floats.AddConst(-1.0/replicates, n.Residuals[:])
+	return n
+}
+
+// evidenceRatioNoise returns the relative error of p's evidence over another's.
+func (p *population) evidenceRatioNoise(below *population) noise {
+	n := p.evidenceNoise()
+	n.add(-1, below.evidenceNoise())
+	return n
 }
 
 func (p *population) bytes() int64 {

@@ -1,30 +1,25 @@
 package bayes
 
 import (
+	"math"
+	"slices"
+
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
-	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/softmax"
 )
 
-const (
-	// staleShare is the share of its first effective size at which a population is renewed.
-	staleShare = 0.5
-	// An importance sample is kept if an effective point costs less than a moved
-	// one. Its weights are not trusted under leastEfficiency of its size, and it
-	// needs leastEffective points to fit the next proposal from.
-	leastEfficiency, leastEffective = 0.05, 1000
-	// After moves, a small trial must do better by a margin, since few points flatter a proposal.
-	trialSize, trialMargin = 2048, 2
-	// calmRounds is the run of needlessly accurate forecasts after which a population is halved.
-	calmRounds = 32
-	// maxFractions bounds the parts in which one round is learned.
-	maxFractions = 400
-)
+// maxFractions bounds the parts in which one round is learned.
+const maxFractions = 400
+
+// shortcuts lists the fractions after which tempering tries to skip to its end.
+var shortcuts = []int{4, 32, maxFractions - 1}
 
 // A posterior is the rounds learned and a population that follows them.
 type posterior struct {
-	tolerance  float64
+	tolerance float64
+	// maxRows is the size at which the history is thinned, unless it is wide.
+	maxRows    int
 	history    *history
 	population *population
 	progress
@@ -36,115 +31,126 @@ type progress struct {
 	Rounds, Renewed int
 	// Interval is a running mean of the rounds between renewals.
 	Interval float64
-	// Calm counts the latest rounds whose forecasts were needlessly accurate.
-	Calm int
-	// Lost says that a round needed more than maxFractions, after which no error can be vouched for.
+	// Surplus counts the latest rounds whose forecasts were needlessly accurate.
+	Surplus int
+	// Lost says that a round needed more than maxFractions. No error can then be
+	// vouched for, until an importance sample starts afresh.
 	Lost bool
-	// Row and Outcome are the last round, until a forecast needs it.
-	Row, Outcome []float64
+	// Shifts holds the simulated errors of thinning, as of the last renewal.
+	Shifts []float64
+	Loss   lossError
 }
 
 func newPosterior(classes int, tolerance float64, seed uint64) posterior {
 	return posterior{
 		tolerance:  tolerance,
+		maxRows:    maxRows,
 		history:    &history{Model: softmax.Model{Classes: classes}},
 		population: &population{Classes: classes, Seed: seed, Tuning: firstTuning},
 		progress:   progress{Interval: 1},
 	}
 }
 
-// checkRoom refuses a row that would take the history past its limits.
-func (p *posterior) checkRoom(team *crew, row []float64) error {
-	p.settle(team)
-	if limit := min(MaxRows, MaxValues/len(row)); len(p.history.Counts) >= limit {
-		if _, repeated := p.history.find(row); !repeated {
-			return compute.Limitf("bayes keeps at most %d distinct rows of rank %d: round the features or use the adaptive strategy", limit, len(row))
-		}
-	}
-	return nil
-}
-
 // learn takes in a round, and keeps the population that forecast it.
-func (p *posterior) learn(row []float64, label online.Label, forecast answer) {
-	p.Row, p.Outcome = row, make([]float64, p.history.Classes)
-	for class := range p.Outcome {
-		p.Outcome[class] = label.Mass(class)
-	}
-	p.Rounds++
-	p.population = forecast.population
-	if p.Calm++; !forecast.calm {
-		p.Calm = 0
-	}
-}
-
-// settle brings the history and the population up to the last round.
-func (p *posterior) settle(team *crew) {
-	if p.Row == nil {
-		return
-	}
-	row, outcome := p.Row, p.Outcome
-	p.Row, p.Outcome = nil, nil
+func (p *posterior) learn(ws *workspace, r round, f *forecast) {
+	p.population = f.population
 	if p.population.size() == 0 {
 		p.population = p.population.successor(0, usualSize)
 		p.population.weigh()
 		p.population.Fresh = usualSize
 	}
-	size, widened := p.population.size(), len(row) > p.history.Dimension
+	size, widened := p.population.size(), len(r.row) > p.history.Dimension
 	if widened {
-		p.history, p.population = p.history.widened(), p.population.covering(team, row)
+		p.history, p.population = p.history.widened(), p.population.covering(ws, r.row)
+	}
+	if p.Rounds, p.Surplus = p.Rounds+1, p.Surplus+1; !f.surplus {
+		p.Surplus = 0
 	}
 
-	fractions := 1
-	for left := 1.0; team.err == nil; fractions++ {
-		share := p.population.absorb(team, row, outcome, left, fractions == maxFractions)
-		p.history.add(row, outcome, share)
-		if left -= share; left == 0 {
-			break
-		}
-		p.population = p.renewed(team, usualSize)
+	start := p.population
+	p.temperAndScore(ws, r, f)
+	full := len(p.history.Counts) > rowLimit(p.maxRows, p.history.Dimension, p.history.Classes)
+	if full && ws.err == nil {
+		p.history = p.history.thinned(fitProposal(ws, p.history, p.population), compute.Random(p.population.Seed, ^uint64(p.Rounds)))
 	}
-
-	p.Lost = p.Lost || fractions == maxFractions
-
-	stale := p.population.effective < staleShare*p.population.Fresh
-	lavish := size > usualSize && p.Calm >= max(calmRounds, len(p.history.Counts)/4)
-	if stale || lavish || widened || fractions > 1 {
-		if p.Calm >= calmRounds {
-			size, p.Calm = size/2, 0
-		}
-		p.Interval += (float64(p.Rounds-p.Renewed) - p.Interval) / 4
-		p.Renewed = p.Rounds
-		p.population = p.renewed(team, max(size, usualSize))
-	}
+	p.renewIfDue(ws, size, widened || full || p.population != start)
 }
 
-// absorb reweights the points by a share of a round, and returns that share. It
-// is all that is left, unless that would leave too few points to renew from.
-func (p *population) absorb(team *crew, row, outcome []float64, left float64, forced bool) float64 {
-	gains, before := team.pair(p.size())
-	clear(gains)
-	copy(before, p.LogWeights)
-	p.play(team, row, func(_, first int, block blockForecast) {
-		for class, mass := range outcome {
+// temperAndScore learns a round, and adds the error of its loss to that of all the rounds.
+func (p *posterior) temperAndScore(ws *workspace, r round, f *forecast) {
+	if p.Loss.Bound += r.weight * f.hedged; p.Lost {
+		p.Loss.Bound -= r.weight * math.Log(leastProbability)
+	}
+	logLikelihoods := f.logLikelihoods
+	if class := slices.Index(r.outcome, 1); class >= 0 && r.weight >= 1 && !f.classes[class].resolved {
+		// The true probability is the factor by which one such round changes the evidence.
+		logProbability, relative := p.temper(ws, round{r.row, r.outcome, 1}, logLikelihoods)
+		p.Loss.Measured += r.weight * (logProbability - math.Log(f.classes[class].probability))
+		p.Loss.Noise.add(r.weight, relative)
+		p.Loss.Noise.add(r.weight, f.classes[class].relative)
+		r.weight, logLikelihoods = r.weight-1, nil
+	} else {
+		for class, mass := range r.outcome {
 			if mass > 0 {
-				vec.Axpy(gains[first:][:len(block.weights)], mass, block.logProbability(class))
+				p.Loss.add(r.weight*mass, &f.classes[class], p.population.effective)
 			}
 		}
-	})
+	}
+	p.temper(ws, r, logLikelihoods)
+}
+
+// temper learns a round in as many fractions as keep enough points alive, with a
+// renewal between each two. It returns the change in the log of the evidence, and
+// its noise. The points' log likelihoods may be nil if they are not yet known.
+func (p *posterior) temper(ws *workspace, r round, logLikelihoods []float64) (change float64, relative noise) {
+	for fraction := 1; r.weight > 0 && ws.err == nil; fraction++ {
+		points := p.population
+		if fraction > 1 || logLikelihoods == nil {
+			_, logLikelihoods = points.score(ws, r)
+		}
+		change -= points.logEvidence
+		relative.add(-1, noise{Residuals: points.shares})
+		taken := points.reweight(ws, logLikelihoods, r.weight, fraction == maxFractions)
+		change += points.logEvidence
+		relative.add(1, noise{Residuals: points.shares})
+		p.history.add(round{r.row, r.outcome, taken})
+		p.Lost = p.Lost || fraction == maxFractions
+		if r.weight -= taken; r.weight == 0 {
+			break
+		}
+
+		// A heavy round can be thousands of fractions away, where the mode is found at once.
+		if slices.Contains(shortcuts, fraction) {
+			if sample := points.drawFromMode(ws, p.history.supposing(r), math.Inf(1)); sample != nil && sample.sound() {
+				p.history.add(r)
+				p.population = sample
+				relative.add(1, sample.evidenceRatioNoise(points))
+				return change + sample.logEvidence - points.logEvidence, relative
+			}
+		}
+		p.renew(ws, usualSize)
+	}
+	return change, relative
+}
+
+// reweight multiplies the weights by a power of the likelihoods, and returns that
+// power. It is the one wanted, unless that would leave too few points to renew from.
+func (p *population) reweight(ws *workspace, logLikelihoods []float64, wanted float64, forced bool) float64 {
+	ws.logWeights = append(ws.logWeights[:0], p.LogWeights...)
 	parameters := float64(p.parameters())
 	enough := min(p.Fresh/4, 512+parameters*parameters/2, 0.8*p.effective)
-	bearable := func(share float64) bool {
-		copy(p.LogWeights, before)
-		vec.Axpy(p.LogWeights, share, gains)
+	bearable := func(power float64) bool {
+		copy(p.LogWeights, ws.logWeights)
+		vec.Axpy(p.LogWeights, power, logLikelihoods)
 		p.weigh()
 		return p.effective >= enough
 	}
-	if bearable(left) || forced {
-		return left
+	if bearable(wanted) || forced {
+		return wanted
 	}
-	// Gains can be of any magnitude, so find the share's first and then bisect.
+	// Log likelihoods can be of any magnitude, so find the power's first and then bisect.
 	const coarse, bisections = 8, 5
-	low := left / coarse
+	low := wanted / coarse
 	for low > 0 && !bearable(low) {
 		low /= coarse
 	}
@@ -158,65 +164,4 @@ func (p *population) absorb(team *crew, row, outcome []float64, left float64, fo
 	}
 	bearable(low)
 	return low
-}
-
-// renewed returns a fresh population, of the size wanted if that is affordable.
-func (p *posterior) renewed(team *crew, wanted int) *population {
-	old := p.population
-	defer team.reserve(p.workingBytes(team, min(wanted, p.largest(old, true))))()
-	if team.err != nil {
-		return old
-	}
-	q := fitProposal(team, p.history, old)
-	most, mostMoved := p.largest(old, true), p.largest(old, false)
-	worthwhile := max(drawCost(&p.history.Model)/moveCost(&p.history.Model, old.Tuning), leastEfficiency)
-	if old.Proposal != nil || old.draw(team, p.history, q, trialSize).effective >= trialMargin*worthwhile*trialSize {
-		for size := min(wanted, most); size <= most && team.err == nil; size *= 2 {
-			next := old.draw(team, p.history, q, size)
-			if next.effective < worthwhile*float64(size) {
-				break
-			}
-			if next.effective >= min(leastEffective, float64(mostMoved)/4) {
-				return next
-			}
-		}
-	}
-	return old.move(team, p.history, q, min(wanted, mostMoved))
-}
-
-// doubled returns a fresh population of twice the size of old, or nil if that is not affordable or no better.
-func (p *posterior) doubled(team *crew, old *population) *population {
-	size, drawn := 2*old.size(), old.Proposal != nil
-	if old.larger != nil || old.final || size > p.largest(old, drawn) {
-		return old.larger
-	}
-	defer team.reserve(p.workingBytes(team, size))()
-	if team.err != nil {
-		return nil
-	}
-	if q := fitProposal(team, p.history, old); drawn {
-		old.larger = old.draw(team, p.history, q, size)
-	} else {
-		old.larger = old.move(team, p.history, q, size)
-	}
-	if old.larger.effective < old.effective {
-		old.larger, old.final = nil, true // one point took a great weight
-	}
-	return old.larger
-}
-
-// largest returns the greatest affordable size of a successor that is drawn, or else moved.
-func (p *posterior) largest(old *population, drawn bool) int {
-	model := &p.history.Model
-	renewal := drawCost(model)
-	if !drawn {
-		renewal = moveCost(model, old.Tuning)
-	}
-	return affordableSize(model, allowance(p.tolerance, p.Rounds), renewal/p.Interval+2*playCost(model))
-}
-
-// workingBytes estimates the memory of a renewal: the points, their gradients,
-// and each worker's two transposes of the rows.
-func (p *posterior) workingBytes(team *crew, size int) int64 {
-	return 16 * int64(size*(p.history.Parameters()+2)+min(len(team.workers), replicates)*len(p.history.Rows))
 }

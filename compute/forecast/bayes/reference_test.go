@@ -27,13 +27,14 @@ func TestReferenceForecasts(t *testing.T) {
 	for _, c := range cases {
 		rounds := make([]online.Round, len(c.Rows))
 		for i, row := range c.Rows {
-			rounds[i] = round(0, row...)
+			rounds[i] = labelled(0, row...)
 			rounds[i].Label.Soft = c.Labels[i]
 		}
-		got, bound := play(t, mustNew(t, len(c.Labels[0]), c.A, 0.01, 0), rounds)
+		f := mustNew(t, len(c.Labels[0]), c.A, 0.01, 0)
+		got, bound := play(t, f, rounds)
 		gap, lossGap := largestGap(got, slices.Concat(c.Forecasts...)), math.Abs(loss(rounds, got)-c.Loss)
-		t.Logf("%s: error %.2g, off by %.2g, loss off by %.2g", c.Name, bound, gap, lossGap)
-		if bound > 0.01 || gap > bound+c.Error || lossGap > 0.15 {
+		t.Logf("%s: error %.2g, off by %.2g, loss error %.2g, off by %.2g", c.Name, bound, gap, f.LossError(), lossGap)
+		if bound > 0.01 || gap > bound+c.Error || lossGap > min(1.5*f.LossError()+c.Error, 0.15) {
 			t.Errorf("%s is not accurate enough", c.Name)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-const snapshotVersion = "bayes/2"
+const snapshotVersion = "bayes/3"
 
 // A snapshot leaves out the points of an importance sample, which its seed and proposal give again.
 type snapshot struct {
@@ -42,7 +42,7 @@ func (f *Forecaster) UnmarshalBinary(data []byte) error {
 	}
 	if restored.Proposal != nil {
 		restored.Points = make([]float64, restored.size()*restored.parameters())
-		restored.place(newCrew(context.Background(), compute.Serial), 0, func(*worker, int, []float64, []float64) {})
+		restored.place(newWorkspace(context.Background(), compute.Serial), 0, func(*arena, int, []float64, []float64) {})
 	}
 	f.span, f.posterior.history, f.posterior.population, f.posterior.progress = saved.Span, &saved.History, restored, saved.Progress
 	return nil

@@ -10,10 +10,10 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-var surveySize = flag.Int("survey", 0, "random problems for each size in TestSurvey")
+var surveySize = flag.Int("survey", 0, "random problems for each size in TestSurvey, which then takes larger sizes too")
 
 // A trial compares the forecaster with the oracle on one problem.
-type trial struct{ bound, gap, lossGap float64 }
+type trial struct{ bound, gap, lossBound, lossGap float64 }
 
 // randomTrial draws the prior, the scale, the classes and the kinds of label.
 func randomTrial(t *testing.T, seed uint64, copies, rounds int) trial {
@@ -25,50 +25,52 @@ func randomTrial(t *testing.T, seed uint64, copies, rounds int) trial {
 	}
 	g.features = 4 - g.classes
 	played, want := interleave(random, g, copies, polarOracle(g.classes, a, 96+int(16*g.scale/math.Sqrt(a))))
-	got, bound := play(t, mustNew(t, g.classes, a, 0.01, seed), played)
-	result := trial{bound, largestGap(got, want), math.Abs(loss(played, got) - loss(played, want))}
+	f := mustNew(t, g.classes, a, 0.01, seed)
+	got, bound := play(t, f, played)
+	result := trial{bound, largestGap(got, want), f.LossError(), math.Abs(loss(played, got) - loss(played, want))}
 	t.Logf("seed %d, a %.3g, %+v: %+.2v", seed, a, g, result)
 	return result
 }
 
-func TestErrorCoversRandomProblems(t *testing.T) {
-	const trials = 24
-	misses := 0
-	for seed := range uint64(trials) {
-		got := randomTrial(t, seed, 1+int(seed%3), 10)
-		if got.bound > 0.01 || got.gap > 0.01 || got.lossGap > 0.15 {
-			t.Errorf("seed %d: %+v", seed, got)
+// TestSurvey checks that both errors cover the truth. With -survey it prints the
+// table of measured accuracy in docs/forecasts-bayes.md.
+func TestSurvey(t *testing.T) {
+	sizes := [][2]int{{1, 16}, {3, 8}, {10, 2}} // copies of a two-parameter game, and trials
+	if n := *surveySize; n > 0 {
+		sizes = [][2]int{{1, n}, {3, n}, {5, n}, {10, (n + 1) / 2}, {30, (n + 4) / 5}}
+	}
+	var all, misses, lossMisses int
+	for _, size := range sizes {
+		var bounds, gaps, lossBounds, lossGaps []float64
+		copies, trials, covered, lossCovered := size[0], size[1], 0, 0
+		for seed := range uint64(trials) {
+			got := randomTrial(t, 1000+seed, copies, 12)
+			bounds, gaps = append(bounds, got.bound), append(gaps, got.gap)
+			lossBounds, lossGaps = append(lossBounds, got.lossBound), append(lossGaps, got.lossGap)
+			if got.gap <= got.bound {
+				covered++
+			}
+			if got.lossGap <= got.lossBound {
+				lossCovered++
+			}
+			if copies <= 3 && (got.bound > 0.01 || got.lossGap > 0.15) {
+				t.Errorf("%d copies, seed %d: %+v", copies, seed, got)
+			}
 		}
-		if got.gap > got.bound {
-			misses++
+		all, misses, lossMisses = all+trials, misses+trials-covered, lossMisses+trials-lossCovered
+		if *surveySize > 0 {
+			fmt.Printf("| %d | %d | %s | %s | %d of %d | %s | %s | %d of %[6]d |\n", 2*copies, 12*copies,
+				summary(bounds), summary(gaps), covered, trials, summary(lossBounds), summary(lossGaps), lossCovered)
 		}
 	}
-	if misses > 2 {
-		t.Errorf("the error was too small in %d of %d trials", misses, trials)
+	// This allows 5% of misses, and two of their standard deviations more.
+	if allowed := 0.05*float64(all) + 2*math.Sqrt(0.05*float64(all)); float64(max(misses, lossMisses)) > allowed {
+		t.Errorf("of %d trials, error missed in %d and the loss error in %d", all, misses, lossMisses)
 	}
 }
 
-// TestSurvey prints the table of measured accuracy in docs/forecasts.md.
-func TestSurvey(t *testing.T) {
-	if *surveySize == 0 {
-		t.Skip("takes minutes: run it with -survey 40")
-	}
-	for _, copies := range []int{1, 3, 5, 10, 30} {
-		t.Run(fmt.Sprint(2*copies), func(t *testing.T) {
-			var bounds, gaps, lossGaps []float64
-			trials, covered := max(*surveySize/(1+copies/6), 1), 0
-			for seed := range uint64(trials) {
-				got := randomTrial(t, 1000+seed, copies, 12)
-				bounds, gaps, lossGaps = append(bounds, got.bound), append(gaps, got.gap), append(lossGaps, got.lossGap)
-				if got.gap <= got.bound {
-					covered++
-				}
-			}
-			summary := func(x []float64) string {
-				slices.Sort(x)
-				return fmt.Sprintf("%.2g, %.2g", x[len(x)/2], x[len(x)-1])
-			}
-			fmt.Printf("| %d | %d | %d of %d | %s | %s | %s |\n", 2*copies, 12*copies, covered, trials, summary(bounds), summary(gaps), summary(lossGaps))
-		})
-	}
+// summary returns the median and the worst.
+func summary(x []float64) string {
+	slices.Sort(x)
+	return fmt.Sprintf("%.2g, %.2g", x[len(x)/2], x[len(x)-1])
 }

@@ -10,19 +10,20 @@ import (
 )
 
 const (
-	// pathLength is near a quarter turn, after which a Gaussian has forgotten its start.
+	// pathLength is near a quarter of the period of motion in a Gaussian, after which
+	// a point has forgotten its start.
 	pathLength = 1.5
-	// maxLeaps bounds the gradients of one path, and maxGradients those of all a move's paths.
+	// maxLeaps bounds the leapfrog steps of one path, and maxGradients those of all a move's paths.
 	maxLeaps, maxGradients = 12, 60
 	// wantedAcceptance is where the step is steered.
 	wantedAcceptance = 0.55
-	// wantedMemory is the correlation with the start at which a move is done.
-	wantedMemory = 0.35
+	// wantedCorrelation is the correlation with the start at which a move is done.
+	wantedCorrelation = 0.35
 )
 
 // tuning is what one move passes on to the next.
 type tuning struct {
-	// Step is the length of a leap, in deviations of the posterior.
+	// Step is the length of a leapfrog step, in deviations of the posterior.
 	Step float64
 	// Gradients is the number for each point that a move is expected to take.
 	Gradients float64
@@ -51,31 +52,30 @@ func (p *population) resample(dst []float64, lanes int, offset float64) {
 
 // move returns a successor of p whose points have been resampled and then moved
 // by Hamiltonian Monte Carlo, which leaves a history's posterior invariant.
-func (p *population) move(team *crew, h *history, q proposal, size int) *population {
+func (p *population) move(ws *workspace, h *history, q proposal, size int) *population {
 	next := p.successor(p.Dimension, size)
 	p.resample(next.Points, next.lanes(), compute.Random(next.Seed, 0).Float64())
 	vec.Fill(next.LogWeights, p.logEvidence)
 	next.weigh()
-	next.Fresh, next.Inherited = next.effective, p.evidenceDeviation()
+	next.Fresh, next.Inherited = next.effective, p.evidenceNoise().deviation()
 	lanes, cost := next.lanes(), float64(size)*gradientCost(&h.Model)
 	logs, gradients := make([]float64, size), make([]float64, len(next.Points))
 	at := func(first int, points []float64) phase {
 		return phase{points, logs[first:][:lanes], gradients[first*next.parameters():][:len(points)]}
 	}
-	team.use(h)
-	team.each(cost, func(w *worker, replicate int) {
+	ws.each(cost, func(scratch *arena, replicate int) {
 		for first, points := range next.blocks(replicate) {
 			start := at(first, points)
-			w.density.evaluate(points, start.logs, start.gradient)
+			h.evaluate(scratch, points, start.logs, start.gradient)
 		}
 	})
 
 	spent := 1
-	for memory := 1.0; memory > wantedMemory && spent < maxGradients && team.err == nil; {
+	for correlation := 1.0; correlation > wantedCorrelation && spent < maxGradients && ws.err == nil; {
 		step := next.Tuning.Step
 		leaps := min(int(math.Ceil(pathLength/step)), maxLeaps)
-		totals := sumReplicates(team, cost*float64(leaps), 2, func(w *worker, replicate int, sum []float64) {
-			path := newPath(w, q.factor(), lanes, compute.Random(next.Seed, uint64(spent*replicates+replicate)))
+		totals := ws.sum(cost*float64(leaps), 2, func(scratch *arena, replicate int, sum []float64) {
+			path := newPath(scratch, h, q.factor(), lanes, compute.Random(next.Seed, uint64(spent*replicates+replicate)))
 			for first, points := range next.blocks(replicate) {
 				accepted, distance := path.follow(at(first, points), step, leaps)
 				sum[0] += accepted
@@ -84,7 +84,7 @@ func (p *population) move(team *crew, h *history, q proposal, size int) *populat
 		})
 		spent += leaps
 		// Independent points are a squared distance of 2 apart in each parameter.
-		memory *= max(1-totals[1]/float64(2*len(next.Points)), 0)
+		correlation *= max(1-totals[1]/float64(2*len(next.Points)), 0)
 		next.Tuning.Step = min(max(step*math.Exp(1.5*(totals[0]/float64(size)-wantedAcceptance)), 1e-6), pathLength/2)
 	}
 	next.Tuning.Gradients += (float64(spent) - next.Tuning.Gradients) / 4
@@ -97,7 +97,8 @@ type phase struct{ points, logs, gradient []float64 }
 // A path is the scratch space of Hamiltonian trajectories, in the frame in which
 // the proposal is a standard normal.
 type path struct {
-	density                  *density
+	scratch                  *arena
+	history                  *history
 	factor                   vec.Matrix
 	random                   *rand.Rand
 	end                      phase
@@ -105,11 +106,11 @@ type path struct {
 	before, after            []float64
 }
 
-func newPath(w *worker, factor vec.Matrix, lanes int, random *rand.Rand) path {
-	block := func() vec.Matrix { return vec.Dense(w.take(factor.Rows*lanes), factor.Rows, lanes) }
+func newPath(scratch *arena, h *history, factor vec.Matrix, lanes int, random *rand.Rand) path {
+	block := func() vec.Matrix { return scratch.matrix(factor.Rows, lanes) }
 	return path{
-		density: w.density, factor: factor, random: random, end: phase{block().Data, w.take(lanes), block().Data},
-		momentum: block(), change: block(), travel: block(), before: w.take(lanes), after: w.take(lanes),
+		scratch: scratch, history: h, factor: factor, random: random, end: phase{block().Data, scratch.take(lanes), block().Data},
+		momentum: block(), change: block(), travel: block(), before: scratch.take(lanes), after: scratch.take(lanes),
 	}
 }
 
@@ -134,11 +135,11 @@ func (p *path) follow(start phase, step float64, leaps int) (accepted, distance 
 		vec.Add(p.travel.Data, p.travel.Data, p.change.Data)
 		vec.MatMulAdd(vec.Dense(p.end.points, size, lanes), p.factor, p.change)
 		if leap < leaps {
-			p.density.evaluate(p.end.points, nil, p.end.gradient)
+			p.history.evaluate(p.scratch, p.end.points, nil, p.end.gradient)
 			p.kickOrReflect(step)
 		}
 	}
-	p.density.evaluate(p.end.points, p.end.logs, p.end.gradient)
+	p.history.evaluate(p.scratch, p.end.points, p.end.logs, p.end.gradient)
 	kick(p.end.gradient, step/2)
 	softmax.Dot(p.after, p.momentum.Data, p.momentum.Data)
 
@@ -157,9 +158,9 @@ func (p *path) follow(start phase, step float64, leaps int) (accepted, distance 
 	return accepted, distance
 }
 
-// kickOrReflect is the kick in the middle of a path. Large features make walls
-// too steep for a leap to resolve, so a point that has landed inside one has its
-// momentum reflected, as in Skilling's Galilean Monte Carlo. The choice depends
+// kickOrReflect is the kick in the middle of a path. Large features give the
+// density edges too steep for a step to resolve, so a point that has landed past
+// one has its momentum reflected, as in Skilling's Galilean Monte Carlo. The choice depends
 // only on the position, so the path stays reversible and keeps volume.
 func (p *path) kickOrReflect(step float64) {
 	size, lanes := p.momentum.Rows, p.momentum.Cols
@@ -167,10 +168,10 @@ func (p *path) kickOrReflect(step float64) {
 	squares, lengths := p.after, p.end.logs // neither is in use until the path ends
 	softmax.Dot(squares, p.change.Data, p.change.Data)
 	softmax.Dot(lengths, p.change.Data, p.momentum.Data)
-	// A usual force has the square size, and a leap is unstable once its kick passes 2.
-	wall := 2*float64(size) + 4/(step*step)
+	// A usual force has the square size, and a step is unstable once its kick passes 2.
+	steep := 2*float64(size) + 4/(step*step)
 	for lane, square := range squares {
-		if square > wall {
+		if square > steep {
 			lengths[lane] *= -2 / square
 		} else {
 			lengths[lane] = step
