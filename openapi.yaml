@@ -72,8 +72,10 @@ paths:
             example: {features: [[1, 0], [1, 1], [1, 2], [1, 3]], counts: [5, 5, 5, 5]}
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+            examples: {doses: {summary: 'Send it with ?count=n', value: "dose,n\n0,5\n1,5\n2,5\n3,5\n"}}
           text/tab-separated-values:
             schema: {$ref: '#/components/schemas/TSV'}
+            examples: {doses: {summary: 'Send it with ?count=n', value: "dose\tn\n0\t5\n1\t5\n2\t5\n3\t5\n"}}
           application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema: {$ref: '#/components/schemas/Workbook'}
       responses:
@@ -130,8 +132,10 @@ paths:
               counts: [20, 5, 8, 17, 1]
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome&count=n', value: "soil,outcome,n\nclay,died,20\nclay,grew,5\nsand,died,8\nsand,grew,17\n"}}
           text/tab-separated-values:
             schema: {$ref: '#/components/schemas/TSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome&count=n', value: "soil\toutcome\tn\nclay\tdied\t20\nclay\tgrew\t5\nsand\tdied\t8\nsand\tgrew\t17\n"}}
           application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema: {$ref: '#/components/schemas/Workbook'}
       responses:
@@ -194,8 +198,10 @@ paths:
               candidates: [[], [soil]]
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome&count=n', value: "soil,outcome,n\nclay,died,20\nclay,grew,5\nsand,died,8\nsand,grew,17\n"}}
           text/tab-separated-values:
             schema: {$ref: '#/components/schemas/TSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome&count=n', value: "soil\toutcome\tn\nclay\tdied\t20\nclay\tgrew\t5\nsand\tdied\t8\nsand\tgrew\t17\n"}}
           application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema: {$ref: '#/components/schemas/Workbook'}
       responses:
@@ -209,6 +215,38 @@ paths:
         '202': {$ref: '#/components/responses/Accepted'}
         default: {$ref: '#/components/responses/Problem'}
 
+  /columns:
+    post:
+      operationId: describeColumns
+      tags: [Models]
+      summary: What a table's columns hold, and their likely roles
+      description: Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+      parameters:
+        - $ref: '#/components/parameters/delimiter_query'
+        - $ref: '#/components/parameters/decimal_query'
+        - $ref: '#/components/parameters/skip_query'
+        - $ref: '#/components/parameters/na_query'
+        - $ref: '#/components/parameters/sheet_query'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {$ref: '#/components/schemas/ColumnsRequest'}
+            example: {features: [{dose: 1, outcome: well}, {dose: 2, outcome: ill}]}
+          text/csv:
+            schema: {$ref: '#/components/schemas/CSV'}
+          text/tab-separated-values:
+            schema: {$ref: '#/components/schemas/TSV'}
+          application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
+            schema: {$ref: '#/components/schemas/Workbook'}
+      responses:
+        '200':
+          description: The columns. One of few whole numbers lists them as `levels`.
+          content:
+            application/json:
+              schema: {$ref: '#/components/schemas/TableDescription'}
+        default: {$ref: '#/components/responses/Problem'}
+
   /predict:
     post:
       operationId: predict
@@ -219,7 +257,7 @@ paths:
         rows learned so far.
 
         With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-        defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+        defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 
         With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
         with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -261,8 +299,10 @@ paths:
             example: {strategy: bayes, a: 0.5, classes: 3, features: [[1, 0.2], [1, -1.4]], labels: [2, null]}
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome', value: "soil,outcome\nclay,died\nsand,grew\nsand,\n"}}
           text/tab-separated-values:
             schema: {$ref: '#/components/schemas/TSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome', value: "soil\toutcome\nclay\tdied\nsand\tgrew\nsand\t\n"}}
           application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema: {$ref: '#/components/schemas/Workbook'}
           application/x-ndjson:
@@ -323,8 +363,10 @@ paths:
             example: {features: [[1, 0], [1, 0], [1, 1], [1, 1], [1, 1]], labels: [0, 1, 1, 1, 0], forecasts: [0.5, 0.3, 0.5, 0.7, 0.8], a: 0.5}
           text/csv:
             schema: {$ref: '#/components/schemas/CSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome&count=n', value: "soil,outcome,n\nclay,died,20\nclay,grew,5\nsand,died,8\nsand,grew,17\n"}}
           text/tab-separated-values:
             schema: {$ref: '#/components/schemas/TSV'}
+            examples: {soils: {summary: 'Send it with ?label=outcome&count=n', value: "soil\toutcome\tn\nclay\tdied\t20\nclay\tgrew\t5\nsand\tdied\t8\nsand\tgrew\t17\n"}}
           application/vnd.openxmlformats-officedocument.spreadsheetml.sheet:
             schema: {$ref: '#/components/schemas/Workbook'}
       responses:
@@ -902,6 +944,30 @@ components:
       description: How each column of a named table was read.
       type: array
       items: {$ref: '#/components/schemas/Column'}
+    ColumnsRequest:
+      type: object
+      additionalProperties: false
+      required: [features]
+      properties:
+        features: {$ref: '#/components/schemas/Features'}
+    TableDescription:
+      type: object
+      additionalProperties: false
+      required: [rows, columns, suggested]
+      properties:
+        rows: {type: integer}
+        suggested: {$ref: '#/components/schemas/Roles'}
+        columns: {$ref: '#/components/schemas/Columns'}
+        notes: {$ref: '#/components/schemas/Notes'}
+    Roles:
+      description: A guess at the columns' roles, for a person to confirm.
+      type: object
+      additionalProperties: false
+      properties:
+        label: {type: string}
+        count: {type: string}
+        trials: {type: string, description: 'If there is one, `label` is the column of `successes`.'}
+        ignore: {$ref: '#/components/schemas/Ignore'}
     Dropped:
       description: The number of rows that `missing=drop` removed.
       type: integer
@@ -1515,6 +1581,7 @@ components:
         intercept: {$ref: '#/components/schemas/Intercept'}
         fold_case: {$ref: '#/components/schemas/FoldCase'}
         missing: {$ref: '#/components/schemas/Missing'}
+        na: {type: array, items: {type: string}, description: 'The values that mean missing, in place of the default list.'}
         label_window: {$ref: '#/components/schemas/LabelWindow'}
         retain: {$ref: '#/components/schemas/Retain'}
         from: {$ref: '#/components/schemas/StreamName'}

@@ -366,6 +366,48 @@ func (e AuditParamsDecimal) Valid() bool {
 	}
 }
 
+// Defines values for DescribeColumnsParamsDelimiter.
+const (
+	DescribeColumnsParamsDelimiterComma     DescribeColumnsParamsDelimiter = "comma"
+	DescribeColumnsParamsDelimiterPipe      DescribeColumnsParamsDelimiter = "pipe"
+	DescribeColumnsParamsDelimiterSemicolon DescribeColumnsParamsDelimiter = "semicolon"
+	DescribeColumnsParamsDelimiterTab       DescribeColumnsParamsDelimiter = "tab"
+)
+
+// Valid indicates whether the value is a known member of the DescribeColumnsParamsDelimiter enum.
+func (e DescribeColumnsParamsDelimiter) Valid() bool {
+	switch e {
+	case DescribeColumnsParamsDelimiterComma:
+		return true
+	case DescribeColumnsParamsDelimiterPipe:
+		return true
+	case DescribeColumnsParamsDelimiterSemicolon:
+		return true
+	case DescribeColumnsParamsDelimiterTab:
+		return true
+	default:
+		return false
+	}
+}
+
+// Defines values for DescribeColumnsParamsDecimal.
+const (
+	DescribeColumnsParamsDecimalComma DescribeColumnsParamsDecimal = "comma"
+	DescribeColumnsParamsDecimalPoint DescribeColumnsParamsDecimal = "point"
+)
+
+// Valid indicates whether the value is a known member of the DescribeColumnsParamsDecimal enum.
+func (e DescribeColumnsParamsDecimal) Valid() bool {
+	switch e {
+	case DescribeColumnsParamsDecimalComma:
+		return true
+	case DescribeColumnsParamsDecimalPoint:
+		return true
+	default:
+		return false
+	}
+}
+
 // Defines values for FitParamsDelimiter.
 const (
 	FitParamsDelimiterComma     FitParamsDelimiter = "comma"
@@ -818,6 +860,12 @@ type Column struct {
 
 // ColumnKind defines model for Column.Kind.
 type ColumnKind string
+
+// ColumnsRequest defines model for ColumnsRequest.
+type ColumnsRequest struct {
+	// Features The rows, all arrays or all objects.
+	Features Features `json:"features"`
+}
 
 // Concentration What `dirichlet` adds to each count. The default 0.5 is the Krichevsky-Trofimov rule.
 type Concentration = float64
@@ -1375,6 +1423,18 @@ type Repeat = int64
 // Retain The rounds of history to keep; 0, the default, keeps all. It changes no forecast.
 type Retain = int64
 
+// Roles A guess at the columns' roles, for a person to confirm.
+type Roles struct {
+	Count *string `json:"count,omitempty"`
+
+	// Ignore Columns to leave out.
+	Ignore *Ignore `json:"ignore,omitempty"`
+	Label  *string `json:"label,omitempty"`
+
+	// Trials If there is one, `label` is the column of `successes`.
+	Trials *string `json:"trials,omitempty"`
+}
+
 // RoundLine One line of an NDJSON request, or of an export. A request's `forecast` is passed over.
 //
 // Example: {"features":{"dose":1.5,"sex":"female"},"label":1}
@@ -1733,6 +1793,9 @@ type StreamSettings struct {
 	// Missing What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
 	Missing *Missing `json:"missing,omitempty"`
 
+	// Na The values that mean missing, in place of the default list.
+	Na *[]string `json:"na,omitempty"`
+
 	// Retain The rounds of history to keep; 0, the default, keeps all. It changes no forecast.
 	Retain *Retain `json:"retain,omitempty"`
 
@@ -1767,6 +1830,19 @@ type StreamSettings struct {
 // 2	5
 // 3	5
 type TSV = string
+
+// TableDescription defines model for TableDescription.
+type TableDescription struct {
+	// Notes What was done to a CSV beyond plain reading, such as skipping a title.
+	Notes *Notes `json:"notes,omitempty"`
+	Rows  int    `json:"rows"`
+
+	// Suggested A guess at the columns' roles, for a person to confirm.
+	Suggested Roles `json:"suggested"`
+
+	// Columns How each column of a named table was read.
+	Columns Columns `json:"columns"`
+}
 
 // TableSettings Every setting that says how to read a table. Each route takes some of them, in its body or its query.
 type TableSettings struct {
@@ -2073,6 +2149,30 @@ type AuditParamsDelimiter string
 // AuditParamsDecimal defines parameters for Audit.
 type AuditParamsDecimal string
 
+// DescribeColumnsParams defines parameters for DescribeColumns.
+type DescribeColumnsParams struct {
+	// Delimiter What separates a CSV's cells, where that is ambiguous.
+	Delimiter *DescribeColumnsParamsDelimiter `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Decimal The decimal mark of a CSV, where that is ambiguous.
+	Decimal *DescribeColumnsParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
+
+	// Skip How many rows under the header are not data, such as a survey's questions.
+	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
+
+	// Na The cells that mean missing, in place of the default list. An empty cell always does.
+	Na *NaQuery `form:"na,omitempty" json:"na,omitempty"`
+
+	// Sheet Which sheet of a workbook to read, when several hold data.
+	Sheet *SheetQuery `form:"sheet,omitempty" json:"sheet,omitempty"`
+}
+
+// DescribeColumnsParamsDelimiter defines parameters for DescribeColumns.
+type DescribeColumnsParamsDelimiter string
+
+// DescribeColumnsParamsDecimal defines parameters for DescribeColumns.
+type DescribeColumnsParamsDecimal string
+
 // FitParams defines parameters for Fit.
 type FitParams struct {
 	A         *AQuery         `form:"a,omitempty" json:"a,omitempty"`
@@ -2349,6 +2449,9 @@ type StreamWeightsParams struct {
 // AuditJSONRequestBody defines body for Audit for application/json ContentType.
 type AuditJSONRequestBody = AuditRequest
 
+// DescribeColumnsJSONRequestBody defines body for DescribeColumns for application/json ContentType.
+type DescribeColumnsJSONRequestBody = ColumnsRequest
+
 // FitJSONRequestBody defines body for Fit for application/json ContentType.
 type FitJSONRequestBody = FitRequest
 
@@ -2464,6 +2567,24 @@ type ClientInterface interface {
 	// Corresponds with POST /audit (the `Audit` operationId).
 	Audit(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// DescribeColumnsWithBody What a table's columns hold, and their likely roles
+	//
+	// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /columns (the `DescribeColumns` operationId).
+	DescribeColumnsWithBody(ctx context.Context, params *DescribeColumnsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DescribeColumns What a table's columns hold, and their likely roles
+	//
+	// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /columns (the `DescribeColumns` operationId).
+	DescribeColumns(ctx context.Context, params *DescribeColumnsParams, body DescribeColumnsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// FitWithBody Fit a logistic or softmax model
 	//
 	// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
@@ -2522,7 +2643,7 @@ type ClientInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -2541,7 +2662,7 @@ type ClientInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -2730,6 +2851,44 @@ func (c *Client) Audit(ctx context.Context, params *AuditParams, body AuditJSONR
 	return c.Client.Do(req)
 }
 
+// DescribeColumnsWithBody What a table's columns hold, and their likely roles
+//
+// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /columns (the `DescribeColumns` operationId).
+func (c *Client) DescribeColumnsWithBody(ctx context.Context, params *DescribeColumnsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDescribeColumnsRequestWithBody(c.Server, params, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DescribeColumns What a table's columns hold, and their likely roles
+//
+// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /columns (the `DescribeColumns` operationId).
+func (c *Client) DescribeColumns(ctx context.Context, params *DescribeColumnsParams, body DescribeColumnsJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDescribeColumnsRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // FitWithBody Fit a logistic or softmax model
 //
 // Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
@@ -2868,7 +3027,7 @@ func (c *Client) Specification(ctx context.Context, reqEditors ...RequestEditorF
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -2897,7 +3056,7 @@ func (c *Client) PredictWithBody(ctx context.Context, params *PredictParams, con
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -3579,6 +3738,121 @@ func NewAuditRequestWithBody(server string, params *AuditParams, contentType str
 		}
 
 	}
+
+	return req, nil
+}
+
+// NewDescribeColumnsRequest calls the generic DescribeColumns builder with application/json body
+func NewDescribeColumnsRequest(server string, params *DescribeColumnsParams, body DescribeColumnsJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewDescribeColumnsRequestWithBody(server, params, "application/json", bodyReader)
+}
+
+// NewDescribeColumnsRequestWithBody constructs an http.Request for the DescribeColumns method, with any body, and a specified content type
+func NewDescribeColumnsRequestWithBody(server string, params *DescribeColumnsParams, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/columns"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Delimiter != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Decimal != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "decimal", *params.Decimal, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Skip != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "skip", *params.Skip, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Na != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", false, "na", *params.Na, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "array", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Sheet != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "sheet", *params.Sheet, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
 
 	return req, nil
 }
@@ -5817,6 +6091,24 @@ type ClientWithResponsesInterface interface {
 	// Corresponds with POST /audit (the `Audit` operationId).
 	AuditWithResponse(ctx context.Context, params *AuditParams, body AuditJSONRequestBody, reqEditors ...RequestEditorFn) (*AuditResponse, error)
 
+	// DescribeColumnsWithBodyWithResponse What a table's columns hold, and their likely roles
+	//
+	// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+	//
+	// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /columns (the `DescribeColumns` operationId).
+	DescribeColumnsWithBodyWithResponse(ctx context.Context, params *DescribeColumnsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DescribeColumnsResponse, error)
+
+	// DescribeColumnsWithResponse What a table's columns hold, and their likely roles
+	//
+	// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+	//
+	// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+	//
+	// Corresponds with POST /columns (the `DescribeColumns` operationId).
+	DescribeColumnsWithResponse(ctx context.Context, params *DescribeColumnsParams, body DescribeColumnsJSONRequestBody, reqEditors ...RequestEditorFn) (*DescribeColumnsResponse, error)
+
 	// FitWithBodyWithResponse Fit a logistic or softmax model
 	//
 	// Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
@@ -5887,7 +6179,7 @@ type ClientWithResponsesInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -5906,7 +6198,7 @@ type ClientWithResponsesInterface interface {
 	// rows learned so far.
 	//
 	// With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-	// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+	// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 	//
 	// With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 	// with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -6132,6 +6424,61 @@ func (r AuditResponse) StatusCode() int {
 
 // ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
 func (r AuditResponse) ContentType() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Header.Get("Content-Type")
+	}
+	return ""
+}
+
+// DescribeColumnsResponseDefaultHeaders the declared response headers of an HTTP default response for DescribeColumns
+type DescribeColumnsResponseDefaultHeaders struct {
+	RetryAfter *int
+}
+
+type DescribeColumnsResponse struct {
+	Body         []byte
+	HTTPResponse *http.Response
+	// JSON200 the response for an HTTP 200 `application/json` response
+	JSON200 *TableDescription
+	// ApplicationProblemJSONDefault the response for an HTTP default `application/problem+json` response
+	ApplicationProblemJSONDefault *Problem
+	// HeadersDefault the parsed response headers for an HTTP default response
+	HeadersDefault *DescribeColumnsResponseDefaultHeaders
+}
+
+// GetJSON200 returns the response for an HTTP 200 `application/json` response
+func (r DescribeColumnsResponse) GetJSON200() *TableDescription {
+	return r.JSON200
+}
+
+// GetApplicationProblemJSONDefault returns the response for an HTTP default `application/problem+json` response
+func (r DescribeColumnsResponse) GetApplicationProblemJSONDefault() *Problem {
+	return r.ApplicationProblemJSONDefault
+}
+
+// GetBody returns the raw response body bytes
+func (r DescribeColumnsResponse) GetBody() []byte {
+	return r.Body
+}
+
+// Status returns HTTPResponse.Status
+func (r DescribeColumnsResponse) Status() string {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.Status
+	}
+	return http.StatusText(0)
+}
+
+// StatusCode returns HTTPResponse.StatusCode
+func (r DescribeColumnsResponse) StatusCode() int {
+	if r.HTTPResponse != nil {
+		return r.HTTPResponse.StatusCode
+	}
+	return 0
+}
+
+// ContentType is a convenience method to retrieve the Content-Type value from the HTTP response headers
+func (r DescribeColumnsResponse) ContentType() string {
 	if r.HTTPResponse != nil {
 		return r.HTTPResponse.Header.Get("Content-Type")
 	}
@@ -7291,6 +7638,36 @@ func (c *ClientWithResponses) AuditWithResponse(ctx context.Context, params *Aud
 	return ParseAuditResponse(rsp)
 }
 
+// DescribeColumnsWithBodyWithResponse What a table's columns hold, and their likely roles
+//
+// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+//
+// Takes any type of body and a specified content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /columns (the `DescribeColumns` operationId).
+func (c *ClientWithResponses) DescribeColumnsWithBodyWithResponse(ctx context.Context, params *DescribeColumnsParams, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*DescribeColumnsResponse, error) {
+	rsp, err := c.DescribeColumnsWithBody(ctx, params, contentType, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDescribeColumnsResponse(rsp)
+}
+
+// DescribeColumnsWithResponse What a table's columns hold, and their likely roles
+//
+// Nothing is refused for what a column holds. Its `note` says what another route would refuse.
+//
+// Takes a body of the `application/json` content type, and returns a wrapper object for the known response body format(s).
+//
+// Corresponds with POST /columns (the `DescribeColumns` operationId).
+func (c *ClientWithResponses) DescribeColumnsWithResponse(ctx context.Context, params *DescribeColumnsParams, body DescribeColumnsJSONRequestBody, reqEditors ...RequestEditorFn) (*DescribeColumnsResponse, error) {
+	rsp, err := c.DescribeColumns(ctx, params, body, reqEditors...)
+	if err != nil {
+		return nil, err
+	}
+	return ParseDescribeColumnsResponse(rsp)
+}
+
 // FitWithBodyWithResponse Fit a logistic or softmax model
 //
 // Weights with standard errors, intervals and odds ratios, and a test for each term. A row without a label is
@@ -7409,7 +7786,7 @@ func (c *ClientWithResponses) SpecificationWithResponse(ctx context.Context, req
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -7434,7 +7811,7 @@ func (c *ClientWithResponses) PredictWithBodyWithResponse(ctx context.Context, p
 // rows learned so far.
 //
 // With NDJSON each line is answered as soon as it arrives, while the request is still open, and `classes`
-// defaults to 2. A bad first line is a 4xx. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
+// defaults to 2. An error before any line is answered has its usual status. A later one ends the reply with a line `{"error": PROBLEM}`; the lines before it were learned.
 //
 // With `stream`, and no other settings, the rows go to that stream and are durable before they are answered. A row
 // with an id is learned once however often it is sent, and its label may come later without its features. An
@@ -7757,6 +8134,52 @@ func ParseAuditResponse(rsp *http.Response) (*AuditResponse, error) {
 		response.Headers202 = &headers
 	case true:
 		var headers AuditResponseDefaultHeaders
+		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
+			var value int
+			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			}
+			headers.RetryAfter = &value
+		}
+		response.HeadersDefault = &headers
+	}
+
+	return response, nil
+}
+
+// ParseDescribeColumnsResponse parses an HTTP response from a DescribeColumnsWithResponse call
+func ParseDescribeColumnsResponse(rsp *http.Response) (*DescribeColumnsResponse, error) {
+	bodyBytes, err := io.ReadAll(rsp.Body)
+	defer func() { _ = rsp.Body.Close() }()
+	if err != nil {
+		return nil, err
+	}
+
+	response := &DescribeColumnsResponse{
+		Body:         bodyBytes,
+		HTTPResponse: rsp,
+	}
+
+	switch {
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && rsp.StatusCode == 200:
+		var dest TableDescription
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.JSON200 = &dest
+
+	case strings.Contains(rsp.Header.Get("Content-Type"), "json") && true:
+		var dest Problem
+		if err := runtime.JSONUnmarshal(bodyBytes, &dest); err != nil {
+			return nil, err
+		}
+		response.ApplicationProblemJSONDefault = &dest
+
+	}
+
+	switch {
+	case true:
+		var headers DescribeColumnsResponseDefaultHeaders
 		if values := rsp.Header.Values("Retry-After"); len(values) > 0 {
 			var value int
 			if err := runtime.BindStyledParameterWithOptions("simple", "Retry-After", values[0], &value, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "integer", Format: ""}); err != nil {
@@ -8740,6 +9163,9 @@ type ServerInterface interface {
 	// Audit How good were these forecasts
 	// (POST /audit)
 	Audit(w http.ResponseWriter, r *http.Request, params AuditParams)
+	// DescribeColumns What a table's columns hold, and their likely roles
+	// (POST /columns)
+	DescribeColumns(w http.ResponseWriter, r *http.Request, params DescribeColumnsParams)
 	// Fit Fit a logistic or softmax model
 	// (POST /fit)
 	Fit(w http.ResponseWriter, r *http.Request, params FitParams)
@@ -8808,6 +9234,12 @@ type Unimplemented struct{}
 // Audit How good were these forecasts
 // (POST /audit)
 func (_ Unimplemented) Audit(w http.ResponseWriter, r *http.Request, params AuditParams) {
+	w.WriteHeader(http.StatusNotImplemented)
+}
+
+// DescribeColumns What a table's columns hold, and their likely roles
+// (POST /columns)
+func (_ Unimplemented) DescribeColumns(w http.ResponseWriter, r *http.Request, params DescribeColumnsParams) {
 	w.WriteHeader(http.StatusNotImplemented)
 }
 
@@ -9284,6 +9716,91 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		siw.Handler.Audit(w, r, params)
+	}))
+
+	for _, middleware := range siw.HandlerMiddlewares {
+		handler = middleware(handler)
+	}
+
+	handler.ServeHTTP(w, r)
+}
+
+// DescribeColumns operation middleware
+func (siw *ServerInterfaceWrapper) DescribeColumns(w http.ResponseWriter, r *http.Request) {
+
+	var err error
+	_ = err
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DescribeColumnsParams
+
+	// ------------- Optional query parameter "delimiter" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "delimiter"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "delimiter", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "decimal" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "decimal"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "decimal", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "skip" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "skip"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "skip", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "na" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "na"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "na", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "sheet" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "sheet"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "sheet", Err: err})
+		}
+		return
+	}
+
+	handler := http.Handler(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		siw.Handler.DescribeColumns(w, r, params)
 	}))
 
 	for _, middleware := range siw.HandlerMiddlewares {
@@ -11354,6 +11871,9 @@ func HandlerWithOptions(si ServerInterface, options ChiServerOptions) http.Handl
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/select", wrapper.Select)
+	})
+	r.Group(func(r chi.Router) {
+		r.Post(options.BaseURL+"/columns", wrapper.DescribeColumns)
 	})
 	r.Group(func(r chi.Router) {
 		r.Post(options.BaseURL+"/predict", wrapper.Predict)
