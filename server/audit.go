@@ -17,10 +17,17 @@ var auditAnalysis = analysis{name: "audit", prepare: prepareAudit}
 // auditReply is api.Audit.
 type auditReply struct {
 	audit.Result
-	Classes    table.Classes `json:"classes"`
-	Minimax    *api.Regret   `json:"minimax,omitempty"`
-	Guaranteed *bool         `json:"guaranteed,omitempty"`
+	Classes    table.Classes   `json:"classes"`
+	Minimax    *api.Regret     `json:"minimax,omitempty"`
+	Penalised  *penalisedReply `json:"penalised,omitempty"`
+	Guaranteed *bool           `json:"guaranteed,omitempty"`
 	reading
+}
+
+// penalisedReply is api.Penalised.
+type penalisedReply struct {
+	*audit.Penalised
+	Minimax *api.Regret `json:"minimax,omitempty"`
 }
 
 // auditRequest maps the settings of an audit.
@@ -49,16 +56,22 @@ func prepareAudit(ctx context.Context, in *request.Request, _ time.Duration, opt
 	reading.NeedLabels, reading.SoftLabels = true, true
 	rows, err := in.Table(ctx, reading, options)
 	return func(ctx context.Context, options compute.Options) (answer, error) {
-		reply, err := auditTable(ctx, rows, auditRequest(asked), options)
-		return answer{reply: reply, method: "hindsight"}, err
+		result, err := audit.Audit(ctx, rows, auditRequest(asked), options)
+		return answer{reply: auditReplyOf(rows, result), method: "hindsight"}, err
 	}, err
 }
 
-func auditTable(ctx context.Context, rows *table.Table, wanted audit.Request, options compute.Options) (auditReply, error) {
-	result, err := audit.Audit(ctx, rows, wanted, options)
-	reply := auditReply{Result: result, Classes: rows.Classes(), reading: readingOf(rows)}
-	if result.Minimax != nil {
-		reply.Minimax = new(regretReply(result.Design, *result.Minimax))
+func auditReplyOf(rows *table.Table, result audit.Result) auditReply {
+	reply := auditReply{Result: result, Classes: rows.Classes(), Minimax: guaranteeReply(result.Guarantee), reading: readingOf(rows)}
+	if result.Penalised != nil {
+		reply.Penalised = &penalisedReply{result.Penalised, guaranteeReply(result.Penalised.Guarantee)}
 	}
-	return reply, err
+	return reply
+}
+
+func guaranteeReply(g audit.Guarantee) *api.Regret {
+	if g.Minimax == nil {
+		return nil
+	}
+	return new(regretReply(g.Design, *g.Minimax))
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/audit"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/server/pool"
@@ -33,7 +34,7 @@ func (s *Server) auditStream(ctx context.Context, name string, asked api.AuditRe
 	summary := stream.Summary()
 	own := summary.Settings
 	wanted := auditRequest(asked)
-	wanted.A, wanted.Curve = cmp.Or(wanted.A, own.A), true
+	wanted.A = cmp.Or(wanted.A, own.A)
 
 	const roundBytes = 1 << 10 // A guess, until the history has been read.
 	in := request.New(s.bodies, s.pool)
@@ -53,7 +54,8 @@ func (s *Server) auditStream(ctx context.Context, name string, asked api.AuditRe
 		if err != nil {
 			return err
 		}
-		if reply, err = auditTable(ctx, rows, wanted, options); err == nil {
+		result, err := audit.History(ctx, rows, nil, wanted, options)
+		if reply = auditReplyOf(rows, result); err == nil {
 			s.metrics.computed("audit", "history", began)
 		}
 		return err

@@ -1,21 +1,13 @@
-// Package audit judges forecasts in hindsight.
-//
-// [Audit] compares anyone's forecasts for a table with the best fixed softmax
-// weights. The difference in loss is the pointwise regret (equation 3 of Jacquet,
-// Shamir and Szpankowski 2020). [Simulate] plays the adversary of Dzhamtyrova and
-// Kalnishkan's Theorem 1 against a strategy. Both give the [Bounds] of their
-// Theorem 2.
 package audit
 
 import (
 	"context"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/hindsight"
-	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/encode"
 )
@@ -24,11 +16,9 @@ import (
 type Request struct {
 	// A, if not zero, asks for the comparison with weights that pay a‖θ‖².
 	A float64
-	// Curve asks for the regret over time, taking the rows in order. It needs forecasts.
-	Curve bool
 	// Tolerance is the error that the minimax regret aims for.
 	Tolerance float64
-	// MinimaxTimeout is the time that the minimax regret may take. Zero means
+	// MinimaxTimeout is the time that each minimax regret may take. Zero means
 	// DefaultMinimaxTimeout; leave it so unless the user has named a timeout.
 	MinimaxTimeout time.Duration
 }
@@ -48,17 +38,16 @@ type Result struct {
 	// Loss and Regret are those of the forecasts, if there are any.
 	Loss   *float64 `json:"loss,omitempty"`
 	Regret *float64 `json:"regret,omitempty"`
+	Scores
 	// Calibration holds the bins that some forecast falls in.
 	Calibration []Bin `json:"calibration,omitempty"`
 
-	// Minimax is the minimax regret of the rows, which reduce to Design. If they
-	// are nil, MinimaxOmitted says why.
-	Minimax        *minimax.Result `json:"-"`
-	Design         *design.Design  `json:"-"`
-	MinimaxOmitted string          `json:"minimax_omitted,omitempty"`
-
+	Guarantee
 	Penalised *Penalised `json:"penalised,omitempty"`
-	Curve     []Point    `json:"curve,omitempty"`
+	// Curve is the regret over time, for a [History].
+	Curve []Point `json:"curve,omitempty"`
+	// Omitted says what was left out, and why.
+	Omitted []string `json:"omitted,omitempty"`
 }
 
 // Penalised is the comparison that Theorem 2 makes, on the encoding that the
@@ -70,51 +59,50 @@ type Penalised struct {
 	// Regret is the forecasts' loss less BestLoss, if there are forecasts.
 	Regret *float64 `json:"regret,omitempty"`
 	Bounds Bounds   `json:"bounds"`
+	// Guarantee is that of the penalised game. A Point of a curve has none.
+	Guarantee
+}
+
+// A Weight is one feature's best effect on each class's logit against the first
+// class, in the feature's own units. Entry 0 is class 1.
+type Weight struct {
+	Name  string    `json:"name"`
+	Value []float64 `json:"value"`
+	// Reference marks a category's first level, which the others are measured
+	// from, and Aliased any other feature that earlier ones determine. Their
+	// Value is zero.
+	Reference bool `json:"reference,omitempty"`
+	Aliased   bool `json:"aliased,omitempty"`
+	// Unbounded, if not nil, marks the entries that separation leaves free to grow.
+	// They are then just one choice that comes within 1e-8 of the best loss.
+	Unbounded []bool `json:"unbounded,omitempty"`
 }
 
 // Audit judges a table that was read with NeedLabels, and its forecasts if it has
 // any. The limits are those of [hindsight.Best]. The deadline of ctx is an error
 // only if it comes before everything but the minimax regret is done.
 func Audit(ctx context.Context, t *table.Table, request Request, options compute.Options) (Result, error) {
-	if request.A != 0 {
-		if err := checkRange("a", request.A, MinA, MaxA); err != nil {
-			return Result{}, err
-		}
+	all := rounds{Table: t}
+	if err := all.check(request); err != nil {
+		return Result{}, err
 	}
 	matrix, err := encode.NewMatrix(t, nil)
-	switch {
-	case err != nil:
+	if err != nil {
 		return Result{}, err
-	case matrix.Masses == nil:
-		return Result{}, compute.Inputf("an audit needs labels: give one for each row")
-	case request.Curve && !t.HasForecasts():
-		return Result{}, compute.Inputf("the regret over time needs forecasts: give one for each row")
 	}
 	if err := hindsight.CheckSize(len(matrix.Counts), len(matrix.Features), matrix.Classes); err != nil {
+		return Result{}, matrix.Explain(err)
+	}
+	whole := newPrefix(all, matrix)
+	result, err := whole.judge(ctx, t.Len(), request.A, options)
+	if err != nil {
 		return Result{}, err
 	}
-	if err := checkForecasts(t); err != nil {
+	if err := result.addScores(ctx, all, options); err != nil {
 		return Result{}, err
 	}
-	past := newHistory(t, matrix)
-	stops := []int64{past.total}
-	if request.Curve {
-		stops = horizons(past.total)
-	}
-	var result Result
-	for _, horizon := range stops {
-		past.advance(horizon)
-		if err := result.judge(ctx, options.Exec(), past, request); err != nil {
-			return Result{}, err
-		}
-		options.Report(fitShare * float64(horizon) / float64(past.total))
-	}
-	if t.HasForecasts() {
-		result.Calibration = calibrate(t)
-	}
-	if past.entropy > 0 {
-		result.MinimaxOmitted = "the labels are soft, and the minimax regret is defined for hard ones"
-	} else if err := result.addMinimax(ctx, t, len(matrix.Counts), request, options.Part(fitShare, 1)); err != nil {
+	options.Report(fitShare)
+	if err := result.addGuarantees(ctx, whole, request, options.Part(fitShare, 1)); err != nil {
 		return Result{}, err
 	}
 	options.Report(1)
@@ -124,40 +112,48 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 // fitShare is the part of the progress that comes before the minimax regret.
 const fitShare = 0.5
 
-// judge makes r the audit of the rounds so far, and extends its curve if one is wanted.
-func (r *Result) judge(ctx context.Context, exec compute.Executor, past *history, request Request) error {
-	fit, err := hindsight.Best(ctx, exec, past.seen, 0)
-	if err != nil {
-		return err
-	}
-	r.Rounds, r.BestLoss, r.Separated = past.rounds, past.divergence(fit), fit.Separated
-	r.Weights, r.Parameters = past.nameWeights(fit)
-	r.Loss, r.Regret = past.regret(0), past.regret(r.BestLoss)
-	if request.A != 0 {
-		if fit, err = hindsight.Best(ctx, exec, past.seen, request.A); err != nil {
-			return err
-		}
-		best := past.divergence(fit)
-		r.Penalised = &Penalised{A: request.A, BestLoss: best, Regret: past.regret(best)}
-		if r.Penalised.Bounds, err = tableBounds(ctx, exec, past.seen, request.A); err != nil {
-			return err
-		}
-	}
-	if request.Curve {
-		r.Curve = append(r.Curve, Point{r.Rounds, *r.Loss, r.BestLoss, *r.Regret, r.Penalised})
-	}
-	return nil
+// rounds are the rows of a table, each with the weight of its loss.
+type rounds struct {
+	*table.Table
+	// weights is nil if each row stands for its count of rounds. Otherwise each row
+	// is one round, however heavy, or none if its weight is 0.
+	weights []float64
 }
 
-func checkForecasts(t *table.Table) error {
-	if !t.HasForecasts() {
-		return nil
+// at returns the rounds that row i stands for, and their total weight.
+func (r rounds) at(i int) (count int64, weight float64) {
+	switch {
+	case r.weights == nil:
+		return r.Count(i), float64(r.Count(i))
+	case r.weights[i] > 0:
+		return 1, r.weights[i]
 	}
-	for i := range t.Len() {
-		for class, probability := range t.Forecast(i) {
-			if probability == 0 && t.Label(i).Mass(class) > 0 && t.Count(i) > 0 {
+	return 0, 0
+}
+
+// weighted reports whether any round counts other than once.
+func (r rounds) weighted() bool {
+	return slices.ContainsFunc(r.weights, func(weight float64) bool { return weight != 0 && weight != 1 })
+}
+
+// check makes the refusals that need no fit.
+func (r rounds) check(request Request) error {
+	if request.A != 0 {
+		if err := hindsight.CheckPenalty(request.A); err != nil {
+			return err
+		}
+	}
+	if !r.Options().NeedLabels {
+		return compute.Inputf("an audit needs labels: give one for each row")
+	}
+	if r.weights != nil && (len(r.weights) != r.Len() || slices.ContainsFunc(r.weights, func(w float64) bool { return !(w >= 0) || math.IsInf(w, 1) })) {
+		return compute.Inputf("give each of the %d rounds a weight that is finite and not negative", r.Len())
+	}
+	for i := 0; i < r.Len() && r.HasForecasts(); i++ {
+		for class, probability := range r.Forecast(i) {
+			if count, _ := r.at(i); probability == 0 && r.Label(i).Mass(class) > 0 && count > 0 {
 				return compute.Inputf("%s: the forecast gives probability 0 to an observed class, so its loss is infinite: "+
-					"send forecasts with more digits, or keep them above 0", t.Place(i))
+					"send forecasts with more digits, or keep them above 0", r.Place(i))
 			}
 		}
 	}

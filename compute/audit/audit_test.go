@@ -15,6 +15,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/csv"
 	"github.com/regretd/regretd/compute/table/encode"
@@ -140,30 +141,6 @@ func randomFields(seed uint64, rows, dimension, classes int) fields {
 }
 
 // The oracle is an audit of each prefix, with every round written out as a row.
-func TestTheCurveIsTheAuditOfEachPrefix(t *testing.T) {
-	body, counts := randomFields(1, 20, 2, 3), make([]int, 20)
-	var features, forecasts [][]float64
-	var labels []int
-	for i := range counts {
-		counts[i] = i % 4
-		for range counts[i] {
-			features, forecasts = append(features, body["features"].([][]float64)[i]), append(forecasts, body["forecasts"].([][]float64)[i])
-			labels = append(labels, body["labels"].([]int)[i])
-		}
-	}
-	body["counts"] = counts
-	request := withoutMinimax
-	request.A, request.Curve = 0.3, true
-	curve := mustAudit(t, readFields(t, body, labelled(3)), request).Curve
-	var want []Point
-	for _, n := range []int{1, 2, 5, 10, 20, 30} {
-		prefix := readFields(t, fields{"features": features[:n], "labels": labels[:n], "forecasts": forecasts[:n]}, labelled(3))
-		r := mustAudit(t, prefix, Request{A: 0.3, MinimaxTimeout: time.Nanosecond})
-		want = append(want, Point{int64(n), *r.Loss, r.BestLoss, *r.Regret, r.Penalised})
-	}
-	same(t, curve, want)
-}
-
 func TestCalibration(t *testing.T) {
 	result := mustAudit(t, readFields(t, fields{
 		"features": [][]float64{{1}, {1}, {1}, {1}}, "labels": []int{0, 1, 1, 1}, "counts": []int{3, 1, 1, 1}, "forecasts": []float64{0.21, 0.25, 0.9, 1},
@@ -194,7 +171,7 @@ func TestBoundsMatchTheirFormulas(t *testing.T) {
 
 func TestExtremeScalesGiveFiniteAnswers(t *testing.T) {
 	read := readFields(t, fields{"features": [][]float64{{1e300, 0, 0}, {0, 1e-300, 0}}, "labels": []int{0, 1}}, labelled(2))
-	for _, a := range []float64{MinA, 0.25, MaxA} {
+	for _, a := range []float64{hindsight.MinPenalty, 0.25, hindsight.MaxPenalty} {
 		result := mustAudit(t, read, Request{A: a})
 		near(t, "tight bound", result.Penalised.Bounds.Tight, 300*math.Ln10-math.Log(4*a)/2, 1e-9)
 		near(t, "penalised loss", result.Penalised.BestLoss, math.Ln2, 1e-8)
@@ -219,8 +196,8 @@ func TestTheMinimaxRegretNeverFailsAnAudit(t *testing.T) {
 func BenchmarkAudit(b *testing.B) {
 	for _, classes := range []int{2, 5} {
 		read := readFields(b, randomFields(1, 100_000, 30, classes), labelled(classes))
-		for _, request := range []Request{{}, {A: 0.5}, {A: 0.5, Curve: true}} {
-			b.Run(fmt.Sprintf("100000x30/classes=%d/a=%g/curve=%t", classes, request.A, request.Curve), func(b *testing.B) {
+		for _, request := range []Request{{}, {A: 0.5}} {
+			b.Run(fmt.Sprintf("100000x30/classes=%d/a=%g", classes, request.A), func(b *testing.B) {
 				for b.Loop() {
 					mustAudit(b, read, request)
 				}

@@ -13,9 +13,6 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-// MinA and MaxA bound the penalty.
-const MinA, MaxA = 1e-100, 1e100
-
 // Bounds are three upper bounds, in rising order, on the regret of the mixture
 // B_a against the best penalised weights. They hold for any outcomes on rows X of
 // n columns, with m classes.
@@ -41,7 +38,7 @@ func boundsOf(logDetPlusOne, logDetPlusTwo, logTrace float64, dimension, classes
 
 // tableBounds works from a factor of X with scaled columns, since XᵀX would lose
 // the I beside large columns, or overflow.
-func tableBounds(ctx context.Context, exec compute.Executor, rows hindsight.Labelled, a float64) (Bounds, error) {
+func tableBounds(ctx context.Context, rows hindsight.Labelled, a float64, options compute.Options) (Bounds, error) {
 	root := math.Sqrt(4 * a)
 	units := make([]float64, rows.Dimension)
 	for i := range rows.Len() {
@@ -52,7 +49,7 @@ func tableBounds(ctx context.Context, exec compute.Executor, rows hindsight.Labe
 	for j, largest := range units {
 		units[j] = linalg.Unit(max(largest, root))
 	}
-	factor, err := linalg.QROf(ctx, exec, rows.Len(), rows.Dimension, func(i int, row []float64) {
+	factor, err := linalg.QROf(ctx, options.Exec(), rows.Len(), rows.Dimension, func(i int, row []float64) {
 		vec.Mul(row, rows.Row(i), units)
 		vec.Scale(row, math.Sqrt(vec.Sum(rows.Masses[i*rows.Classes:][:rows.Classes])), row)
 	})

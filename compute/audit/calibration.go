@@ -1,10 +1,6 @@
 package audit
 
-import (
-	"slices"
-
-	"github.com/regretd/regretd/compute/table"
-)
+import "slices"
 
 // CalibrationBins is the number of equal parts into which 0 to 1 is cut.
 const CalibrationBins = 10
@@ -19,24 +15,25 @@ type Bin struct {
 	Count int64 `json:"count"`
 }
 
-func calibrate(t *table.Table) []Bin {
-	bins, first := make([]Bin, CalibrationBins), 0
+func calibrate(t rounds) []Bin {
+	bins, weights, first := make([]Bin, CalibrationBins), make([]float64, CalibrationBins), 0
 	if t.Classes().Count == 2 {
 		first = 1
 	}
 	for i := range t.Len() {
-		count, label, forecast := t.Count(i), t.Label(i), t.Forecast(i)
+		count, weight := t.at(i)
+		label, forecast := t.Label(i), t.Forecast(i)
 		for class := first; class < len(forecast); class++ {
-			bin := &bins[min(int(forecast[class]*CalibrationBins), CalibrationBins-1)]
-			bin.Forecast += float64(count) * forecast[class]
-			bin.Observed += float64(count) * label.Mass(class)
-			bin.Count += count
+			at := min(int(forecast[class]*CalibrationBins), CalibrationBins-1)
+			bins[at].Forecast += weight * forecast[class]
+			bins[at].Observed += weight * label.Mass(class)
+			bins[at].Count += count
+			weights[at] += weight
 		}
 	}
-	bins = slices.DeleteFunc(bins, func(bin Bin) bool { return bin.Count == 0 })
-	for i := range bins {
-		bins[i].Forecast /= float64(bins[i].Count)
-		bins[i].Observed /= float64(bins[i].Count)
+	for at, weight := range weights {
+		bins[at].Forecast /= weight
+		bins[at].Observed /= weight
 	}
-	return bins
+	return slices.DeleteFunc(bins, func(bin Bin) bool { return bin.Count == 0 })
 }

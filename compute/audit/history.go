@@ -1,13 +1,33 @@
 package audit
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
 	"math"
+	"slices"
+	"strings"
 
-	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/mat"
 
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/hindsight"
+	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/encode"
+	"github.com/regretd/regretd/compute/table/formula"
+)
+
+const (
+	// A fit is planned as fitSteps Newton steps, at operationsPerSecond, in fitTime of the time left.
+	fitSteps, operationsPerSecond, fitTime = 20, 1e10, 0.8
+	// A value is wild if it is this many times its column's usual size, and negligible
+	// if it is this many times smaller.
+	wildRatio = 1e6
+	// maxNamed limits the names in one entry of Omitted.
+	maxNamed = 5
 )
 
 // A Point is the audit of the first Rounds rounds, against the best weights for
@@ -20,19 +40,220 @@ type Point struct {
 	Penalised *Penalised `json:"penalised,omitempty"`
 }
 
-// A Weight is one feature's best effect on each class's logit against the first
-// class, in the feature's own units. Entry 0 is class 1.
-type Weight struct {
-	Name  string    `json:"name"`
-	Value []float64 `json:"value"`
-	// Reference marks a category's first level, which the others are measured
-	// from, and Aliased any other feature that earlier ones determine. Their
-	// Value is zero.
-	Reference bool `json:"reference,omitempty"`
-	Aliased   bool `json:"aliased,omitempty"`
-	// Unbounded, if not nil, marks the entries that separation leaves free to grow.
-	// They are then just one choice that comes within 1e-8 of the best loss.
-	Unbounded []bool `json:"unbounded,omitempty"`
+// History audits a forecaster's rounds, one in each row of t, and adds the regret over
+// time. Each round's loss counts by its weight, or once if weights is nil.
+//
+// It answers whatever the rows hold, and by the deadline of ctx. To do so it may leave
+// out columns, rounds with wild values, scores and points of the curve, and at worst
+// it compares the forecasts with the base rate alone. Omitted lists each of these.
+func History(ctx context.Context, t *table.Table, weights []float64, request Request, options compute.Options) (Result, error) {
+	h := history{rounds: rounds{t, slices.Clone(weights)}, request: request, options: options}
+	if err := h.check(request); err != nil {
+		return Result{}, err
+	}
+	if !t.HasForecasts() {
+		return Result{}, compute.Inputf("the regret over time needs forecasts: give one for each row")
+	}
+	result, err := h.compare(ctx)
+	if err != nil {
+		if err := h.omit(err, "the best weights, so the forecasts are compared with the base rate alone"); err != nil {
+			return Result{}, err
+		}
+		result, h.prefix = h.againstBaseRate(), nil
+	}
+	if err = ctx.Err(); err == nil {
+		err = result.addScores(ctx, h.rounds, options)
+	}
+	if err = h.omit(err, "some scores"); err == nil && h.prefix != nil {
+		if err = h.addCurve(ctx, &result); err == nil {
+			err = result.addGuarantees(ctx, h.prefix, request, options)
+		}
+	}
+	result.Omitted = append(h.omitted, result.Omitted...)
+	return result, err
+}
+
+// A history is the state of one call of History.
+type history struct {
+	rounds
+	request Request
+	options compute.Options
+	prefix  *prefix
+	omitted []string
+}
+
+// omit notes what a refusal or a deadline has left out. It passes on any other error.
+func (h *history) omit(err error, what string) error {
+	if err == nil {
+		return nil
+	}
+	reason, err := excuse(err)
+	h.omitted = append(h.omitted, what+": "+reason)
+	return err
+}
+
+// compare judges all the rounds, on as many features as there is time for.
+func (h *history) compare(ctx context.Context) (Result, error) {
+	ctx, cancel := budget.Share(ctx, fitTime)
+	defer cancel()
+	width := h.affordableWidth(budget.Left(ctx))
+	if width == 0 || ctx.Err() != nil {
+		return Result{}, cmp.Or(ctx.Err(), hindsight.CheckSize(h.Len(), 1, h.Classes().Count), context.DeadlineExceeded)
+	}
+	matrix, err := encode.NewMatrix(h.Table, h.narrowestColumns(width))
+	if err != nil {
+		return Result{}, err
+	}
+	h.keepCommonFeatures(matrix, width)
+	h.prefix = newPrefix(h.rounds, matrix)
+	result, err := h.prefix.judge(ctx, h.Len(), h.request.A, h.options)
+	if err != nil && !errors.Is(err, ctx.Err()) && h.removeWildValues() {
+		return h.prefix.judge(ctx, h.Len(), h.request.A, h.options)
+	}
+	return result, err
+}
+
+// affordableWidth returns the most features that the rounds can be fitted on in the given time.
+func (h *history) affordableWidth(seconds float64) (width int) {
+	classes, rows := h.Classes().Count, float64(h.Len())
+	for ; hindsight.CheckSize(h.Len(), width+1, classes) == nil && h.Len()*(width+1) <= table.MaxCells; width++ {
+		size := float64((width + 1) * (classes - 1))
+		if fitSteps*(rows*(size*size/2+50*size)+size*size*size) > operationsPerSecond*seconds {
+			break
+		}
+	}
+	return width
+}
+
+// narrowestColumns returns nil if the table has about width features or fewer. Otherwise
+// it returns, as terms, the columns with the fewest levels that come within width.
+func (h *history) narrowestColumns(width int) (terms []string) {
+	columns := slices.DeleteFunc(h.Columns(), func(c table.Column) bool { return c.Role != table.RoleFeature })
+	slices.SortStableFunc(columns, func(a, b table.Column) int { return a.LevelCount - b.LevelCount })
+	var dropped []string
+	terms, width = []string{}, width-1
+	for _, c := range columns {
+		if width -= max(c.LevelCount, 1); width >= 0 {
+			terms = append(terms, formula.Quote(c.Name))
+		} else {
+			dropped = append(dropped, c.Name)
+		}
+	}
+	if dropped == nil {
+		return nil
+	}
+	if h.Options().Terms != nil {
+		dropped = append([]string{"every interaction and transform"}, dropped...)
+	}
+	h.omitted = append(h.omitted, "from the best weights, "+list(dropped)+tooMany)
+	return terms
+}
+
+const tooMany = ": there are too many weights to fit; a longer timeout or fewer rounds may allow more"
+
+// keepCommonFeatures narrows a matrix to the features that are most often not zero.
+func (h *history) keepCommonFeatures(m *encode.Matrix, width int) {
+	if len(m.Features) <= width {
+		return
+	}
+	rarity, order := make([]float64, len(m.Features)), make([]int, len(m.Features))
+	for _, row := range m.Rows() {
+		for j, x := range row {
+			if x == 0 {
+				rarity[j]++
+			}
+		}
+	}
+	floats.ArgsortStable(rarity, order)
+	slices.Sort(order[:width])
+	var dropped []string
+	for _, j := range order[width:] {
+		dropped = append(dropped, m.Features[j].Name)
+	}
+	values, features := mat.NewDense(len(m.Counts), width, nil), make([]encode.Feature, width)
+	for to, from := range order[:width] {
+		features[to] = m.Features[from]
+	}
+	for i, row := range m.Rows() {
+		for to, from := range order[:width] {
+			values.Set(i, to, row[from])
+		}
+	}
+	m.Values, m.Features = values, features
+	h.omitted = append(h.omitted, "from the best weights, "+list(dropped)+tooMany)
+}
+
+// removeWildValues leaves out the rounds that hold a wild value, and reads negligible
+// values as 0. It reports whether there were any.
+func (h *history) removeWildValues() (changed bool) {
+	p, before := h.prefix, len(h.omitted)
+	wild := make([]bool, p.all.Len())
+	var wildIn, negligibleIn []string
+	for j, feature := range p.features {
+		column, usual := p.columns[j], usualSize(p.all, p.columns[j])
+		for i := range wild {
+			switch x := &p.all.Row(i)[column]; {
+			case math.Abs(*x)/wildRatio > usual:
+				*x, wild[i], wildIn = 0, true, append(wildIn, feature.Name)
+			case *x != 0 && math.Abs(*x) < usual/wildRatio:
+				*x, negligibleIn = 0, append(negligibleIn, feature.Name)
+			}
+		}
+	}
+	if negligibleIn != nil {
+		h.omitted = append(h.omitted, "values under a millionth of the usual size, which were read as 0, in "+list(slices.Compact(negligibleIn)))
+	}
+	if wildIn != nil {
+		if h.weights == nil {
+			h.weights = slices.Repeat([]float64{1}, h.Len())
+			p.weights = h.weights
+		}
+		count := 0
+		for i, row := range p.rowOf {
+			if row >= 0 && wild[row] {
+				h.weights[i] = 0
+				count++
+			}
+		}
+		h.omitted = append(h.omitted, fmt.Sprintf("%d of the rounds, for values over a million times the usual size in %s", count, list(slices.Compact(wildIn))))
+	}
+	return len(h.omitted) > before
+}
+
+// usualSize returns the 90th percentile of a column's sizes that are not zero.
+func usualSize(rows hindsight.Labelled, column int) float64 {
+	sizes := []float64{0}
+	for i := range rows.Len() {
+		if x := rows.Row(i)[column]; x != 0 {
+			sizes = append(sizes, math.Abs(x))
+		}
+	}
+	slices.Sort(sizes)
+	return sizes[min(1+max(len(sizes)-2, 0)*9/10, len(sizes)-1)]
+}
+
+// list joins the first few names.
+func list(names []string) string {
+	if len(names) > maxNamed {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+	}
+	return strings.Join(names, ", ")
+}
+
+// againstBaseRate compares the forecasts with the best constant one, which needs no fit.
+func (h *history) againstBaseRate() Result {
+	masses := make([]float64, h.Classes().Count)
+	sum := h.add(h.Len(), func(int) []float64 { return masses })
+	loss, total := 0.0, floats.Sum(masses)
+	for _, mass := range masses {
+		if mass > 0 {
+			loss -= mass * math.Log(mass/total)
+		}
+	}
+	r := Result{Rounds: sum.rounds, Parameters: len(masses) - 1, Separated: slices.Contains(masses, 0), Weights: []Weight{}, Loss: sum.loss}
+	r.BestLoss, r.Regret = sum.against(loss)
+	r.MinimaxOmitted = "the best weights were left out"
+	return r
 }
 
 // horizons returns 1, 2, 5, 10, 20, … below rounds, and then rounds.
@@ -47,115 +268,33 @@ func horizons(rounds int64) (list []int64) {
 	}
 }
 
-// A history takes in a table's rounds in order.
-type history struct {
-	table  *table.Table
-	matrix *encode.Matrix
-	// columns gives each feature's column in seen. First levels come last, so
-	// that they are the ones found to be aliased.
-	columns []int
-	// seen holds the distinct rows so far. Its slices grow into their capacity.
-	seen    hindsight.Labelled
-	scratch []float64
-
-	rounds, total int64
-	// row is the next to take in, and taken the rounds of it that already are.
-	row   int
-	taken int64
-	// loss is the forecasts', and entropy the labels'.
-	loss, entropy float64
-}
-
-// newHistory takes over the memory of the matrix's Values and Masses.
-func newHistory(t *table.Table, matrix *encode.Matrix) *history {
-	h := &history{table: t, matrix: matrix, columns: make([]int, len(matrix.Features)), scratch: make([]float64, len(matrix.Features))}
-	next := 0
-	for _, reference := range []bool{false, true} {
-		for j, feature := range matrix.Features {
-			if feature.Reference == reference {
-				h.columns[j] = next
-				next++
-			}
+// addCurve adds a point at each horizon. The last is the whole's.
+func (h *history) addCurve(ctx context.Context, whole *Result) error {
+	add := func(r Result) {
+		if last := len(whole.Curve) - 1; last >= 0 && whole.Curve[last].Rounds == r.Rounds {
+			whole.Curve = whole.Curve[:last]
+		}
+		if r.Penalised != nil {
+			r.Penalised = new(*r.Penalised) // The whole's has yet to get its guarantee.
+		}
+		if r.Rounds > 0 {
+			whole.Curve = append(whole.Curve, Point{r.Rounds, *r.Loss, r.BestLoss, *r.Regret, r.Penalised})
 		}
 	}
-	for _, count := range matrix.Counts {
-		h.total += count
-	}
-	matrix.Masses.Zero()
-	h.seen = hindsight.Labelled{
-		Dimension: len(h.columns), Classes: matrix.Classes,
-		Rows: matrix.Values.RawMatrix().Data[:0], Masses: matrix.Masses.RawMatrix().Data[:0],
-	}
-	return h
-}
-
-// advance takes in rounds until there are horizon of them.
-func (h *history) advance(horizon int64) {
-	for h.rounds < horizon {
-		count := min(h.table.Count(h.row)-h.taken, horizon-h.rounds)
-		if count == 0 {
-			h.row, h.taken = h.row+1, 0
-			continue
+	var missed []string
+	var first error
+	stops := horizons(int64(h.Len()))
+	for _, rows := range stops[:len(stops)-1] {
+		r, err := Result{}, ctx.Err()
+		if err == nil {
+			r, err = h.prefix.judge(ctx, int(rows), h.request.A, h.options)
 		}
-		h.rounds, h.taken = h.rounds+count, h.taken+count
-		label, masses := h.table.Label(h.row), h.masses(int(h.matrix.RowOf[h.row]))
-		for class := range masses {
-			masses[class] += float64(count) * label.Mass(class)
-		}
-		h.entropy += float64(count) * stat.Entropy(label.Soft)
-		if h.table.HasForecasts() {
-			h.loss += float64(count) * label.Loss(h.table.Forecast(h.row))
+		if err == nil {
+			add(r)
+		} else {
+			missed, first = append(missed, fmt.Sprint(rows)), cmp.Or(first, err)
 		}
 	}
-}
-
-// masses returns those of a distinct row, adding it to seen if it is the next.
-func (h *history) masses(distinct int) []float64 {
-	seen := &h.seen
-	if distinct == seen.Len() {
-		seen.Rows, seen.Masses = seen.Rows[:len(seen.Rows)+seen.Dimension], seen.Masses[:len(seen.Masses)+seen.Classes]
-		copy(h.scratch, seen.Row(distinct))
-		for j, value := range h.scratch {
-			seen.Row(distinct)[h.columns[j]] = value
-		}
-	}
-	return seen.Masses[distinct*seen.Classes:][:seen.Classes]
-}
-
-// divergence returns a fit's Kullback-Leibler loss.
-func (h *history) divergence(fit hindsight.Fit) float64 { return math.Max(fit.Loss-h.entropy, 0) }
-
-// regret returns the forecasts' loss less best, or nil if there are no forecasts.
-func (h *history) regret(best float64) *float64 {
-	if !h.table.HasForecasts() {
-		return nil
-	}
-	return new(h.loss - best)
-}
-
-// nameWeights returns a fit's weights in the order of the features, and how many
-// are not aliased.
-func (h *history) nameWeights(fit hindsight.Fit) (weights []Weight, parameters int) {
-	later := h.seen.Classes - 1
-	for j, feature := range h.matrix.Features {
-		aliased := fit.Aliased[h.columns[j]]
-		weight := Weight{
-			Name: feature.Name, Value: make([]float64, later),
-			Reference: aliased && feature.Reference, Aliased: aliased && !feature.Reference,
-		}
-		for class := range later {
-			at := class*h.seen.Dimension + h.columns[j]
-			weight.Value[class] = fit.Weights[at]
-			if fit.Separated && fit.Unbounded[at] {
-				if weight.Unbounded == nil {
-					weight.Unbounded = make([]bool, later)
-				}
-				weight.Unbounded[class] = true
-			}
-		}
-		if weights = append(weights, weight); !aliased {
-			parameters += later
-		}
-	}
-	return weights, parameters
+	add(*whole)
+	return h.omit(first, "the curve after "+list(missed)+" rounds")
 }

@@ -9,46 +9,90 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/budget"
+	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/minimax"
-	"github.com/regretd/regretd/compute/table"
-	"github.com/regretd/regretd/compute/table/encode"
 )
 
 const (
-	// DefaultMinimaxTimeout keeps the minimax regret, which is only there to
+	// DefaultMinimaxTimeout keeps a minimax regret, which is only there to
 	// compare with, from holding up an audit.
 	DefaultMinimaxTimeout = 2 * time.Second
 	// MaxMinimaxRows is the most distinct rows for which it is tried.
 	MaxMinimaxRows = 5000
 )
 
-// addMinimax sets the minimax regret, or says why there is none.
-func (r *Result) addMinimax(ctx context.Context, t *table.Table, distinctRows int, request Request, options compute.Options) error {
-	if distinctRows > MaxMinimaxRows {
-		r.MinimaxOmitted = fmt.Sprintf("there are %d distinct rows and the limit is %d", distinctRows, MaxMinimaxRows)
-		return nil
-	}
-	matrix, err := encode.NewMatrix(t, nil)
-	if err != nil {
+// A Guarantee is the least regret that any forecaster could guarantee on the rows.
+type Guarantee struct {
+	// Minimax is that regret, of rows that reduce to Design. If they are nil,
+	// MinimaxOmitted says why.
+	Minimax        *minimax.Result `json:"-"`
+	Design         *design.Design  `json:"-"`
+	MinimaxOmitted string          `json:"minimax_omitted,omitempty"`
+}
+
+// addGuarantees sets the guarantee of the whole table, and that of its penalised game.
+func (r *Result) addGuarantees(ctx context.Context, p *prefix, request Request, options compute.Options) (err error) {
+	if r.Penalised == nil {
+		r.Guarantee, err = p.guarantee(ctx, 0, request, options)
 		return err
+	}
+	half, cancel := budget.Share(ctx, 0.5)
+	defer cancel()
+	if r.Penalised.Guarantee, err = p.guarantee(half, request.A, request, options.Part(0, 0.5)); err == nil {
+		r.Guarantee, err = p.guarantee(ctx, 0, request, options.Part(0.5, 1))
+	}
+	return err
+}
+
+// guarantee finds the minimax regret against weights that pay a‖θ‖², or says why there is none.
+func (p *prefix) guarantee(ctx context.Context, a float64, request Request, options compute.Options) (Guarantee, error) {
+	if p.all.Len() > MaxMinimaxRows {
+		return Guarantee{MinimaxOmitted: fmt.Sprintf("there are %d distinct rows and the limit is %d", p.all.Len(), MaxMinimaxRows)}, nil
+	}
+	seen, sum := p.take(p.Len())
+	switch {
+	case sum.entropy > 0:
+		return Guarantee{MinimaxOmitted: "the labels are soft, and the minimax regret is defined for hard ones"}, nil
+	case p.weighted():
+		return Guarantee{MinimaxOmitted: "the rounds are weighted, and the minimax regret is defined for equal ones"}, nil
+	}
+	rows, counts := make([][]float64, seen.Len()), make([]int64, seen.Len())
+	for i := range rows {
+		for _, column := range p.columns {
+			rows[i] = append(rows[i], seen.Row(i)[column])
+		}
+		counts[i] = int64(vec.Sum(seen.Masses[i*seen.Classes:][:seen.Classes]))
 	}
 	timeout := cmp.Or(request.MinimaxTimeout, DefaultMinimaxTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var regret minimax.Result
-	reduced, err := design.Reduce(ctx, matrix.Rows(), matrix.Counts, matrix.Classes)
+	var reduced *design.Design
+	var err error
+	if a == 0 {
+		reduced, err = design.Reduce(ctx, rows, counts, seen.Classes)
+	} else {
+		reduced, err = design.Penalised(ctx, rows, counts, seen.Classes, a)
+	}
 	if err == nil {
 		regret, err = minimax.Regret(ctx, reduced, minimax.Request{Tolerance: request.Tolerance, Timeout: timeout}, options)
 	}
-	switch {
-	case err == nil:
-		r.Minimax, r.Design = &regret, reduced
-	case errors.Is(err, context.DeadlineExceeded):
-		r.MinimaxOmitted = "time ran out: give a longer timeout"
-	case errors.As(err, new(*compute.LimitError)), errors.As(err, new(*compute.InputError)):
-		r.MinimaxOmitted = err.Error()
-	default:
-		return err
+	if err == nil {
+		return Guarantee{Minimax: &regret, Design: reduced}, nil
 	}
-	return nil
+	reason, err := excuse(err)
+	return Guarantee{MinimaxOmitted: reason}, err
+}
+
+// excuse turns a refusal or a deadline into the reason for leaving something out.
+// It passes on any other error.
+func excuse(err error) (reason string, _ error) {
+	switch {
+	case errors.Is(err, context.DeadlineExceeded):
+		return "time ran out: give a longer timeout", nil
+	case errors.As(err, new(*compute.LimitError)), errors.As(err, new(*compute.InputError)):
+		return err.Error(), nil
+	}
+	return "", err
 }

@@ -12,6 +12,7 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/hindsight"
 	"github.com/regretd/regretd/compute/online"
 )
 
@@ -88,7 +89,7 @@ func (g Game) Resolve() (Game, error) {
 		checkRange("classes", g.Classes, 2, MaxClasses),
 		checkRange("rounds", g.Rounds, 1, MaxRounds),
 		checkRange("trials", g.Trials, 2, MaxTrials),
-		checkRange("a", g.A, MinA, MaxA),
+		hindsight.CheckPenalty(g.A),
 		checkRange("adversary_concentration", g.Concentration, MinConcentration, MaxConcentration))
 	if work := float64(g.Trials) * float64(g.Rounds) * float64(g.Classes); err == nil && work > MaxWork {
 		err = compute.Limitf("trials × rounds × classes is %.3g and the limit is %.3g: ask for fewer", work, float64(MaxWork))

@@ -20,6 +20,20 @@ const (
 	MaxSize = 48_000_000
 )
 
+// MinPenalty and MaxPenalty bound the a of a‖θ‖² that a user may give.
+const MinPenalty, MaxPenalty = 1e-100, 1e100
+
+// CheckPenalty refuses an a outside those bounds.
+func CheckPenalty(a float64) error {
+	switch {
+	case !(a >= MinPenalty):
+		return compute.Syntaxf("a is %v: give %v or more", a, MinPenalty)
+	case a > MaxPenalty:
+		return compute.Limitf("a is %v and the limit is %v", a, MaxPenalty)
+	}
+	return nil
+}
+
 // Labelled is a table of rows and what was observed on them.
 type Labelled struct {
 	Dimension, Classes int
