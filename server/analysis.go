@@ -29,7 +29,7 @@ type analysis struct {
 }
 
 // analyses lists them all, so that a stored job can find its own.
-var analyses = []analysis{regretAnalysis, selectAnalysis, auditAnalysis, simulateAnalysis}
+var analyses = []analysis{regretAnalysis, fitAnalysis, selectAnalysis, auditAnalysis, simulateAnalysis}
 
 // A computation has its timeout as its context's deadline.
 type computation func(ctx context.Context, options compute.Options) (answer, error)
