@@ -69,10 +69,10 @@ func (s *Server) analyse(w http.ResponseWriter, r *http.Request, a analysis, que
 		} else {
 			reply, err = run(r.Context())
 		}
-		if err == nil {
-			wire.Write(w, http.StatusOK, wire.JSONType, reply.Body)
+		if err != nil {
+			return err
 		}
-		return err
+		return writeAnalysis(w, r, a.name, reply.Body)
 	})
 }
 

@@ -53,7 +53,7 @@ func NewBuilder(source Source, options Options) (*Builder, error) {
 // Expect asks Options.Afford for the memory to read so many bytes of text. A cell
 // of two bytes takes eight, and its row twenty more, up to the limits on both.
 func (b *Builder) Expect(bytes int) error {
-	const perByte, most = 8, 240 << 20
+	const perByte, most = 8, 304 << 20
 	return b.v.plan.afford(min(perByte*int64(bytes), most))
 }
 
@@ -65,6 +65,9 @@ func (b *Builder) Place(i int) string { return b.gather().Place(i) }
 
 // IsMissing reports whether a trimmed text stands for a missing value.
 func (b *Builder) IsMissing(text string) bool { return b.v.plan.missing[text] }
+
+// UsesEveryColumn reports whether all columns without another role are features.
+func (b *Builder) UsesEveryColumn() bool { return b.v.plan.everyColumn }
 
 // Note adds to the table's Notes.
 func (b *Builder) Note(format string, args ...any) {

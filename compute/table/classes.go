@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/formula"
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
 	"github.com/regretd/regretd/compute/table/internal/numeral"
@@ -22,15 +23,19 @@ type Classes struct {
 // Named returns the classes with the given names.
 func Named(names ...string) Classes { return Classes{Count: len(names), Names: names} }
 
-// ParseClasses reads a number or a comma-separated list of names.
+// ParseClasses reads a number or a comma-separated list of names, which may be in
+// backticks.
 func ParseClasses(text string) (Classes, error) {
 	count, err := strconv.Atoi(strings.TrimSpace(text))
 	if err == nil || errors.Is(err, strconv.ErrRange) {
 		return Classes{Count: count}, checkClassCount(count)
 	}
 	classes := Named(strings.Split(text, ",")...)
+	if strings.Contains(text, "`") {
+		classes = Named(formula.SplitList(text)...)
+	}
 	for i, name := range classes.Names {
-		classes.Names[i] = strings.TrimSpace(name)
+		classes.Names[i] = formula.Unquote(name)
 	}
 	return classes, classes.Check()
 }

@@ -17,7 +17,7 @@ const (
 	// MaxRows and MaxCells bound a table. A cell takes 8 bytes and a row 20.
 	// MaxCells also bounds a Matrix.
 	MaxRows  = 1 << 22
-	MaxCells = 1 << 24
+	MaxCells = 24 << 20
 	// MaxColumns bounds a table's distinct column names, and MaxLevels its
 	// distinct category values. Each takes a few hundred bytes.
 	MaxColumns = 1 << 18

@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"fmt"
 	"math/bits"
 	"regexp"
 	"slices"
@@ -38,8 +39,12 @@ var (
 	suffixPattern = regexp.MustCompile(`^[-+]?\d[\d.,]*([\pL/²³]{1,5})$`)
 	// identifierName matches id, user_id and PassengerId, but not acid, and the names
 	// that R and pandas give an index which has been saved more than once.
-	identifierName = regexp.MustCompile(`(^|[ _.-])(?i:id|index|idx|row|rownames|key|uuid)$|[a-z](Id|ID)$|^(X|No\.?|#)$|` +
+	identifierName = regexp.MustCompile(`(^|[ _.-])(?i:id|uuid)$|^(?i:(row[ _.-]?)?(index|idx|row|rownames|key))$|[a-z](Id|ID)$|^(No\.?|#)$|` +
 		`^(?i:subject|patient|participant|respondent|record|case|obs|serial)([ _.]?(?i:no\.?|nr|number))?$|^(Unnamed: [\d.]+|\.\.\.\d+|level_0)$`)
+	// indexSuffix matches names that suit a measurement too, such as uv_index.
+	indexSuffix = regexp.MustCompile(`[ _.-](?i:index|idx|row|key)$`)
+	// gapPattern is what often stands for a missing value, but not always.
+	gapPattern = regexp.MustCompile(`^(\?|\.[a-z]?|-9{2,4})$`)
 	// failurePattern is what a spreadsheet writes for a formula that failed.
 	failurePattern = regexp.MustCompile(`^#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|#+)$`)
 )
@@ -75,11 +80,16 @@ func (t *Table) inspectColumns() error {
 		case slices.Contains(countNames, c.key) && t.counts == nil && !t.plan.Online:
 			d.finding = "is used as a measurement; if it counts rounds, give it as the counts"
 		case suspectsLeft > 0 && identifierName.MatchString(c.name):
-			if suspectsLeft--; t.numbersRows(int32(i)) {
-				d = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
+			if suspectsLeft--; t.allDifferent(int32(i)) {
+				d = rowNumbers
 			}
 		case narrow && len(t.rows) >= manyValues && t.countsUp(int32(i)):
 			d.finding = "rises by 1 in every row and is used as a measurement; if it only numbers the rows, leave it out with ignore"
+			if indexSuffix.MatchString(c.name) || t.isIndexOfR(i) {
+				d = rowNumbers
+			}
+		case narrow:
+			d.finding = t.findMissingCode(int32(i))
 		}
 		// A forecaster takes any number of JSON strings, and a lasting one takes
 		// them however they are batched.
@@ -99,6 +109,8 @@ var countNames = []string{"n", "count", "counts", "freq", "frequency"}
 // A doubt is what is suspect about a column. Without a remedy it is only noted.
 type doubt struct{ finding, remedy string }
 
+var rowNumbers = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
+
 const orCategories = ", or list it in categorical if each value is a category"
 
 func (t *Table) doubtCategories(c *column, texts []string) doubt {
@@ -109,7 +121,7 @@ func (t *Table) doubtCategories(c *column, texts []string) doubt {
 	}
 	switch {
 	case slices.ContainsFunc(sample, failurePattern.MatchString):
-		return doubt{"holds the spreadsheet error " + example(failurePattern.MatchString), "correct it, write NA if it is missing" + orCategories}
+		return doubt{"holds the spreadsheet error " + example(failurePattern.MatchString), "correct it, list it in na= if it means missing" + orCategories}
 	case most(datePattern.MatchString):
 		return doubt{"holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories}
 	case len(texts) > 1 && most(quantityPattern.MatchString):
@@ -127,14 +139,11 @@ func (t *Table) doubtCategories(c *column, texts []string) doubt {
 	if pair := findAlike(texts, appearance); pair != "" {
 		return doubt{"has both " + pair, "spell them alike" + orCategories}
 	}
-	if slices.ContainsFunc(sample, marksGap) {
-		return doubt{finding: "holds " + example(marksGap) + ", which is read as a category; write NA if it is missing"}
+	if slices.ContainsFunc(sample, gapPattern.MatchString) {
+		return doubt{finding: "holds " + example(gapPattern.MatchString) + ", which is read as a category; list it in na= if it means missing"}
 	}
 	return doubt{}
 }
-
-// marksGap reports a text that often stands for a missing value, but not always.
-func marksGap(text string) bool { return text == "?" || text == "." }
 
 func doubtQuantities(example string, refuse bool) doubt {
 	if refuse {
@@ -150,7 +159,7 @@ func (t *Table) doubtNumerals(texts []string, example string) doubt {
 	case t.byLine() && word < 0:
 		return doubt{"holds numbers such as " + example + " that can be read in two ways", "set decimal=point or decimal=comma" + orCategories}
 	case t.byLine() && len(texts) > fewValues:
-		return doubt{"holds many numbers, but also " + message.Quote(texts[word]), "correct it, write NA if it is missing" + orCategories}
+		return doubt{"holds many numbers, but also " + message.Quote(texts[word]), "correct it, list it in na= if it means missing" + orCategories}
 	case t.byLine():
 		return doubt{finding: "holds numbers such as " + example + " among its words, which are all read as categories"}
 	case len(texts) > manyValues || word < 0 && countIf(texts, numeral.AllDigits) < len(texts):
@@ -206,14 +215,8 @@ func mixesBooleans(texts []string) bool {
 	return bits.OnesCount(used) > 2 && used&words != 0
 }
 
-// numbersRows reports whether a column has a different whole number in each row.
-// X is R's name for a saved index but also a usual one, so it must count 1, 2, 3, …
-// and come before any other feature.
-func (t *Table) numbersRows(index int32) bool {
-	if t.columns[index].name == "X" {
-		first := slices.IndexFunc(t.columns, func(c column) bool { return c.role != RoleIndex })
-		return first == int(index) && len(t.rows) >= manyValues && len(t.columns) >= 3 && t.cellAt(t.rows[0], index).Number() == 1 && t.countsUp(index)
-	}
+// allDifferent reports whether a column has a different whole number in each row.
+func (t *Table) allDifferent(index int32) bool {
 	values := make([]float64, len(t.rows))
 	for i, r := range t.rows {
 		if values[i] = t.cellAt(r, index).Number(); !numeral.IsWhole(values[i]) {
@@ -222,6 +225,27 @@ func (t *Table) numbersRows(index int32) bool {
 	}
 	slices.Sort(values)
 	return len(t.rows) >= fewValues && len(slices.Compact(values)) == len(t.rows)
+}
+
+// isIndexOfR reports whether a column that counts up is R's saved index. Its name,
+// X, is also a usual one, so it must start from 1 and come before any other feature.
+func (t *Table) isIndexOfR(index int) bool {
+	first := slices.IndexFunc(t.columns, func(c column) bool { return c.role != RoleIndex })
+	return t.columns[index].name == "X" && first == index && len(t.columns) >= 3 && t.cellAt(t.rows[0], int32(index)).Number() == 1
+}
+
+// findMissingCode points out a code such as −99 among a column's first values, if
+// no other of them is negative.
+func (t *Table) findMissingCode(index int32) (finding string) {
+	for _, r := range t.rows[:min(len(t.rows), sampledLevels)] {
+		switch value := t.cellAt(r, index).Number(); {
+		case value == -99 || value == -999 || value == -9999:
+			finding = fmt.Sprintf("holds %g, which is used as a measurement; list it in na= if it means missing", value)
+		case value < 0:
+			return ""
+		}
+	}
+	return finding
 }
 
 // countsUp reports whether a full numeric column runs 0, 1, 2, … or 1, 2, 3, …
@@ -296,35 +320,4 @@ func (t *Table) doubtCase(texts []string) doubt {
 	default:
 		return doubt{finding: "has both " + pair + ", which are kept apart unless fold_case is true"}
 	}
-}
-
-var isProperFraction = regexp.MustCompile(`^0?[.,]\d+$`).MatchString
-
-// inspectLabels checks the class names that were inferred.
-func (t *Table) inspectLabels(names []string) error {
-	if mixesBooleans(names) {
-		return compute.Inputf("the labels spell true and false in several ways (%s): use one pair, or list the classes", message.QuoteAll(names))
-	}
-	if i := slices.IndexFunc(names, func(name string) bool { return marksGap(name) || failurePattern.MatchString(name) }); i >= 0 {
-		return compute.Inputf("the labels include %s: write NA if it is missing, or list the classes", message.Quote(names[i]))
-	}
-	if slices.Contains(names, "-1") && slices.Contains(names, "0") {
-		return errMixedNegatives
-	}
-	if len(names) >= manyValues && 10*len(names) >= 9*len(t.rows) && t.counts == nil && t.classes.Count == 0 {
-		return compute.Inputf("nearly every row has its own label (%s): check that these are the classes, and if so set classes", message.QuoteAll(names))
-	}
-	if countIf(names, isProperFraction) > 1 {
-		t.notes = append(t.notes, "labels such as "+message.Quote(names[slices.IndexFunc(names, isProperFraction)])+
-			" were read as names of classes; if they are probabilities, send them as vectors in JSON")
-	}
-	if pair := findAlike(names, appearance); pair != "" {
-		return compute.Inputf("the labels include both %s: spell them alike, or list the classes", pair)
-	}
-	if d := t.doubtCase(names); d.remedy != "" {
-		return compute.Inputf("the label column %s: %s", d.finding, d.remedy)
-	} else if d.finding != "" {
-		t.notes = append(t.notes, "labels "+d.finding)
-	}
-	return nil
 }

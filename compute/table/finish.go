@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/regretd/regretd/compute"
@@ -42,7 +43,10 @@ func (b *Builder) settleLabels() error {
 	case b.labels.codes == nil && t.plan.NeedLabels:
 		return compute.Inputf("there are no labels: send labels, or for a CSV name their column with label=")
 	}
-	return t.setLabels(&b.labels)
+	if err := t.setLabels(&b.labels); err != nil || t.plan.Classes.Names != nil || t.classes.Names == nil || t.plan.Survey {
+		return err
+	}
+	return cmp.Or(t.checkNotTallies(), t.checkForecastOrder())
 }
 
 // count returns the table with its columns' counts up to date.
@@ -178,7 +182,11 @@ func (v *vocabulary) errNoColumn(name string) error {
 	for i := range v.columns {
 		names[i] = v.columns[i].name
 	}
-	return compute.Inputf("there is no column %s; the columns are %s", message.Quote(name), message.QuoteAll(names))
+	hint := ""
+	if i := slices.IndexFunc(names, func(name string) bool { return formula.Quote(name) != name }); i >= 0 {
+		hint = "; put a name such as " + message.Quote(names[i]) + " in backticks (`)"
+	}
+	return compute.Inputf("there is no column %s; the columns are %s%s", message.Quote(name), message.QuoteAll(names), hint)
 }
 
 // checkKinds refuses a column that holds both numbers and texts.
@@ -202,10 +210,12 @@ func (t *Table) checkKinds() error {
 				"send it as a string, or list the column in categorical", t.Place(row), message.Quote(c.name), found.Number())
 		}
 		row, found := t.findCell(int32(i), matches)
-		text, remedy := t.levels[found.Level()].text, "correct it, write NA if it is missing"
+		text, remedy := t.levels[found.Level()].text, "correct it, list it in na= if it means missing"
 		switch {
 		case numeral.Is(text) && t.byLine():
 			remedy = "say which mark is the decimal one with decimal=point or decimal=comma"
+		case t.source == FromCSV && row == 0:
+			remedy += ", leave the row out with skip= if it is not data"
 		case numeral.Is(text):
 			remedy = "send it as a number, without quotes"
 		}

@@ -123,7 +123,7 @@ const (
 func normalise(vector []float64) error {
 	sum := 0.0
 	for _, mass := range vector {
-		if mass < 0 || mass > 1+roundingSlack {
+		if !(mass >= 0 && mass <= 1+roundingSlack) {
 			return compute.Inputf("%g is not a probability: give numbers from 0 to 1", mass)
 		}
 		sum += mass

@@ -25,23 +25,34 @@ func (t *Table) settleMissing() error {
 	drops := t.plan.Missing == MissingDrop
 	needsValues := !complete && (t.plan.Missing != MissingCategory || !t.Named())
 	needsLabel := t.labels != nil && (t.plan.NeedLabels || drops) && !t.plan.KeepUnlabelled
-	kept := 0
+	// Forecasts are told apart by their order, so no row that is to get one may be
+	// dropped from among others.
+	kept, keptUnlabelled, droppedUnlabelled := 0, false, ""
 	for i, r := range t.rows {
+		unlabelled := t.plan.KeepUnlabelled && t.labels != nil && t.labels[i] == noLabel
 		switch {
 		case needsValues && filled(t.cellsOf(r)) < width:
 			if !drops {
 				return message.Within(t.Place(i), t.errFirstMissing(r))
 			}
+			if unlabelled && droppedUnlabelled == "" {
+				droppedUnlabelled = t.Place(i)
+			}
 		case needsLabel && t.labels[i] == noLabel:
 			if !drops {
-				return compute.Inputf("%s has no label: fill it in, or set missing to drop", t.Place(i))
+				return compute.Inputf("%s has no label: fill it in, or set missing to drop; "+
+					"if a label such as NA is a real class, list the cells that mean missing in na=", t.Place(i))
 			}
 		default:
 			if kept != i {
 				t.moveRow(kept, i)
 			}
-			kept++
+			kept, keptUnlabelled = kept+1, keptUnlabelled || unlabelled
 		}
+	}
+	if keptUnlabelled && droppedUnlabelled != "" {
+		return compute.Inputf("%s has no label, so it is to be forecast, but it lacks a value: "+
+			"fill that in, remove the row, or set missing to category", droppedUnlabelled)
 	}
 	if kept == 0 {
 		return compute.Inputf("every row has a missing value, so none is left: leave out the empty columns with ignore or terms")
@@ -92,7 +103,8 @@ func (t *Table) errFirstMissing(r row) error {
 
 // ErrMissing is the error for a missing value under MissingError.
 func ErrMissing(column string) error {
-	return compute.Inputf("column %s has no value: fill it in, ignore the column, or set missing to drop or category", message.Quote(column))
+	return compute.Inputf("column %s has no value: fill it in, ignore the column, or set missing to drop or category; "+
+		"if a cell such as NA is a real value, list the ones that mean missing in na=", message.Quote(column))
 }
 
 // filled returns the number of columns in which a row has a value.

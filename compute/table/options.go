@@ -73,8 +73,9 @@ type Options struct {
 	// Successes, with Trials or Failures, names the columns of a two-class table of
 	// tallies, in place of Label and Count.
 	Successes, Trials, Failures string
-	// Skip is the number of rows under a CSV's header that are not data.
-	Skip int
+	// Skip is the number of rows under a CSV's header that are not data. If it is
+	// nil there are none, and a first row that is unlike the rest is an error.
+	Skip *int
 	// Delimiter is "comma", "semicolon", "tab" or "pipe", and Decimal is "point"
 	// or "comma". If empty they are found from the CSV.
 	Delimiter, Decimal string

@@ -95,7 +95,7 @@ func (p *plan) listRoles() error {
 		p.roles = append(p.roles, namedRole{formula.Unquote(name), RoleForecast})
 	}
 	switch tallied := p.Successes+p.Trials+p.Failures != ""; {
-	case (p.source == FromJSON || p.source == FromLines) && (len(p.roles) > 0 || p.Delimiter+p.Decimal != "" || p.Skip != 0):
+	case (p.source == FromJSON || p.source == FromLines) && (len(p.roles) > 0 || p.Delimiter+p.Decimal != "" || p.Skip != nil):
 		return compute.Syntaxf("label, count, id, forecast, successes, trials, skip, delimiter and decimal describe a CSV: leave them out with JSON")
 	case tallied && (p.Successes == "" || (p.Trials == "") == (p.Failures == "") || p.Label+p.Count != ""):
 		return compute.Syntaxf("a table of tallies takes successes and trials together, in place of label and count")

@@ -152,17 +152,24 @@ func explain(err error, schema *openapi3.Schema) string {
 	return reason
 }
 
+// synonyms are the media types that are read as another one is.
+var synonyms = map[string]string{"text/tab-separated-values": wire.CSVType, "application/jsonl": wire.NDJSONType}
+
 // MediaType returns the type of a request's body, if the operation reads it.
 func (o Operation) MediaType(r *http.Request) (string, error) {
 	declared, _, _ := strings.Cut(r.Header.Get("Content-Type"), ";")
 	declared = strings.ToLower(strings.TrimSpace(declared))
 	content := o.RequestBody.Value.Content
-	if _, ok := content[declared]; !ok {
-		return "", problem.Errorf(http.StatusUnsupportedMediaType, "the body's type is %.60q; send the header Content-Type: %s",
-			declared, strings.Join(slices.Sorted(maps.Keys(content)), " or "))
+	if _, ok := content[declared]; ok {
+		return cmp.Or(synonyms[declared], declared), nil
 	}
-	if encoding := r.Header.Get("Content-Encoding"); encoding != "" && encoding != "identity" {
-		return "", problem.Errorf(http.StatusUnsupportedMediaType, "compressed bodies are not read; send it without Content-Encoding")
+	hint := ""
+	switch {
+	case declared == "application/x-www-form-urlencoded" || declared == "multipart/form-data":
+		hint = "; with curl, send a file by --data-binary"
+	case strings.HasSuffix(declared, "gzip"):
+		hint = ", for what is inside, with Content-Encoding: gzip"
 	}
-	return declared, nil
+	return "", problem.Errorf(http.StatusUnsupportedMediaType, "the body's type is %.60q; send the header Content-Type: %s%s",
+		declared, strings.Join(slices.Sorted(maps.Keys(content)), " or "), hint)
 }

@@ -1,18 +1,13 @@
 package request
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net/http"
 	"os"
 	"sync"
 	"time"
-	"unicode/utf8"
 
-	"golang.org/x/net/html/charset"
-
-	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/server/problem"
 	"github.com/regretd/regretd/server/wire"
 )
@@ -21,7 +16,6 @@ const (
 	// MaxBodyBytes bounds a body that is read whole.
 	MaxBodyBytes = 64 << 20
 
-	byteOrderMark = "\ufeff"
 	// firstRead is the room that a body gets before any of it has come.
 	firstRead = 32 << 10
 	// A body that has more room than stallBytes may pause for only stallTime,
@@ -31,7 +25,7 @@ const (
 )
 
 var errBodyTooLarge = problem.Errorf(http.StatusRequestEntityTooLarge,
-	"the body is larger than the limit of %d MiB; merge equal rows with counts, or stream rounds as NDJSON", MaxBodyBytes>>20)
+	"the body, once unpacked, is larger than the limit of %d MiB; merge equal rows with counts, or stream rounds as NDJSON", MaxBodyBytes>>20)
 
 // spareBodies holds large buffers for use again, since the page faults of a new
 // one take longer than filling it.
@@ -45,10 +39,14 @@ func roomFor(bytes int) []byte {
 	return make([]byte, 0, bytes)
 }
 
-// readBody sets in.Body to the body as UTF-8, and counts it against the memory.
+// readBody sets in.Body to the unpacked body, as UTF-8 if it is text, and counts it against the memory.
 func (in *Request) readBody(w http.ResponseWriter, r *http.Request) (err error) {
 	if r.ContentLength > MaxBodyBytes {
 		return errBodyTooLarge
+	}
+	source, err := unpacked(r)
+	if err != nil {
+		return err
 	}
 	body := make([]byte, 0, min(max(r.ContentLength, 511), firstRead)+1)
 	allowed, deadline := wire.TransferTimeout, time.Now().Add(wire.TransferTimeout)
@@ -65,7 +63,7 @@ func (in *Request) readBody(w http.ResponseWriter, r *http.Request) (err error) 
 			allowed = min(stallTime, time.Until(deadline))
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(allowed))
 		}
-		n, err := r.Body.Read(body[len(body):cap(body)])
+		n, err := source.Read(body[len(body):cap(body)])
 		if ended = errors.Is(err, io.EOF); err != nil && !ended {
 			if allowed == stallTime && errors.Is(err, os.ErrDeadlineExceeded) {
 				return problem.Errorf(http.StatusRequestTimeout, "the body stopped arriving for %v; send it without pauses", stallTime)
@@ -77,7 +75,7 @@ func (in *Request) readBody(w http.ResponseWriter, r *http.Request) (err error) 
 		}
 	}
 	r.Body = http.NoBody // Nothing is left to discard.
-	if in.Body, err = decodeText(body, r.Header.Get("Content-Type")); err != nil {
+	if in.Body, err = decode(body, in.MediaType, r.Header.Get("Content-Type")); err != nil {
 		return err
 	}
 	return in.Memory.Resize(int64(max(len(in.Body), cap(body))))
@@ -95,18 +93,4 @@ func nextRoom(arrived, declared int) int {
 		room /= 4
 	}
 	return room
-}
-
-// decodeText follows a byte-order mark or a declared charset.
-func decodeText(body []byte, contentType string) ([]byte, error) {
-	// The library would search ASCII for HTML, which is slow and not wanted.
-	mark := bytes.TrimRightFunc(body[:min(len(body), len(byteOrderMark))], func(r rune) bool { return r < utf8.RuneSelf })
-	encoding, name, declared := charset.DetermineEncoding(mark, contentType)
-	if declared && name != "utf-8" {
-		var err error
-		if body, err = encoding.NewDecoder().Bytes(body); err != nil {
-			return nil, compute.Syntaxf("the body is not valid %s: %v", name, err)
-		}
-	}
-	return bytes.TrimPrefix(body, []byte(byteOrderMark)), nil
 }

@@ -1,13 +1,14 @@
 // Package request reads what a client sent, in a form that is the same whether
 // its settings came in a JSON body or in the query string.
 //
-// body.go reads the bytes within the memory budget, request.go checks them
-// against the contract, and table.go makes a table of them.
+// body.go reads the bytes within the memory budget, decode.go unpacks them and
+// makes text UTF-8, request.go checks them against the contract, and table.go makes a table of them.
 package request
 
 import (
 	"encoding/json"
 	"errors"
+	"io"
 	"net/http"
 
 	"github.com/regretd/regretd/compute"
@@ -57,7 +58,11 @@ func (in *Request) Read(w http.ResponseWriter, r *http.Request, op middleware.Op
 	if in.MediaType != wire.JSONType {
 		in.Settings = wire.JSON(query)
 		if in.MediaType == wire.NDJSONType {
-			return nil
+			lines, err := unpacked(r)
+			if err == nil && lines != r.Body {
+				r.Body = io.NopCloser(lines) // The server closes the body that it made.
+			}
+			return err
 		}
 		return in.readBody(w, r)
 	}
@@ -100,7 +105,7 @@ const smallBody = 64 << 10
 
 // Kind says how the pool admits work on this request that has no side effects.
 func (in *Request) Kind() pool.Kind {
-	if len(in.Body) <= smallBody {
+	if len(in.Body) <= smallBody && in.MediaType != wire.XLSXType {
 		return pool.Repeatable
 	}
 	return pool.Large

@@ -14,6 +14,7 @@ const (
 	JSONType   = "application/json"
 	CSVType    = "text/csv"
 	NDJSONType = "application/x-ndjson"
+	XLSXType   = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 )
 
 // TransferTimeout is how long a body, or a part of a reply, may take to get through.

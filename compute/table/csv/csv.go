@@ -1,11 +1,13 @@
 // Package csv reads tables as people save them.
 //
 // [Read] (csv.go) finds the delimiter and the header (header.go) and the decimal
-// mark (decimal.go) from the first records (records.go). It then reads the
+// mark (decimal.go) from the first records (records.go), and checks that the
+// rows under the header are data (subheader.go). It then reads the
 // features in parallel (rows.go), and last the labels, counts and ids (roles.go).
 package csv
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -92,6 +94,10 @@ func Read(ctx context.Context, data []byte, options table.Options, work compute.
 
 // open reads down to the first row.
 func (f *file) open(data []byte) error {
+	if line := bytes.TrimSpace(data); len(line) > 0 && bytes.IndexByte(line, '\n') < 0 {
+		return compute.Inputf("the CSV is one line, with no rows under its header: send at least one; " +
+			"with curl, use --data-binary, since -d and --data remove a file's line ends")
+	}
 	h, err := findHeading(data, f.options.Delimiter, f.builder)
 	if err != nil {
 		return err
@@ -106,6 +112,9 @@ func (f *file) open(data []byte) error {
 	}
 	if err != nil {
 		return lineError(header.line, err)
+	}
+	if err := f.skipRows(); err != nil {
+		return err
 	}
 	if f.format, err = f.findFormat(); err != nil {
 		return err
@@ -137,7 +146,7 @@ func (f *file) assignFields() error {
 		switch named.Role {
 		case table.RoleIgnored, table.RoleIndex:
 		case "":
-			if f.options.Terms == nil {
+			if f.builder.UsesEveryColumn() {
 				action = unnamedField
 			}
 		case table.RoleFeature:

@@ -138,6 +138,8 @@ type record struct {
 	// line is where it starts; end and nextLine are where the next one may.
 	line, nextLine int32
 	end            int
+	// ordinal counts the rows sampled up to and including it, blank ones too.
+	ordinal int
 	// afterBlank says that an empty line came just before it.
 	afterBlank  bool
 	firstQuoted bool
@@ -153,13 +155,14 @@ const (
 // sample reads the first records that are not blank. A line that is not CSV
 // counts as one field, since it may be a title or have another delimiter.
 func (r fieldReader) sample() (records []record) {
-	for afterBlank := false; r.pos < len(r.data) && len(records) < sampleRecords && (r.pos < sampleBytes || len(records) < 3); {
-		if r.skipBlank() {
+	ordinal, limit := 0, r.pos+sampleBytes
+	for afterBlank := false; r.pos < len(r.data) && len(records) < sampleRecords && (r.pos < limit || len(records) < 3); {
+		if ordinal++; r.skipBlank() {
 			afterBlank = true
 			continue
 		}
 		start := r.pos
-		next := record{line: r.line, afterBlank: afterBlank}
+		next := record{line: r.line, ordinal: ordinal, afterBlank: afterBlank}
 		if next.err = r.readRecord(&next); next.err != nil {
 			text, _, _ := bytes.Cut(r.data[start:], []byte("\n"))
 			r.pos, r.line = min(start+len(text)+1, len(r.data)), next.line+1

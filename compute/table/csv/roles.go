@@ -61,7 +61,7 @@ func (f *file) number(text []byte) (float64, error) {
 	case numeral.Is(written):
 		return 0, compute.Inputf("%s can be read in two ways: set decimal=point or decimal=comma", message.Quote(written))
 	}
-	return 0, compute.Inputf("%s is not a number: correct it or remove the row", message.Quote(written))
+	return 0, compute.Inputf("%s is not a number: correct it, or remove the row (skip= leaves out rows under the header)", message.Quote(written))
 }
 
 var totalWord = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum)\s*:?$`)
