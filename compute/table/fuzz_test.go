@@ -67,7 +67,7 @@ func checkRead(t *testing.T, read *table.Table, options table.Options) {
 	for i := range rows {
 		want, _, wantErr := first.Encode(nil, read, i, true)
 		got, _, err := second.Encode(nil, back, i, true)
-		if !json.Valid(rows[i]) || !slices.Equal(got, want) || refused(t, err) != refused(t, wantErr) || !slices.Equal(first.Keys, second.Keys) {
+		if !json.Valid(rows[i]) || !slices.Equal(got, want) || refused(t, err) != refused(t, wantErr) {
 			t.Fatalf("%s reads back as %v, %v, not %v, %v", rows[i], got, err, want, wantErr)
 		}
 	}

@@ -33,7 +33,12 @@ type namedRole struct {
 	role Role
 }
 
-var usualMissing = setOf([]string{"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
+// UsualNA returns the cells that mean missing unless Encoding.NA lists others.
+func UsualNA() []string {
+	return []string{"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"}
+}
+
+var usualMissing = setOf(UsualNA())
 
 func newPlan(source Source, options Options) (*plan, error) {
 	encoding, err := options.Canonical()

@@ -92,6 +92,9 @@ func (in *Request) Restore(mediaType string, settings, body []byte) (err error) 
 // Settings returns a request's settings as one of package api's request types.
 // The rows are not among them: Table reads those.
 func Settings[T any](in *Request) (settings T, err error) {
+	if string(in.Settings) == middleware.NoSettings {
+		return settings, nil
+	}
 	err = json.Unmarshal(in.Settings, &settings)
 	// The contract has checked each type, so only a number's size can be wrong.
 	if unfit, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
