@@ -140,8 +140,3 @@ func (f *Forecaster) Weights() []online.Weight {
 	}
 	return weights
 }
-
-// Bytes implements online.Forecaster.
-func (f *Forecaster) Bytes() int64 {
-	return int64(8*len(f.span.Basis)*f.span.Columns) + f.posterior.history.bytes() + f.posterior.population.bytes()
-}

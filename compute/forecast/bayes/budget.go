@@ -1,9 +1,6 @@
 package bayes
 
-import (
-	"github.com/regretd/regretd/compute/internal/qmc"
-	"github.com/regretd/regretd/compute/softmax"
-)
+import "github.com/regretd/regretd/compute/softmax"
 
 // Work is counted in nanoseconds of one AVX2 core, from formulas and never from
 // the clock, so that forecasts are repeatable.
@@ -24,64 +21,29 @@ const (
 	usualSize = 4096
 	// leastSize is kept whatever the budget, as are leastPerParameter points for each parameter.
 	leastSize, leastPerParameter = 512, 8
-	// maxNumbers bounds the memory of one population, at 32 MiB.
-	maxNumbers = 4 << 20
-	// maxRows bounds the distinct rows held, and maxValues those rows × their rank
-	// or classes. Past either the history is thinned.
-	maxRows, maxValues = 100_000, 3_000_000
-	// mapEntryBytes is the memory of a row's entry in the history's index.
-	mapEntryBytes = 40
 )
 
-// rowLimit returns the most rows that a history of some shape may hold.
-func rowLimit(most, dimension, classes int) int { return min(most, maxValues/max(dimension, classes)) }
-
-// sizeLimit returns the most points that a population may have.
-func sizeLimit(parameters int) int {
-	size := replicates * qmc.MaxLattice
-	for size*(parameters+2) > maxNumbers {
-		size /= 2
-	}
-	return size
-}
-
-// MaxBytes returns the most memory that the forecaster will hold, or use while it
-// plays, once it has learned that many features. It reserves none from the
-// Executor: a caller that shares a budget sets this much aside first.
-func (f *Forecaster) MaxBytes(features int) int64 {
-	numbers := 0
-	for rank := 1; rank <= min(max(features, 1), MaxParameters/(f.classes-1)); rank++ {
-		// A forecast may bring one more coordinate than has been learned.
-		size, parameters := sizeLimit(rank*(f.classes-1)), (rank+1)*(f.classes-1)
-		// The largest population stands beside its smaller forerunners, and each may have a
-		// wider copy. A renewal holds no more: the old points, the new ones and their gradients.
-		points := size*(4*(parameters+2)+2) + 2*maxModeSize*(parameters+2)
-		// The search for a mode holds more copies of the rows, their probabilities and their squares.
-		rows := rowLimit(maxRows, rank, f.classes)*(5*(rank+1)+f.classes+8+mapEntryBytes/8) + 256*rank*rank
-		// Each replicate may have a worker, with a tile of logits and the blocks of a Hamiltonian path.
-		scratch := replicates * (2*tileEntries*(f.classes+2) + 12*maxLanes*parameters + parameters*parameters)
-		numbers = max(numbers, points+rows+scratch)
-	}
-	return 8 * int64(numbers)
+// effort returns how many times the usual work a tolerance buys.
+func effort(tolerance float64) float64 {
+	ratio := usualTolerance / tolerance
+	return min(max(ratio*ratio, 1), MaxEffort)
 }
 
 // allowance returns the work that a round may take on average.
 func allowance(tolerance float64, rounds int) float64 {
-	ratio, age := usualTolerance/tolerance, float64(rounds+earlyRounds)
-	return min(max(ratio*ratio, 1), MaxEffort) * (steadyAllowance + earlyAllowance*earlyRounds/(age*age))
+	age := float64(rounds + earlyRounds)
+	return effort(tolerance) * (steadyAllowance + earlyAllowance*earlyRounds/(age*age))
 }
 
-// affordableSize returns the largest size of population within a budget and the
-// limit on memory, given the cost of one point.
-func affordableSize(m *softmax.Model, budget, cost float64) int {
+// affordableSize returns the largest size of population within the budget and the
+// limit on memory, given the cost of one point in each round.
+func (p *posterior) affordableSize(cost float64) int {
 	// With few parameters the budget is seldom touched, and a little more meets the tolerance.
 	const fewParameters, mostBonus = 30, 3
-	budget *= min(max(fewParameters/float64(m.Parameters()), 1), mostBonus)
-	size := leastSize
-	for size < leastPerParameter*m.Parameters() {
-		size *= 2
-	}
-	for 2*float64(size)*cost <= budget && size < sizeLimit(m.Parameters()) {
+	parameters := p.history.Parameters()
+	budget := allowance(p.tolerance, p.Rounds) * min(max(fewParameters/float64(parameters), 1), mostBonus)
+	size, limit := leastSize, sizeLimit(parameters, p.Rounds, p.tolerance)
+	for size < leastPerParameter*parameters || 2*float64(size)*cost <= budget && size < limit {
 		size *= 2
 	}
 	return size

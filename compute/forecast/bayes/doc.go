@@ -30,6 +30,6 @@
 //	importance.go   drawing from a proposal
 //	hamiltonian.go  resampling and moving
 //
-//	budget.go       the estimated work and memory of each step
+//	budget.go       the estimated work of each step; memory.go, the limits on memory
 //	workspace.go    running a step on the Executor
 package bayes

@@ -11,8 +11,10 @@ const (
 	// tailConstant is the largest value of x^12 · P(|t| > x) for Student's t with
 	// replicates − 1 degrees of freedom, rounded up.
 	tailConstant = 6500
-	// tQuantile is passed by that |t| with the probability missChance.
-	tQuantile, missChance = 2.04, 0.05
+	missChance   = 0.05
+	// lossDeviations is the standard errors in a 95% bound on the loss. Student's
+	// 2.04 covers only 93%, since uneven weights make the replicates' terms skewed.
+	lossDeviations = 2.5
 )
 
 // A noise is the random error of an estimate that is a sum over the replicates.
@@ -83,5 +85,5 @@ func (e *lossError) value() float64 {
 	deviation := e.Noise.deviation()
 	// The log of an unbiased estimate is low by half its variance. That is capped,
 	// since weights scale the deviation and this bias alike.
-	return math.Abs(e.Measured) + e.Bound + tQuantile*deviation + deviation*min(deviation/2, 1)
+	return math.Abs(e.Measured) + e.Bound + lossDeviations*deviation + deviation*min(deviation/2, 1)
 }

@@ -43,10 +43,9 @@ type population struct {
 	effective, logEvidence float64
 	// shares holds the sum of the weights in each replicate.
 	shares [replicates]float64
-	// wider and larger keep the results of covering and doubled between unlabelled
-	// rounds, and final says that larger was no better.
-	wider, larger *population
-	final         bool
+	// larger keeps the result of doubled between unlabelled rounds, and final says that it was no better.
+	larger *population
+	final  bool
 }
 
 // successor returns an unfilled population with random numbers of its own.
@@ -90,7 +89,7 @@ func (p *population) weigh() {
 	vec.Scale(p.shares[:], 1/total, p.shares[:])
 	vec.Scale(p.weights, 1/total, p.weights)
 	p.logEvidence, p.effective = top+math.Log(total/float64(p.size())), 1/vec.Dot(p.weights, p.weights)
-	p.wider, p.larger, p.final = nil, nil, false
+	p.larger, p.final = nil, false
 }
 
 // covering returns the population itself, or for a row with a new coordinate one
@@ -99,8 +98,8 @@ func (p *population) covering(ws *workspace, row []float64) *population {
 	if len(row) == p.Dimension {
 		return p
 	}
-	if p.wider != nil {
-		return p.wider
+	if ws.narrow == p {
+		return ws.wide
 	}
 	// This is ln ∫ exp(−½ wᵀPw) dw over the new weights.
 	priorLogVolume := (float64(p.Classes-1)*math.Log(2*math.Pi) + math.Log(float64(p.Classes))) / 2
@@ -130,8 +129,8 @@ func (p *population) covering(ws *workspace, row []float64) *population {
 			}
 		}
 	})
-	p.wider = &wider
-	return p.wider
+	ws.narrow, ws.wide = p, &wider
+	return ws.wide
 }
 
 // eachLogits visits every block's logits for a row, a class in each row of the
@@ -166,5 +165,5 @@ func (p *population) bytes() int64 {
 	if p == nil {
 		return 0
 	}
-	return int64(8*(len(p.Points)+2*p.size())) + p.wider.bytes() + p.larger.bytes()
+	return int64(8*(len(p.Points)+2*p.size())) + p.larger.bytes()
 }

@@ -63,6 +63,7 @@ func (p *posterior) learn(ws *workspace, r round, f *forecast) {
 	if widened {
 		p.history, p.population = p.history.widened(), p.population.covering(ws, r.row)
 	}
+	ws.narrow, ws.wide = nil, nil
 	if p.Rounds, p.Surplus = p.Rounds+1, p.Surplus+1; !f.surplus {
 		p.Surplus = 0
 	}

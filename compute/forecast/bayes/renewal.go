@@ -61,6 +61,7 @@ func (p *posterior) doubled(ws *workspace, old *population) *population {
 	if old.larger != nil || old.final || size > p.largest(old, drawn) {
 		return old.larger
 	}
+	ws.narrow, ws.wide = nil, nil
 	if q := fitProposal(ws, p.history, old); drawn {
 		old.larger = old.draw(ws, p.history, q, size)
 	} else {
@@ -79,5 +80,5 @@ func (p *posterior) largest(old *population, drawn bool) int {
 	if !drawn {
 		renewal = moveCost(model, old.Tuning)
 	}
-	return affordableSize(model, allowance(p.tolerance, p.Rounds), renewal/p.Interval+playCost(model))
+	return p.affordableSize(renewal/p.Interval + playCost(model))
 }

@@ -53,18 +53,7 @@ func TestItGoesOnPastItsRowsInBoundedMemory(t *testing.T) {
 	rounds := game{classes: 2, features: 2, rounds: maxRows + 2000, scale: 1, signal: 1.5}.draw(compute.Random(17, 0))
 	f := mustNew(t, 2, 0.5, 0.01, 0)
 	play(t, f, rounds[:maxRows])
-	if _, bound := play(t, f, rounds[maxRows:]); bound > 0.001 || len(f.posterior.history.Counts) > maxRows*2/3 || f.Bytes() > f.MaxBytes(2) {
+	if _, bound := play(t, f, rounds[maxRows:]); bound > 0.001 || len(f.posterior.history.Counts) > maxRows*2/3 || f.Bytes() > f.MaxBytes(2, 0) {
 		t.Errorf("error %v with %d rows in %d bytes", bound, len(f.posterior.history.Counts), f.Bytes())
-	}
-}
-
-func TestMaxBytesFitsOneReservation(t *testing.T) {
-	for classes := 2; classes <= MaxClasses; classes++ {
-		f := mustNew(t, classes, 1, 0.01, 0)
-		for features := range MaxParameters + 2 {
-			if bytes := f.MaxBytes(features); bytes > compute.MaxMemory || bytes > f.MaxBytes(features+1) {
-				t.Fatalf("%d classes and %d features take %d bytes, and one more %d", classes, features, bytes, f.MaxBytes(features+1))
-			}
-		}
 	}
 }

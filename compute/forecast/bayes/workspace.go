@@ -22,6 +22,8 @@ type workspace struct {
 	// logLikelihoods holds each point's log likelihood of the round in hand, and
 	// logWeights its log weight before that round.
 	logLikelihoods, logWeights []float64
+	// wide is the last result of covering, and narrow what it was made from.
+	narrow, wide *population
 }
 
 func newWorkspace(ctx context.Context, exec compute.Executor) *workspace {

@@ -1,0 +1,29 @@
+package bayes
+
+import (
+	"math"
+	"testing"
+
+	"github.com/regretd/regretd/compute"
+)
+
+func TestMaxBytesFitsOneReservation(t *testing.T) {
+	for classes := 2; classes <= MaxClasses; classes++ {
+		if bytes := mustNew(t, classes, 1, 1e-9, 0).MaxBytes(math.MaxInt, math.MaxInt); bytes > compute.MaxMemory {
+			t.Errorf("%d classes may take %d bytes", classes, bytes)
+		}
+	}
+	if bytes := mustNew(t, 2, 1, 0.01, 0).MaxBytes(3, 10); bytes > 20<<20 {
+		t.Errorf("ten short rows may take %d bytes", bytes)
+	}
+}
+
+// No population meets this tolerance, so each grows to its limit.
+func TestMaxBytesCoversWhatIsHeld(t *testing.T) {
+	rounds := game{classes: 3, features: 2, rounds: 2, scale: 3, signal: 3}.draw(compute.Random(18, 0))
+	f := mustNew(t, 3, 0.5, 1e-9, 0)
+	most := f.MaxBytes(3, 3)
+	if play(t, f, append(rounds, labelled(-1, 1, 2, 3))); f.Bytes() > most || f.Bytes() < most/8 {
+		t.Errorf("it holds %d bytes, and promised at most %d", f.Bytes(), most)
+	}
+}
