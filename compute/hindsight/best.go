@@ -123,7 +123,7 @@ func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty fl
 	if table.Len() <= linalg.BlockRows && table.Dimension*table.Classes <= smallParameters {
 		exec = compute.Serial
 	}
-	release, err := exec.Reserve(ctx, table.FitBytes())
+	release, err := exec.Reserve(ctx, table.CoordinateBytes()+table.descentBytes())
 	if err != nil {
 		return Fit{}, err
 	}
@@ -133,6 +133,7 @@ func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty fl
 	if err != nil {
 		return Fit{}, err
 	}
+	coordinates.reserved = true
 	fit, _, err := coordinates.Best(ctx, options)
 	return fit, err
 }
@@ -142,7 +143,7 @@ func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty fl
 const smallParameters = 64
 
 // Best is the package's [Best], and also returns the weights in these coordinates.
-// The caller reserves the memory.
+// The caller accounts for CoordinateBytes, and holds no reservation.
 func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fit, weights []float64, err error) {
 	// Separated labels show by now, and the descent finishes them in fewer steps.
 	solver, regression := new(softmax.Solver), c.Regression
@@ -157,6 +158,13 @@ func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fi
 	}
 	fit, weights = Fit{Loss: max(-maximum.Value, 0), Aliased: c.Aliased}, maximum.Weights
 	if c.wide || !maximum.Interior || maximum.Error > 1e-9+1e-14*fit.Loss {
+		if !c.reserved {
+			release, err := options.Exec().Reserve(ctx, c.source.descentBytes())
+			if err != nil {
+				return Fit{}, nil, err
+			}
+			defer release()
+		}
 		d := newDescent(ctx, options.Exec(), c.Table, c.tolerance)
 		if d.wide = c.wide; c.penalty > 0 {
 			d.addPenalty(c.penalty, c.transform)
@@ -195,11 +203,18 @@ func allFinite(values []float64) bool {
 	return !slices.ContainsFunc(values, func(value float64) bool { return value-value != 0 })
 }
 
-// FitBytes estimates the memory of a fit: its coordinates, the arrays over its
-// cells, its square matrices and the search for a separating direction.
-func (l Labelled) FitBytes() int64 {
+// CoordinateBytes estimates the memory of the table's [Coordinates], and of a
+// softmax.Solver on them.
+func (l Labelled) CoordinateBytes() int64 {
 	parameters := l.Dimension * (l.Classes - 1)
-	return 8 * int64(l.Len()*(l.Dimension+2+8*l.Classes)+12*parameters*parameters+min(l.Len()*parameters*l.Classes, 4*partNumbers))
+	return 8 * int64(l.Len()*(l.Dimension+l.Classes+1)+8*parameters*parameters+min(l.Len()*parameters, partNumbers))
+}
+
+// descentBytes estimates what a descent adds: the arrays over its cells, its square
+// matrices and the search for a separating direction.
+func (l Labelled) descentBytes() int64 {
+	parameters := l.Dimension * (l.Classes - 1)
+	return 8 * int64(l.Len()*(1+7*l.Classes)+6*parameters*parameters+min(l.Len()*parameters*l.Classes, 3*partNumbers))
 }
 
 // observedRows lists the rows that have any mass.

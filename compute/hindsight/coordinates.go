@@ -39,6 +39,8 @@ type Coordinates struct {
 
 	source  Labelled
 	penalty float64
+	// reserved says that the memory of a descent has been set aside.
+	reserved bool
 	// transform has a row for each column of the table and a column for each
 	// coordinate. It takes rows to coordinates, and weights back.
 	transform vec.Matrix

@@ -107,10 +107,10 @@ func (d *data) addTotals() error {
 	return nil
 }
 
-// bytes estimates the memory of the fit and of its answer.
+// bytes estimates the memory of the matrix, the fit and its answer.
 func (d *data) bytes(request Request) int64 {
 	forecasts := len(d.unlabelled)/d.Dimension + len(d.fittedRows)
-	bytes := d.FitBytes() + 8*int64(forecasts*(d.Classes+3))
+	bytes := d.CoordinateBytes() + 8*int64(len(d.Rows)+len(d.Masses)+2*d.Len()+2*len(d.unlabelled)+forecasts*(d.Classes+3))
 	if request.A != 0 {
 		bytes += maxDrawBytes
 	}

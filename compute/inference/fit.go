@@ -138,11 +138,9 @@ func Fit(ctx context.Context, t *table.Table, request Request, options compute.O
 	if err != nil {
 		return Model{}, err
 	}
-	release, err := options.Exec().Reserve(ctx, d.bytes(request))
-	if err != nil {
+	if err := t.Afford(d.bytes(request)); err != nil {
 		return Model{}, err
 	}
-	defer release()
 	model, err := d.fit(ctx, request, options)
 	model.Classes, model.Remarks = t.Classes(), d.matrix.Notes
 	return model, err
