@@ -102,9 +102,10 @@ func restored(t *testing.T, f *Forecaster) *Forecaster {
 	return onlinetest.Restored(t, f, mustNew(t, f.state.Classes))
 }
 
+// Later, rounding may tip a tree's choice between equal cuts.
 func TestForecastsFollowARelabelling(t *testing.T) {
 	for _, classes := range []int{2, 3, 6} {
-		rounds := messyRounds(compute.Random(2, uint64(classes)), classes, 1200)
+		rounds := messyRounds(compute.Random(2, uint64(classes)), classes, firstTree)
 		want := play(t, mustNew(t, classes), compute.Serial, rounds)
 		for i := range rounds {
 			label := &rounds[i].Label

@@ -3,184 +3,265 @@ package adaptive
 import (
 	"math"
 
-	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
 )
 
-// One learned round in strayEvery is a spot check. A column has left its scale
-// when strayChecks running find it strayScore standard deviations out.
 const (
-	strayEvery  = 31
-	strayChecks = 8
-	strayScore  = 8
+	// maxNumbers is the most numeric features that have a scale. Later ones enter
+	// by their logarithm.
+	maxNumbers = 1 << 14
+	// maxUsual is the most numeric features whose absence is looked for.
+	maxUsual = 2048
 )
 
-// A column is what is known of one feature. A slot of 0 means none so far.
-type column struct {
+// A numeric feature has up to three terms.
+const (
+	straightView = iota
+	curvedView
+	// markerView tells a missing value from a present one.
+	markerView
+	views
+)
+
+var viewFamilies = [views]family{numberFamily, curveFamily, markerFamily}
+
+// A usage is where a term's weight is kept, and a fading count of the rounds that
+// held the term.
+type usage struct {
+	Count float32
+	Slot  slot
+}
+
+// A feature is what is known of one index.
+type feature struct {
+	// Born is 1 + the number of rounds learned before the feature's first. It tells
+	// apart the features that have had the index.
+	Born  uint32
+	Usage usage
+	// Number and Category are 1 + an index into the encoder's lists, or 0.
+	Number   uint16
+	Category uint8
+	Column   uint16
+	Kind     online.Kind
+}
+
+// key returns the key of one of a feature's terms.
+func (f *feature) key(index int32, view int) uint64 {
+	return combine(uint64(f.Born)<<32|uint64(index), uint64(view))
+}
+
+// combine hashes two words into one.
+func combine(a, b uint64) uint64 {
+	x := (a ^ a>>29) * 0xbf58476d1ce4e5b9
+	x = (x ^ x>>32 + b ^ b>>31) * 0x94d049bb133111eb
+	return x ^ x>>31
+}
+
+// A number is what is known of a numeric feature.
+type number struct {
+	Views [views]usage
+	// Usual is set for a feature of the first round. Its marker is 1 when the value
+	// is missing. Any other's is 1 when it is present, so that a round costs only
+	// what it holds.
+	Usual bool
 	Scale scale
-	// Slot holds the value. A numeric column gets it when it first varies.
-	Slot int32
-	// Marker is the slot that tells a missing numeric value from a present one.
-	Marker int32
-	Kind   online.Kind
-	// Strays counts the latest spot checks that found the value off the scale.
-	Strays uint8
-	// Settled is set once further values of a Seen column change nothing.
-	Seen, Settled bool
+	Index int32
 }
 
 // An encoder turns features into rows.
 type encoder struct {
-	Columns []column
-	// Usual is how many columns the first round had, up to the dense limit. Their
-	// markers are 1 when the value is missing; those of later columns are 1 when
-	// it is present, so that a round costs only what it holds.
-	Usual, UsualNumeric int
-	// Slots counts the slots given out. Past Dense+Tail they are shared.
-	Slots, Dense, Tail int
-	// Sampled counts the values that the scales hold.
-	Sampled int64
+	Learned  int64
+	Features []feature
+	Numbers  []number
+	// Usual counts the numbers, the first ones, that are usual.
+	Usual int
+	// DenseSize and WideSize are the lengths of a row's blocks.
+	DenseSize, WideSize int
+	// Counted is the fading count of all rounds, to compare with a usage's.
+	Counted float64
+	// Changed is the number of rounds learned when a column last arrived or changed.
+	Changed int64
+	Crosses crosses
+	Factors factors
 }
 
-func newEncoder(logits int) encoder {
-	dense := DenseColumns
-	for dense > vec.SquareMultiple && logits*dense*dense > maxCovariances {
-		dense -= vec.SquareMultiple
+func newEncoder() encoder { return encoder{DenseSize: padded(1)} }
+
+// encode sets r to the row of some features, kept in the store. The row does not
+// depend on learn, which has the features counted and their values observed.
+func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *rowStore) {
+	store.open(r, e.DenseSize, e.WideSize)
+	var levels levelKeys
+	step, usual := float32(0), 0
+	if learn {
+		step = 1
 	}
-	return encoder{Slots: 1, Dense: dense, Tail: MaxWeights / logits}
-}
-
-// encode sets r to the row of some features, kept in the store. It learns
-// nothing, and reports whether observe would have nothing to learn either.
-func (e *encoder) encode(features []online.Feature, r *row, store *rowStore) (familiar bool) {
-	store.open(r, e.shape().dense)
-	familiar = true
-	columns, usual := e.Columns, 0
-	for _, feature := range features {
-		index := int(feature.Index)
-		if index >= len(columns) {
-			familiar = false
-			if feature.Kind != online.Intercept {
-				r.unseen++
-			}
+	for i := range features {
+		in := &features[i]
+		if in.Kind == online.Expert {
+			r.experts = append(r.experts, opinion{in.Index, min(max(in.Value, 0), 1)})
+		}
+		if in.Fresh || int(in.Index) >= len(e.Features) || e.Features[in.Index].Born == 0 {
+			e.encodeFresh(in, learn, r, &levels)
 			continue
 		}
-		c := &columns[index]
-		if !c.Settled {
-			familiar = false
+		f := &e.Features[in.Index]
+		if f.Number == 0 {
+			f.Usage.Count += step
+			f.encode(in, r, &levels)
+			continue
 		}
-		switch feature.Kind {
-		case online.Indicator:
-			r.put(c.Slot, feature.Value)
-		case online.Numeric:
-			if c.Slot != 0 {
-				r.put(c.Slot, c.Scale.score(feature.Value))
-			}
-			if index < e.Usual {
-				usual++
+		n := &e.Numbers[f.Number-1]
+		if n.Usual {
+			usual++
+		} else {
+			f.put(in.Index, markerView, &n.Views[markerView], 1, step, r)
+		}
+		value, shape := in.Value, &n.Scale.Shape
+		if f.Category != 0 {
+			levels[f.Category] = combine(uint64(f.Born), math.Float64bits(value+0)) | 1
+		}
+		if shape.Straight.Gain != 0 && (value != 0 || !shape.Sparse) {
+			score := squash(shape.Straight.score(value))
+			if view := &n.Views[straightView]; view.Slot < 0 {
+				view.Count, r.wide[-1-view.Slot] = view.Count+step, score
 			} else {
-				r.put(c.Marker, 1)
+				f.put(in.Index, straightView, view, score, step, r)
+			}
+			if shape.Curve != noCurve {
+				f.put(in.Index, curvedView, &n.Views[curvedView], squash(shape.score(value)), step, r)
+			}
+		}
+		if learn {
+			switch scale := &n.Scale; {
+			case value == 0 && shape.Straight.Gain != 0:
+				scale.Zeros++
+			case scale.Wait > 0:
+				scale.Wait, scale.Values = scale.Wait-1, scale.Values+1
+			default:
+				e.observe(f, n, value)
 			}
 		}
 	}
-	if usual < e.UsualNumeric {
-		e.eachMissing(features, func(c *column) { r.put(c.Marker, 1) })
+	if usual < e.Usual && e.Learned > 0 {
+		e.markMissing(features, step, r)
 	}
+	e.Crosses.encode(&levels, r)
+	e.Factors.encode(r)
 	store.close(r)
-	vec.Squash(r.dense)
-	vec.Squash(r.values)
-	return familiar && r.unseen == 0
-}
-
-// eachMissing visits the usual numeric columns that features lacks.
-func (e *encoder) eachMissing(features []online.Feature, visit func(*column)) {
-	for index := range e.Usual {
-		if len(features) > 0 && int(features[0].Index) == index {
-			features = features[1:]
-		} else if c := &e.Columns[index]; c.Seen && c.Kind == online.Numeric {
-			visit(c)
-		}
+	if learn {
+		e.Learned, e.Counted = e.Learned+1, e.Counted+1
 	}
 }
 
-// observe learns a round's features and reports whether their row changed.
-func (e *encoder) observe(features []online.Feature, first bool) (changed bool) {
-	if len(features) > 0 {
-		if missing := int(features[len(features)-1].Index) + 1 - len(e.Columns); missing > 0 {
-			e.Columns = append(e.Columns, make([]column, missing)...)
-		}
+// put adds one of a numeric feature's terms to a row.
+func (f *feature) put(index int32, view int, use *usage, value float64, step float32, r *row) {
+	if use.Count += step; use.Slot != 0 {
+		r.set(use.Slot, value)
+		return
 	}
-	if first {
-		e.Usual = min(len(e.Columns), DenseColumns)
+	r.sparse = append(r.sparse, entry{f.term(index, view), value})
+}
+
+// term returns one of a feature's terms. A level has only the first.
+func (f *feature) term(index int32, view int) term {
+	family := viewFamilies[view]
+	if f.Kind == online.Indicator || f.Kind == online.Member {
+		family = levelFamily
 	}
-	place := func(slot *int32) {
-		if *slot == 0 {
-			*slot, changed = e.newSlot(), true
+	return term{f.key(index, view), newGroup(family, f.Column, 0)}
+}
+
+// encode adds a feature that has no scale to a row.
+func (f *feature) encode(in *online.Feature, r *row, levels *levelKeys) {
+	value := in.Value
+	switch f.Kind {
+	case online.Intercept:
+		return
+	case online.Numeric, online.Expert:
+		if value == 0 {
+			return
 		}
+		value = squash(math.Copysign(roughLog2(1+math.Abs(value)), value))
+	case online.Indicator:
+		levels[f.Category] = f.key(in.Index, 0) | 1
 	}
-	usual := 0
-	for _, feature := range features {
-		c := &e.Columns[feature.Index]
-		if !c.Seen {
-			c.Seen, c.Kind, c.Settled = true, feature.Kind, feature.Kind != online.Numeric
-		}
-		switch feature.Kind {
-		case online.Indicator:
-			place(&c.Slot)
-		case online.Numeric:
-			if !c.Settled {
-				e.Sampled -= int64(len(c.Scale.Sample))
-				if c.Scale.observe(feature.Value) {
-					place(&c.Slot)
-					c.Settled, changed = c.Scale.Sample == nil, true
-				}
-				e.Sampled += int64(len(c.Scale.Sample))
+	if f.Usage.Slot != 0 {
+		r.set(f.Usage.Slot, value)
+		return
+	}
+	r.sparse = append(r.sparse, entry{f.term(in.Index, 0), value})
+}
+
+// encodeFresh adds a feature that has no history to a row. A number adds nothing,
+// as it has no scale yet.
+func (e *encoder) encodeFresh(in *online.Feature, learn bool, r *row, levels *levelKeys) {
+	f := feature{Born: e.stamp(), Usage: usage{Count: 1}, Column: in.Column, Kind: in.Kind}
+	numeric := in.Kind == online.Numeric || in.Kind == online.Expert
+	if in.Kind == online.Indicator {
+		if f.Category = e.Crosses.find(in.Column); f.Category == 0 && learn {
+			if f.Category = e.Crosses.add(category{Column: in.Column}); f.Category != 0 {
+				e.Changed = e.Learned
 			}
-			if int(feature.Index) < e.Usual {
-				usual++
-			} else {
-				place(&c.Marker)
-			}
 		}
 	}
-	if first {
-		e.UsualNumeric = usual
+	if !numeric {
+		f.encode(in, r, levels)
 	}
-	if usual < e.UsualNumeric {
-		e.eachMissing(features, func(c *column) { place(&c.Marker) })
+	if !learn {
+		return
 	}
-	return changed
-}
-
-// spotCheck starts afresh the frozen scale of a column whose values have left it,
-// as after a change of units.
-func (e *encoder) spotCheck(features []online.Feature) {
-	for _, feature := range features {
-		c := &e.Columns[feature.Index]
-		if c.Kind != online.Numeric || !c.Settled {
-			continue
+	e.Features = extended(e.Features, int(in.Index)+1)
+	if old := e.Features[in.Index].Number; numeric && old != 0 {
+		f.Number = old
+	} else if numeric && len(e.Numbers) < maxNumbers {
+		e.Numbers = append(e.Numbers, number{Usual: e.Learned == 0 && e.Usual < maxUsual, Index: in.Index})
+		if f.Number, e.Changed = uint16(len(e.Numbers)), e.Learned; e.Numbers[f.Number-1].Usual {
+			e.Usual++
 		}
-		if c.Strays++; math.Abs(c.Scale.score(feature.Value)) < strayScore {
-			c.Strays = 0
-		}
-		if c.Strays == strayChecks {
-			c.Scale, c.Strays, c.Settled = scale{}, 0, false
-		}
+	}
+	if e.Features[in.Index] = f; f.Number != 0 {
+		n := &e.Numbers[f.Number-1]
+		*n = number{Usual: n.Usual, Index: in.Index}
+		e.observe(&e.Features[in.Index], n, in.Value)
 	}
 }
 
-func (e *encoder) newSlot() int32 {
-	slot := e.Slots
-	e.Slots++
-	if slot >= e.Dense {
-		slot = e.Dense + (slot-e.Dense)%e.Tail
+// stamp returns the Born of a feature that is first learned in this round.
+func (e *encoder) stamp() uint32 { return uint32(e.Learned%math.MaxUint32) + 1 }
+
+// observe shows a value to a number's scale.
+func (e *encoder) observe(f *feature, n *number, value float64) {
+	if value == 0 {
+		n.Scale.observeZero()
+		return
 	}
-	return int32(slot)
+	n.Scale.Values++
+	change := n.Scale.observe(value)
+	if change != sameScale {
+		e.Changed = e.Learned
+	}
+	if change == newMeaning {
+		// New keys leave the old weights behind.
+		f.Born = e.stamp()
+		for view := range n.Views {
+			n.Views[view].Slot = min(n.Views[view].Slot, 0)
+		}
+	}
 }
 
-// A shape is the room that the slots in use need.
-type shape struct{ dense, tail int }
-
-func (e *encoder) shape() shape {
-	return shape{padded(min(e.Slots, e.Dense)), min(max(e.Slots-e.Dense, 0), e.Tail)}
+// markMissing sets the markers of the usual numbers that a round lacks.
+func (e *encoder) markMissing(features []online.Feature, step float32, r *row) {
+	var present [maxUsual + 1]bool
+	for i := range features {
+		if index := int(features[i].Index); index < len(e.Features) && int(e.Features[index].Number) <= e.Usual {
+			present[e.Features[index].Number] = true
+		}
+	}
+	for i := range e.Usual {
+		n := &e.Numbers[i]
+		if f := &e.Features[n.Index]; !present[i+1] && int(f.Number) == i+1 {
+			f.put(n.Index, markerView, &n.Views[markerView], 1, step, r)
+		}
+	}
 }

@@ -7,11 +7,9 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
+// An update that would change a variance by less than the share slight is made one
+// time in thinning, that many times over.
 const (
-	// forgetEvery is the most rounds whose forgetting is done at once.
-	forgetEvery = 64
-	// An update that would change a variance by less than the share slight is made
-	// one time in thinning, that many times over.
 	slight   = 1.0 / 128
 	thinning = 16
 )
@@ -37,10 +35,11 @@ func padded(size int) int {
 	return (size + vec.SquareMultiple - 1) / vec.SquareMultiple * vec.SquareMultiple
 }
 
-// grow adds independent weights of mean 0 until there are size, which is padded.
-func (g *gaussian) grow(size int, variance float64) {
+// resize drops the last weights, or adds independent ones of mean 0, until there are
+// size, which is padded.
+func (g *gaussian) resize(size int, variance float64) {
 	old := len(g.Mean)
-	if size <= old {
+	if size == old {
 		return
 	}
 	store := make([]float64, size*(size+1))
@@ -48,12 +47,24 @@ func (g *gaussian) grow(size int, variance float64) {
 	copy(mean, g.Mean)
 	for i := range size {
 		if i < old {
-			copy(covariance[i*size:], g.Covariance[i*old:(i+1)*old])
+			copy(covariance[i*size:][:size], g.Covariance[i*old:][:old])
 		} else {
 			covariance[i*size+i] = variance
 		}
 	}
 	g.Mean, g.Covariance = mean, covariance
+}
+
+// variance returns the place of one weight's variance.
+func (g *gaussian) variance(i int) *float64 { return &g.Covariance[i*len(g.Mean)+i] }
+
+// replace puts an independent weight in the place of another.
+func (g *gaussian) replace(i int, mean, variance float64) {
+	size := len(g.Mean)
+	for j := range size {
+		g.Covariance[i*size+j], g.Covariance[j*size+i] = 0, 0
+	}
+	g.Mean[i], *g.variance(i) = mean, variance
 }
 
 // project returns the mean and variance of the weights' product with x, which is
@@ -74,11 +85,13 @@ func (g *gaussian) update(gain []float64, slope, curvature float64) {
 	vec.AddOuter(g.Covariance, math.Copysign(1, -curvature), gain)
 }
 
-// forget moves the covariance a share of the way back to variance·I. A convex
-// combination stays positive definite and bounded.
-func (g *gaussian) forget(share, variance float64) {
-	vec.Scale(g.Covariance, 1-share, g.Covariance)
-	for i := range g.Mean {
-		g.Covariance[i*len(g.Mean)+i] += share * variance
-	}
+// changePrior gives the belief had one weight's prior variance been to instead of
+// from. That is one more observation of the weight, with a precision of either sign.
+func (g *gaussian) changePrior(i int, from, to float64) {
+	var buffer [maxDense]float64
+	size, precision := len(g.Mean), 1/to-1/from
+	gain := append(buffer[:0], g.Covariance[i*size:][:size]...)
+	// The variance is at most from, except by rounding.
+	curvature := precision / max(1+precision*gain[i], gain[i]/to)
+	g.update(gain, -curvature*g.Mean[i], curvature)
 }

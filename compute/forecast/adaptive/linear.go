@@ -1,98 +1,101 @@
 package adaptive
 
-import "slices"
+import (
+	"slices"
 
-const (
-	// interceptPrior is added to the intercept's prior variance, since the classes
-	// may be far from even where the features tell little.
-	interceptPrior = 0.5
-	// leastCeiling lets a member that began with a narrow prior follow a large drift.
-	leastCeiling = 4
-	// mostOwed is the most drift that waits to be added.
-	mostOwed = 0.1
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-// A linear member is a softmax model with a Gaussian belief about each logit's
-// weights: a full covariance for the dense slots and a diagonal for the tail.
-type linear struct {
-	// Prior is each weight's variance before any round.
+// A tenant is the term that has a slot, with the prior variance that its weights now
+// hold. A free slot has the key 0.
+type tenant struct {
+	Term  term
 	Prior float64
-	// Centroid confines the prior, nearly, to the directions in which the classes'
-	// means differ. Such a member learns fastest when every feature tells a little.
-	Centroid bool
-	// Drift is the variance that a well-known weight gains each round.
-	// Owed is the drift not yet added to the dense covariances.
-	Drift, Owed float64
-	Dense       []gaussian
-	Tail        []moments // slot by slot, then logit by logit
-	Rounds      uint64
-	_           apart
+	// Noise is the variance that drift adds to a dense weight each round.
+	Noise float64
 }
 
-type moments struct{ Mean, Variance float64 }
+// A diagonal is a belief about independent weights.
+type diagonal struct{ Mean, Variance []float64 }
 
-// linearScratch is the working space of one linear member.
+// linear is a softmax model with a Gaussian belief about each logit's weights.
+// Frequent terms share a full covariance, in the dense block. The numbers that do not
+// fit there are in the wide block, and all other terms in the sparse table.
+type linear struct {
+	Dense                     []gaussian
+	Wide                      []diagonal
+	Sparse                    sparseTable
+	DenseTenants, WideTenants []tenant
+	Priors                    priors
+	Drift                     drift
+	Rounds                    uint64
+}
+
+// linearScratch is the working space of the linear model.
 type linearScratch struct {
 	logits
-	// forecasts holds a block's, and spare one that is needed only for learning.
-	forecasts, spare []float64
-	gains            []float64
-	sites            []site
-	before           []moments
-	_                apart
+	gains, before []float64
+	sites         []site
+	// places has the place in the sparse table of each entry of the row, or -1.
+	places []int32
+	_      padding
 }
 
-func newLinear(logits int, prior float64) linear {
-	m := linear{Prior: prior, Dense: make([]gaussian, logits)}
-	for i := range m.Dense {
-		m.Dense[i].grow(padded(1), prior)
-		m.Dense[i].Covariance[0] += interceptPrior
-	}
+func newLinear(logits int) linear {
+	m := linear{Dense: make([]gaussian, logits), Wide: make([]diagonal, logits), Sparse: sparseTable{Logits: logits}}
+	m.Priors.Families = firstVariances
+	m.resizeDense(padded(1))
+	m.seat(0, term{1, newGroup(interceptFamily, 0, 0)})
+	m.Sparse.reindex()
+	m.Drift.realign(m.Dense, true)
 	return m
-}
-
-// adopt takes another member's beliefs and keeps its own rate of forgetting.
-func (m *linear) adopt(other *linear) {
-	m.Prior, m.Rounds = other.Prior, other.Rounds
-	m.Tail = append(m.Tail[:0], other.Tail...)
-	for i, g := range other.Dense {
-		m.Dense[i] = gaussian{slices.Clone(g.Mean), slices.Clone(g.Covariance)}
-	}
-}
-
-func (m *linear) grow(room shape) {
-	for i := range m.Dense {
-		m.Dense[i].grow(room.dense, m.Prior)
-	}
-	for len(m.Tail) < room.tail*len(m.Dense) {
-		m.Tail = append(m.Tail, moments{0, m.Prior})
-	}
-}
-
-// tail returns the weights of a slot of the tail.
-func (m *linear) tail(slot int32) []moments {
-	return m.Tail[int(slot)*len(m.Dense):][:len(m.Dense)]
 }
 
 // project sets the beliefs about a row's logits.
 func (m *linear) project(r *row, s *linearScratch) {
+	m.projectDense(r, s)
+	if len(r.wide) > 0 {
+		for i := range m.Wide {
+			s.mean[i] += vec.Dot(r.wide, m.Wide[i].Mean)
+			s.variance[i] += vec.WeightedSquares(r.wide, m.Wide[i].Variance)
+		}
+	}
+	s.places = resized(s.places, len(r.sparse))
+	for e := range r.sparse {
+		s.places[e] = m.Sparse.find(r.sparse[e].Key)
+	}
+	means, variances, unseen := s.mean, s.variance[:len(s.mean)], 0.0
+	for e, place := range s.places {
+		value := r.sparse[e].value
+		if place < 0 {
+			unseen += value * value * m.Priors.variance(r.sparse[e].Group)
+			continue
+		}
+		weights := m.Sparse.weights(place)
+		for i := range means {
+			means[i] += value * weights[i*sparseStride+sparseMean]
+			variances[i] += value * value * weights[i*sparseStride+sparseVariance]
+		}
+	}
+	for i := range variances {
+		variances[i] += unseen
+	}
+}
+
+// projectDense is like project for the dense block alone.
+func (m *linear) projectDense(r *row, s *linearScratch) {
 	size := len(r.dense)
 	s.gains = resized(s.gains, size*len(m.Dense))
 	for i := range m.Dense {
 		mean, variance := m.Dense[i].project(r.dense, r.support, s.gains[i*size:])
-		s.mean[i], s.denseVariance[i], s.variance[i] = mean, variance, variance+r.unseen*m.Prior
-	}
-	for entry, value := range r.values {
-		for i, weight := range m.tail(r.slots[entry]) {
-			s.mean[i] += value * weight.Mean
-			s.variance[i] += value * value * weight.Variance
-		}
+		variance = max(variance, 0)
+		s.mean[i], s.denseMean[i], s.variance[i], s.denseVariance[i] = mean, mean, variance, variance
 	}
 }
 
-// update applies the slopes and curvatures to the row last projected. A curvature
-// that is slight for a dense covariance is multiplied by slightFactor.
-func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
+// updateDense applies the slopes and curvatures to the dense block of the row last
+// projected. A slight curvature is multiplied by slightFactor.
+func (m *linear) updateDense(r *row, s *linearScratch, slightFactor float64) {
 	size := len(r.dense)
 	for i := range m.Dense {
 		curvature := s.curvature[i]
@@ -101,52 +104,122 @@ func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
 		}
 		m.Dense[i].update(s.gains[i*size:][:size], s.slope[i], curvature)
 	}
-	for entry, value := range r.values {
-		weights := m.tail(r.slots[entry])
-		for i := range weights {
-			w := &weights[i]
-			gain := value * w.Variance
-			w.Mean += s.slope[i] * gain
-			w.Variance += m.Drift*(1-w.Variance/m.ceiling()) - s.curvature[i]*gain*gain
-		}
-	}
 }
 
-// ceiling is the variance that forgetting leads to.
-func (m *linear) ceiling() float64 { return max(m.Prior, leastCeiling) }
-
-// learn applies the slopes and curvatures, and then forgets.
-func (m *linear) learn(r *row, s *linearScratch, slightFactor float64) {
-	m.update(r, s, slightFactor)
-	m.Rounds++
-	if m.Owed += m.Drift; m.Owed > 0 && (m.Owed >= mostOwed || m.Rounds%forgetEvery == 0) {
-		for i := range m.Dense {
-			m.Dense[i].forget(m.Owed/m.ceiling(), m.ceiling())
+// update applies the slopes and curvatures to the row last projected.
+func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
+	m.updateDense(r, s, slightFactor)
+	if len(r.wide) > 0 {
+		for i := range m.Wide {
+			vec.MatchMoments(r.wide, m.Wide[i].Mean, m.Wide[i].Variance, s.slope[i], s.curvature[i])
 		}
-		m.Owed = 0
+	}
+	table := &m.Sparse
+	for e, place := range s.places {
+		in := &r.sparse[e]
+		if place < 0 {
+			if len(table.Keys) >= table.capacity() {
+				continue
+			}
+			prior := m.Priors.place(in.Group)
+			place = table.add(in.Key, prior, m.Priors.Groups[prior].Variance)
+		}
+		table.Seen[place] = uint32(m.Rounds)
+		weights, trend := table.weights(place), &m.Priors.Groups[table.Priors[place]].Trend
+		for i, slope := range s.slope {
+			w := (*[sparseStride]float64)(weights[i*sparseStride:])
+			gain := in.value * w[sparseVariance]
+			trend.add(in.value*w[sparseMove], slope, s.curvature[i])
+			w[sparseMean] += slope * gain
+			w[sparseMove] = moveKeep*w[sparseMove] + slope*gain
+			w[sparseVariance] -= s.curvature[i] * gain * gain
+		}
+	}
+	if len(table.Keys) >= table.capacity() {
+		table.evict(uint32(m.Rounds), &m.Priors)
 	}
 }
 
 // play forecasts and learns a block.
-func (m *linear) play(b *block, s *linearScratch) {
-	classes := len(b.forecasts) / len(b.steps)
+func (m *linear) play(b *block, s *linearScratch, classes int) {
 	s.resize(len(m.Dense))
-	s.forecasts, s.spare = resized(s.forecasts, len(b.forecasts)), resized(s.spare, classes)
+	b.linear = resized(b.linear, len(b.steps)*classes)
 	for i := range b.steps {
-		step := &b.steps[i]
-		r, forecast := &step.row, s.forecasts[i*classes:][:classes]
-		m.project(r, s)
+		step, forecast := &b.steps[i], b.linear[i*classes:][:classes]
+		m.project(&step.row, s)
 		s.forecast(forecast)
 		if !step.label.Known() {
 			continue
 		}
-		if step.change != nil {
-			r, forecast = &step.change.row, s.spare
-			m.grow(step.change.room)
-			m.project(r, s)
-			s.forecast(forecast)
+		s.score(step.label, step.count, forecast)
+		m.Drift.observe(&step.row, &s.logits)
+		m.update(&step.row, s, thinned(m.Rounds))
+		if m.Rounds++; m.Rounds%driftEvery == 0 {
+			m.followDrift()
 		}
-		s.score(step.label, forecast)
-		m.learn(r, s, thinned(m.Rounds))
 	}
+}
+
+// learnPriors learns each group's prior variance from its weights, and gives the
+// weights the beliefs that they would have had under it.
+func (m *linear) learnPriors() {
+	groups := &m.Priors
+	for i := range groups.Groups {
+		groups.Groups[i].found = evidence{}
+	}
+	for at, t := range m.DenseTenants {
+		if t.Term.Key != 0 {
+			place := groups.place(t.Term.Group)
+			for i := range m.Dense {
+				groups.Groups[place].found.add(m.Dense[i].Mean[at], *m.Dense[i].variance(at), t.Prior)
+			}
+		}
+	}
+	for at, t := range m.WideTenants {
+		place := groups.place(t.Term.Group)
+		for _, d := range m.Wide {
+			groups.Groups[place].found.add(d.Mean[at], d.Variance[at], t.Prior)
+		}
+	}
+	m.Sparse.gather(groups)
+	old := make([]float64, len(groups.Groups))
+	for i := range old {
+		old[i] = groups.Groups[i].Variance
+	}
+	groups.learn()
+	m.Sparse.changePriors(old, groups)
+	m.applyPriors()
+}
+
+// applyPriors gives the dense and wide weights their groups' prior variances.
+func (m *linear) applyPriors() {
+	for at := range m.DenseTenants {
+		t := &m.DenseTenants[at]
+		if to := m.Priors.variance(t.Term.Group); t.Term.Key != 0 && (to > 1.05*t.Prior || to < t.Prior/1.05) {
+			for i := range m.Dense {
+				m.Dense[i].changePrior(at, t.Prior, to)
+			}
+			t.Prior = to
+		}
+	}
+	for at := range m.WideTenants {
+		t := &m.WideTenants[at]
+		to := m.Priors.variance(t.Term.Group)
+		for _, d := range m.Wide {
+			d.Mean[at], d.Variance[at] = changePrior(d.Mean[at], d.Variance[at], t.Prior, to)
+		}
+		t.Prior = to
+	}
+}
+
+// dropGroups forgets the sparse weights of some groups.
+func (m *linear) dropGroups(dropped []group) {
+	if len(dropped) == 0 {
+		return
+	}
+	gone := make([]bool, len(m.Priors.Groups))
+	for i := range gone {
+		gone[i] = slices.Contains(dropped, m.Priors.Groups[i].Group)
+	}
+	m.Sparse.filter(func(place int32) bool { return !gone[m.Sparse.Priors[place]] })
 }

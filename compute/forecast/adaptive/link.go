@@ -13,20 +13,26 @@ const (
 	probit = math.Pi / 8
 	// widestLogit bounds the log of a ratio of two probabilities.
 	widestLogit = 40
+	// leastLeft is the least share of a logit's variance that one round leaves.
+	leastLeft = 1e-3
+	// tiny is a variance that only rounding explains.
+	tiny = 1e-12
 )
 
 // logits holds independent Gaussian beliefs about the classes' logits. Two
 // classes have just one, the second against the first.
 type logits struct {
 	mean, variance []float64
-	// denseVariance is the part of the variance that is due to dense weights.
-	denseVariance []float64
+	// denseMean and denseVariance are the parts that are due to dense weights.
+	denseMean, denseVariance []float64
 	// slope and curvature are the first and the negated second derivative of the
 	// log of an outcome's probability in each mean. Matching moments moves a mean
 	// by variance·slope and lowers a variance by variance²·curvature.
 	slope, curvature []float64
 	// odds and shrink are left by compare.
 	odds, shrink []float64
+	// saved is working space for score.
+	saved []float64
 }
 
 func logitCount(classes int) int {
@@ -37,7 +43,7 @@ func logitCount(classes int) int {
 }
 
 func (l *logits) resize(count int) {
-	for _, field := range []*[]float64{&l.mean, &l.variance, &l.denseVariance, &l.slope, &l.curvature, &l.odds, &l.shrink} {
+	for _, field := range []*[]float64{&l.mean, &l.variance, &l.denseMean, &l.denseVariance, &l.slope, &l.curvature, &l.odds, &l.shrink} {
 		*field = resized(*field, count)
 	}
 }
@@ -93,9 +99,38 @@ func (l *logits) compare(mean, variance float64) {
 	softmax(l.odds)
 }
 
-// score sets slope and curvature for an outcome, given what forecast wrote.
-// Curvature·variance stays below 0.9, so variances stay positive.
-func (l *logits) score(label online.Label, forecast []float64) {
+// score sets slope and curvature for an outcome that counts some number of times,
+// given what forecast wrote. The outcome is taken in parts that double in size, each
+// under the belief that the earlier ones leave.
+func (l *logits) score(label online.Label, count float64, forecast []float64) {
+	if l.scoreOnce(label, forecast); count == 1 {
+		return
+	}
+	l.saved = append(append(append(l.saved[:0], l.mean...), l.variance...), forecast...)
+	mean, variance, later := l.saved, l.saved[len(l.mean):], l.saved[2*len(l.mean):]
+	count = min(count, maxCount)
+	for done := 0.0; done < count; {
+		part := min(max(done, 1), count-done)
+		for i, v := range l.variance {
+			// The bound on the move guards against an outcome far out in a flat tail.
+			move := v * part / (1 + (part-1)*v*l.curvature[i])
+			l.mean[i] += min(max(move*l.slope[i], -2-v), 2+v)
+			l.variance[i] = max(v*(1-move*l.curvature[i]), leastLeft*variance[i])
+		}
+		if done += part; done < count {
+			l.forecast(later)
+			l.scoreOnce(label, later)
+		}
+	}
+	for i, v := range variance[:len(l.mean)] {
+		l.slope[i], l.curvature[i] = (l.mean[i]-mean[i])/(v+tiny), (v-l.variance[i])/(v*v+tiny*tiny)
+		l.mean[i], l.variance[i] = mean[i], v
+	}
+}
+
+// scoreOnce is score for a count of 1. Curvature·variance stays below 0.9, so
+// variances stay positive.
+func (l *logits) scoreOnce(label online.Label, forecast []float64) {
 	if len(l.mean) == 1 {
 		shrink := l.shrink[0]
 		l.slope[0] = shrink * (label.Mass(1)*forecast[0] - label.Mass(0)*forecast[1])

@@ -2,44 +2,138 @@ package adaptive
 
 import (
 	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"slices"
 
 	"github.com/regretd/regretd/compute/online"
 )
 
-// A mixture weighs experts by Bayes' rule, and each round hands a small share
-// back to all of them, so that one that was poor for long can soon lead again
-// (Herbster and Warmuth 1998). Its weights sum to 1.
-type mixture []float64
+// returnShare is the model's share for its rivals, against theirs for it.
+const returnShare = 1.0 / 16
 
-// blend writes the weighted mean of the experts' forecasts that start at an index.
-func (m mixture) blend(forecast []float64, experts [][]float64, at int) {
-	for class := range forecast {
-		sum := 0.0
-		for i, weight := range m {
-			sum += weight * experts[i][at+class]
+// The weights of a mixture start with these two, and go on with the experts'.
+const (
+	modelWeight = iota
+	baseWeight
+	firstExpert
+)
+
+// A mixture weighs the model against its rivals, the running base rate and the
+// experts, by Bayes' rule. After round t each rival hands 1/(t + 1) of its weight to
+// the model, which so pays little for their presence. A rival keeps at least 1/T of
+// its weight over T rounds, which bounds the regret against it. The model hands a
+// smaller share back, so that a rival that was poor for long can lead again.
+type mixture struct {
+	Weights []float64
+	// Experts has each expert's feature index.
+	Experts []int32
+	// Outcomes counts each class, starting from ½ (Krichevsky and Trofimov 1981).
+	Outcomes []float64
+	// Total is the sum of Outcomes, and Heaviest the largest count of a round, or 1.
+	Total, Heaviest float64
+	Rounds          float64
+}
+
+func newMixture(classes int) mixture {
+	return mixture{Weights: []float64{0.5, 0.5}, Outcomes: slices.Repeat([]float64{0.5}, classes), Total: float64(classes) / 2, Heaviest: 1}
+}
+
+// play replaces a block's forecasts, which are the model's, with the mixture's.
+func (m *mixture) play(b *block) {
+	classes := len(m.Outcomes)
+	var buffer [16]float64
+	own := resized(buffer[:], 2*classes)
+	model, base := own[:classes], own[classes:]
+	for i := range b.steps {
+		step, forecast := &b.steps[i], b.forecasts[i*classes:][:classes]
+		opinions, current := step.row.experts, m
+		if classes > 2 {
+			opinions = nil
 		}
-		forecast[class] = sum
+		for _, o := range opinions {
+			if !slices.Contains(current.Experts, o.index) {
+				if !step.label.Known() && current == m {
+					current = &mixture{Weights: slices.Clone(m.Weights), Experts: slices.Clone(m.Experts)}
+				}
+				current.admit(o.index)
+			}
+		}
+		weights, perOutcome := current.Weights, 1/m.Total
+		awake := weights[modelWeight] + weights[baseWeight]
+		for class, p := range forecast {
+			model[class], base[class] = p, m.Outcomes[class]*perOutcome
+			forecast[class] = weights[modelWeight]*p + weights[baseWeight]*base[class]
+		}
+		for _, o := range opinions {
+			weight := *current.weightOf(o)
+			awake, forecast[0], forecast[1] = awake+weight, forecast[0]+weight*(1-o.chance), forecast[1]+weight*o.chance
+		}
+		for class := range forecast {
+			forecast[class] /= awake
+		}
+		if step.label.Known() {
+			m.learn(step, model, base, opinions, awake)
+		}
 	}
 }
 
-// learn reweighs the experts after an outcome.
-func (m mixture) learn(label *online.Label, experts [][]float64, at int, share float64) {
-	total := 0.0
-	for i := range m {
-		if label.Soft == nil {
-			m[i] *= experts[i][at+label.Class]
-		} else {
-			m[i] *= math.Exp(-label.Loss(experts[i][at:]))
-		}
-		total += m[i]
+func (m *mixture) weightOf(o opinion) *float64 {
+	return &m.Weights[firstExpert+slices.Index(m.Experts, o.index)]
+}
+
+// admit gives a new expert an even share, as if it had been there from the start.
+func (m *mixture) admit(index int32) {
+	share := 1 / float64(len(m.Weights)+1)
+	for i := range m.Weights {
+		m.Weights[i] *= 1 - share
 	}
-	kept, shared := (1-share)/total, share/float64(len(m))
-	for i := range m {
-		m[i] = m[i]*kept + shared
+	m.Weights, m.Experts = append(m.Weights, share), append(m.Experts, index)
+}
+
+// learn reweighs those that gave a forecast, whose weights sum to awake. An absent
+// expert keeps its weight.
+func (m *mixture) learn(step *step, model, base []float64, opinions []opinion, awake float64) {
+	m.Heaviest = max(m.Heaviest, step.count)
+	weights, power := m.Weights, step.count/m.Heaviest
+	weights[modelWeight] *= likelihood(&step.label, model, power)
+	weights[baseWeight] *= likelihood(&step.label, base, power)
+	total := weights[modelWeight] + weights[baseWeight]
+	for _, o := range opinions {
+		weight := m.weightOf(o)
+		*weight *= likelihood(&step.label, []float64{1 - o.chance, o.chance}, power)
+		total += *weight
+	}
+	scale := awake / total
+	weights[modelWeight], weights[baseWeight] = scale*weights[modelWeight], scale*weights[baseWeight]
+	for _, o := range opinions {
+		*m.weightOf(o) *= scale
+	}
+	m.Rounds++
+	share(weights, 1/(m.Rounds+1), returnShare/(m.Rounds+1))
+
+	count := min(step.count, 1e100)
+	if m.Total += count; step.label.Soft == nil {
+		m.Outcomes[step.label.Class] += count
+	}
+	for class, mass := range step.label.Soft {
+		m.Outcomes[class] += count * mass
 	}
 }
 
-// leader returns the expert of most weight.
-func (m mixture) leader() int { return floats.MaxIdx(m) }
+// share has every weight but the first hand it a share, and it hand back another,
+// split evenly.
+func share(weights []float64, given, returned float64) {
+	back := returned * weights[0]
+	weights[0] -= back
+	for i := 1; i < len(weights); i++ {
+		weights[0] += given * weights[i]
+		weights[i] += back/float64(len(weights)-1) - given*weights[i]
+	}
+}
+
+// likelihood returns exp(−power · loss) for a forecast.
+func likelihood(label *online.Label, forecast []float64, power float64) float64 {
+	if label.Soft == nil && power == 1 {
+		return forecast[label.Class]
+	}
+	return math.Exp(-max(power, math.SmallestNonzeroFloat64) * label.Loss(forecast))
+}

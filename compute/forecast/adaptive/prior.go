@@ -1,95 +1,184 @@
 package adaptive
 
-import (
-	"math"
+import "math"
 
-	"github.com/regretd/regretd/compute/internal/vec"
-)
+// A family is a kind of term. Its groups learn from each other how large their
+// weights tend to be.
+type family uint8
 
 const (
-	// The shares of a prior that follow the scatter of the rows or, for the
-	// centroid member, the scatter of the classes' means.
-	totalShare    = 0.4
-	centroidShare = 0.95
-	// interceptScale is the intercept's prior variance against another weight's.
-	interceptScale = 2
-	// leastScatter keeps a scatter that is only rounding from being scaled up.
-	leastScatter = 1e-3
-	// tiny is a sum of squares of standardised values that only rounding explains.
-	tiny = 1e-9
+	interceptFamily family = iota
+	levelFamily
+	numberFamily
+	curveFamily
+	markerFamily
+	factorFamily
+	wideFamily
+	pairFamily
+	wholeFamily
+	families
 )
 
-// A summary describes the dense rows of the history.
-type summary struct {
-	mean []float64
-	// total and between are the sums of squares and products about the mean, of the
-	// rows and of their classes' means.
-	total, between []float64
-	// relevance is the root of the share of each slot's variance that lies between
-	// the classes. The share is raised by about what chance could hide, and a little
-	// more for a slot that matters only together with others.
-	relevance []float64
+// firstVariances has the prior variance that each family starts from.
+var firstVariances = [families]float64{
+	interceptFamily: float64(2), levelFamily: float64(0.5), numberFamily: float64(0.3), curveFamily: float64(0.2), markerFamily: 0.2,
+	factorFamily: 0.1, wideFamily: float64(0.002), pairFamily: float64(0.005), wholeFamily: float64(0.01),
 }
 
-func summarise(steps []step, classes int) *summary {
-	size, rounds := len(steps[0].row.dense), float64(len(steps))
-	s := &summary{make([]float64, size), make([]float64, size*size), make([]float64, size*size), make([]float64, size)}
-	for i := range steps {
-		vec.Add(s.mean, s.mean, steps[i].row.dense)
-	}
-	for slot := range s.mean {
-		s.mean[slot] /= rounds
-	}
-	centred, masses := make([]float64, size), make([]float64, classes)
-	sums := vec.Dense(make([]float64, classes*size), classes, size)
-	for i := range steps {
-		vec.Sub(centred, steps[i].row.dense, s.mean)
-		vec.AddOuter(s.total, 1, centred)
-		for class := range classes {
-			if mass := steps[i].label.Mass(class); mass > 0 {
-				masses[class] += mass
-				vec.Axpy(sums.Row(class), mass, centred)
-			}
+var (
+	// groupStrength is how many weights a family's variance counts for in a group's,
+	// and familyStrength how many its first variance counts for in its own.
+	groupStrength    = float64(3)
+	familyStrength   = float64(1)
+	maxRise          = float64(8)
+	wideStrength     = float64(4)
+	greatestVariance = float64(100)
+)
+
+const leastVariance = 1e-6
+
+// A group is a set of terms that share a prior variance: a family, and the one or
+// two columns that they come from.
+type group uint64
+
+func newGroup(f family, first, second uint16) group {
+	return group(f)<<32 | group(first)<<16 | group(second)
+}
+
+func (g group) family() family { return family(g >> 32) }
+
+// evidence sums up what a group's weights say about their prior variance τ.
+type evidence struct {
+	weights float64
+	// squares is Σ mean², and determined is Σ γ, where γ = 1 − variance/τ is the
+	// share of a weight that the outcomes have determined.
+	squares, determined float64
+	// sharpness is Σ γ², which is twice the Fisher information about ln τ.
+	sharpness float64
+	// score and information make a score test of τ = 0, whatever τ is in use. Their
+	// ratio score/√information is a z-score.
+	score, information float64
+	// power is the score that the variance tested for would give on average.
+	power float64
+}
+
+func (e *evidence) add(mean, variance, prior float64) {
+	e.weights++
+	e.squares += mean * mean
+	share := 1 - variance/prior
+	e.determined += share
+	e.sharpness += share * share
+}
+
+// test adds a weight to the score test. Each counts as it would if τ were tested,
+// so that a few well-known weights do not decide.
+func (e *evidence) test(mean, variance, prior float64) {
+	const tested = 0.1
+	precision, shift := 1/variance-1/prior, mean/variance
+	share := 1 / (1 + tested*precision)
+	weight := tested * share * share
+	e.power += (1 - share) * (1 - share)
+	e.score += weight * (shift*shift - precision)
+	e.information += 2 * (weight * precision) * (weight * precision)
+}
+
+// A prior is what is known of one group.
+type prior struct {
+	Group    group
+	Variance float64
+	Trend    trend
+	found    evidence
+}
+
+// priors holds a zero-mean Gaussian prior for each group, and learns their variances
+// by maximising the evidence (MacKay 1992).
+type priors struct {
+	Groups   []prior
+	Families [families]float64
+	places   map[group]int32
+}
+
+// find returns a group's place, or -1.
+func (p *priors) find(g group) int32 {
+	if len(p.places) < len(p.Groups) {
+		p.places = make(map[group]int32, len(p.Groups))
+		for i := range p.Groups {
+			p.places[p.Groups[i].Group] = int32(i)
 		}
 	}
-	for class, mass := range masses {
-		vec.Scale(centred, 1/math.Sqrt(mass+tiny), sums.Row(class))
-		vec.AddOuter(s.between, 1, centred)
+	if place, ok := p.places[g]; ok {
+		return place
 	}
-	for slot := range size {
-		diagonal := slot*size + slot
-		s.relevance[slot] = math.Sqrt(s.between[diagonal]/max(s.total[diagonal], tiny) + 4/rounds + 0.01)
-	}
-	return s
+	return -1
 }
 
-// pattern returns the dense weights' prior covariance for a prior scale of 1.
+// variance returns a group's variance, which is its family's if it is new.
+func (p *priors) variance(g group) float64 {
+	if place := p.find(g); place >= 0 {
+		return p.Groups[place].Variance
+	}
+	return p.Families[g.family()]
+}
+
+// place returns a group's place, adding it if it is new.
+func (p *priors) place(g group) int32 {
+	place := p.find(g)
+	if place < 0 {
+		if p.places == nil {
+			p.places = map[group]int32{}
+		}
+		place = int32(len(p.Groups))
+		p.Groups, p.places[g] = append(p.Groups, prior{Group: g, Variance: p.Families[g.family()]}), place
+	}
+	return place
+}
+
+func (p *priors) evidenceOf(g group) evidence {
+	if place := p.find(g); place >= 0 {
+		return p.Groups[place].found
+	}
+	return evidence{}
+}
+
+// learn takes a step towards the variances that best explain the evidence found:
 //
-// It blends the identity with a scatter, whose main directions are the likelier to
-// matter, and makes each variance grow with the slot's relevance. The intercept
-// is tied to the other weights so that they add nothing at the mean row.
-func (s *summary) pattern(scatter []float64, share float64) []float64 {
-	size := len(s.mean)
-	var trace, varying float64
-	for slot := range size {
-		trace += scatter[slot*size+slot]
-		if s.total[slot*size+slot] > tiny {
-			varying++
+//	τ = (Σ mean² + ν τ₀) / (Σ γ + ν),
+//
+// where ν is groupStrength and τ₀ is the family's variance. That is the like ratio
+// over all its groups, in which those with large weights count for less.
+func (p *priors) learn() {
+	var squares, determined [families]float64
+	strength := func(f family) float64 {
+		if f == wideFamily {
+			return wideStrength
 		}
+		return groupStrength
 	}
-	follow, usual := share*varying/(trace+leastScatter), vec.Sum(s.relevance[1:])/float64(size-1)
-	pattern := make([]float64, size*size)
-	for i := 1; i < size; i++ {
-		line := pattern[i*size:][:size]
-		vec.Scale(line, follow, scatter[i*size:])
-		line[i] += 1 - share
-		for j := range line {
-			line[j] *= math.Sqrt(s.relevance[i]*s.relevance[j]) / usual
-		}
-		atMean := vec.Dot(line, s.mean)
-		line[0], pattern[i] = -atMean, -atMean
-		pattern[0] += atMean * s.mean[i]
+	for i := range p.Groups {
+		found, f := &p.Groups[i].found, p.Groups[i].Group.family()
+		usual := strength(f) * p.Families[f]
+		share := usual / (found.squares + usual)
+		squares[f] += share * found.squares
+		determined[f] += share * max(found.determined, 0)
 	}
-	pattern[0] += interceptScale
-	return pattern
+	for f := range families {
+		p.Families[f] = (squares[f] + familyStrength*firstVariances[f]) / (determined[f] + familyStrength)
+	}
+	for i := range p.Groups {
+		g := &p.Groups[i]
+		f := g.Group.family()
+		slope := (g.found.squares+strength(f)*p.Families[f])/g.Variance - g.found.determined - strength(f)
+		variance := g.Variance * min(max(1+slope/(g.found.sharpness+strength(f)), 0.25), maxRise)
+		g.Variance = min(max(variance, leastVariance), greatestVariance)
+	}
 }
+
+// changePrior returns the belief about a weight had its prior variance been to
+// instead of from.
+func changePrior(mean, variance, from, to float64) (float64, float64) {
+	changed := 1 / (math.Max(1/variance-1/from, 0) + 1/to)
+	return mean / variance * changed, changed
+}
+
+// in returns the group of the same columns in another family.
+func (g group) in(f family) group { return group(f)<<32 | g&math.MaxUint32 }

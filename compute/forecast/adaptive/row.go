@@ -1,49 +1,65 @@
 package adaptive
 
-// A row is a round's features as the members see them: standardised, with long
-// tails drawn in, and placed in slots.
-type row struct {
-	// dense has a value for each slot below the dense limit, and is padded with
-	// zeros. Slot 0 is the intercept.
-	dense []float64
-	// support lists the dense slots that were set.
-	support []uint8
-	// slots, counted from the dense limit, and values are the row's tail.
-	slots  []int32
-	values []float64
-	// unseen counts the features that have no slot yet.
-	unseen float64
+// A term is one input of the linear model: a level, a view of a number, or a pair
+// of levels. Its key is a hash that no other term has.
+type term struct {
+	Key   uint64
+	Group group
 }
 
-// put sets a slot's value. Slot 0 stands for a feature that has none.
-func (r *row) put(slot int32, value float64) {
-	switch {
-	case slot == 0:
-		r.unseen++
-	case int(slot) < len(r.dense):
-		r.dense[slot], r.support = value, append(r.support, uint8(slot))
-	default:
-		r.slots, r.values = append(r.slots, slot-int32(len(r.dense))), append(r.values, value)
+// A slot says where a term's weight is kept: at that place of the dense block if
+// it is positive, at place −1−slot of the wide block if it is negative, and in the
+// sparse table if it is 0.
+type slot int16
+
+// An entry is a value of a term that has no slot.
+type entry struct {
+	term
+	value float64
+}
+
+// A row is a round's terms, with their values.
+type row struct {
+	// dense and wide have a value for each place of their block. The first dense
+	// place is the intercept, and support lists those that were set.
+	dense, wide []float64
+	support     []uint8
+	sparse      []entry
+	experts     []opinion
+}
+
+// An opinion is an expert's probability of the second class.
+type opinion struct {
+	index  int32
+	chance float64
+}
+
+// set gives a value to a slot other than 0.
+func (r *row) set(at slot, value float64) {
+	if at < 0 {
+		r.wide[-1-at] = value
+		return
 	}
+	r.dense[at], r.support = value, append(r.support, uint8(at))
 }
 
 // A rowStore holds the entries of many rows.
 type rowStore row
 
 func (s *rowStore) reset() {
-	*s = rowStore{dense: s.dense[:0], support: s.support[:0], slots: s.slots[:0], values: s.values[:0]}
+	*s = rowStore{dense: s.dense[:0], wide: s.wide[:0], support: s.support[:0], sparse: s.sparse[:0], experts: s.experts[:0]}
 }
 
 // open starts a row of just the intercept at the end of the store.
-func (s *rowStore) open(r *row, dense int) {
-	s.dense = append(s.dense, make([]float64, dense)...)
-	r.dense, r.support, r.slots, r.values = s.dense[len(s.dense)-dense:], s.support, s.slots, s.values
-	r.dense[0], r.support = 1, append(r.support, 0)
+func (s *rowStore) open(r *row, dense, wide int) {
+	s.dense, s.wide = extended(s.dense, len(s.dense)+dense), extended(s.wide, len(s.wide)+wide)
+	r.dense, r.wide = s.dense[len(s.dense)-dense:], s.wide[len(s.wide)-wide:]
+	r.dense[0], r.support, r.sparse, r.experts = 1, append(s.support, 0), s.sparse, s.experts
 }
 
 // close keeps what was put in the open row, and cuts the row down to that.
 func (s *rowStore) close(r *row) {
 	s.support, r.support = r.support, r.support[len(s.support):]
-	s.slots, r.slots = r.slots, r.slots[len(s.slots):]
-	s.values, r.values = r.values, r.values[len(s.values):]
+	s.sparse, r.sparse = r.sparse, r.sparse[len(s.sparse):]
+	s.experts, r.experts = r.experts, r.experts[len(s.experts):]
 }

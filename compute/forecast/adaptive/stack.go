@@ -5,106 +5,156 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-// Each signal is the log of some evidence for a class.
+// Each signal is the log of some evidence for a class. The first is the linear
+// forecast, and the others are corrections to it.
 const (
 	linearSignal = iota
 	narrowSignal
 	wideSignal
 	recentSignal
+	treeSignal
 	signals
 )
 
 const (
-	// signalPrior is the prior variance of each signal's weight, and signalDrift
-	// the share of the way back to it that a round goes.
-	signalPrior = 0.05
+	// signalDrift is the share of the way back to its prior that the belief about the
+	// signals' weights goes in a round. It is applied every forgetEvery rounds.
 	signalDrift = 1e-5
-	// voteFloor is a number of votes spread evenly over the classes.
-	voteFloor = 0.2
+	forgetEvery = 64
 	// recentKeep is how much of an outcome is left a round later. Recent outcomes
 	// are compared with those expected after adding recentFloor to both.
 	recentKeep  = 0.5
 	recentFloor = 0.3
-	// choiceShare is the share that Choice hands back each round.
-	choiceShare = 1e-4
 	// leastDamping times the surprise stands in for a curvature that is smaller, so
 	// that one confident mistake cannot throw the weights far.
 	leastDamping = 0.1
 )
 
-var allSignals = []uint8{linearSignal, narrowSignal, wideSignal, recentSignal}
+var (
+	// voteFloor is a number of votes spread evenly over the classes.
+	voteFloor = 0.2
+	// signalMeans and signalVariances are the prior of the signals' weights.
+	signalMeans     = [signals]float64{float64(1.1), float64(0.25), float64(0.15), 0, float64(0.5)}
+	signalVariances = [signals]float64{float64(0.05), float64(0.05), float64(0.05), 0.05, float64(0.1)}
+	allSignals      = []uint8{linearSignal, narrowSignal, wideSignal, recentSignal, treeSignal}
+	// leastGain is the share of the loss that a correction must save to stay in use.
+	leastGain = float64(0.002)
+)
 
-// A stack corrects the linear forecast with the neighbours' votes and the recent
-// outcomes. Its logit for a class is a weighted sum of signals, and it learns
-// those few weights, which all classes share, as a linear member would.
+// A trial says whether a costly correction is in use. One that does not help is
+// paused, and tried again later.
+type trial struct {
+	Paused, Helped bool
+	// Since is the round at which it was last judged or paused.
+	Since int64
+	// Gain estimates the loss that it has saved since then, and Loss is what was left.
+	Gain, Loss float64
+}
+
+// A stack corrects the linear forecast with the neighbours' votes, the trees and the
+// recent outcomes (stacking: Wolpert 1992). Its logit for a class is a weighted sum of
+// signals, and it learns those few weights, which all classes share.
 type stack struct {
 	Weights gaussian
 	// Recent is a fading sum of outcomes, and Expected the same sum of the linear
 	// forecasts.
 	Recent, Expected []float64
-	// Choice weighs the linear forecast, the narrow vote and the corrected forecast.
-	Choice mixture
+	// Choice weighs the corrected forecast, the linear one and the narrow vote.
+	Choice [3]float64
 	Rounds uint64
+	// VoteGain, TreeGain and Loss are for the trials, and cover the rounds since the
+	// last refit.
+	VoteGain, TreeGain, Loss float64
 }
 
 type stackScratch struct {
 	signals, narrow, corrected []float64
 }
 
-// newStack starts from a correction that leans on the linear forecast and is a
-// little sharper than it, and prefers that to the other choices.
 func newStack(classes int) stack {
-	s := stack{Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: mixture{0.3, 0.1, 0.6}}
-	s.Weights.grow(signals, signalPrior)
-	copy(s.Weights.Mean, []float64{linearSignal: 0.7, narrowSignal: 0.25, wideSignal: 0.15})
+	s := stack{Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: [3]float64{0.6, 0.3, 0.1}}
+	s.Weights.resize(padded(signals), 0)
+	for i := range signals {
+		s.Weights.replace(i, signalMeans[i], signalVariances[i])
+	}
 	return s
 }
 
-// play writes a block's final forecasts and learns its outcomes.
+// play writes a block's forecasts and learns its outcomes.
 func (s *stack) play(b *block, w *stackScratch) {
 	classes := len(s.Recent)
 	s.gather(b, w)
-	w.corrected = resized(w.corrected, len(b.forecasts))
-	experts := [][]float64{b.linear, w.narrow, w.corrected}
-	weights := (*[signals]float64)(s.Weights.Mean)
+	w.corrected = resized(w.corrected, classes)
+	weights, corrected, logits := (*[signals]float64)(s.Weights.Mean), w.corrected, logitCount(classes)
 	for i := range b.steps {
-		at := i * classes
-		corrected, evidence := w.corrected[at:][:classes], w.signals[at*signals:]
-		for class := range corrected {
-			x := (*[signals]float64)(evidence[class*signals:])
-			corrected[class] = (weights[0]*x[0] + weights[1]*x[1]) + (weights[2]*x[2] + weights[3]*x[3])
+		step, at := &b.steps[i], i*classes
+		evidence := w.signals[i*logits*signals:][:logits*signals]
+		corrected[0] = 0
+		for logit := range logits {
+			x := (*[signals]float64)(evidence[logit*signals:])
+			x[treeSignal] = b.boosts[i*logits+logit]
+			corrected[classes-logits+logit] = (weights[0]*x[0] + weights[1]*x[1]) + (weights[2]*x[2] + weights[3]*x[3]) + weights[4]*x[4]
 		}
 		softmax(corrected)
-		s.Choice.blend(b.forecasts[at:][:classes], experts, at)
-		if label := &b.steps[i].label; label.Known() {
-			s.Choice.learn(label, experts, at, choiceShare)
-			s.learn(label, corrected, evidence)
+		linear, narrow := b.linear[at:][:classes], w.narrow[at:][:classes]
+		for class, p := range corrected {
+			b.forecasts[at+class] = s.Choice[0]*p + s.Choice[1]*linear[class] + s.Choice[2]*narrow[class]
+		}
+		if step.label.Known() {
+			s.Rounds++
+			s.choose(step, corrected, linear, narrow)
+			s.learn(&step.label, min(step.share, 16), corrected, evidence)
 		}
 	}
 }
 
+// choose reweighs the three forecasts by Bayes' rule, with a small share handed round.
+func (s *stack) choose(step *step, corrected, linear, narrow []float64) {
+	power, total := min(step.share, 4), 0.0
+	for i, forecast := range [...][]float64{corrected, linear, narrow} {
+		s.Choice[i] *= likelihood(&step.label, forecast, power)
+		total += s.Choice[i]
+	}
+	shared := 0.02 / float64(s.Rounds+200)
+	for i := range s.Choice {
+		s.Choice[i] = s.Choice[i]*((1-3*shared)/total) + shared
+	}
+}
+
 // gather works out a block's signals, and the forecasts of the narrow vote: a
-// Dirichlet rule whose prior is the linear forecast.
+// Dirichlet rule whose prior is the linear forecast. With two classes a signal is the
+// second's against the first's.
 func (s *stack) gather(b *block, w *stackScratch) {
 	classes := len(s.Recent)
-	w.signals, w.narrow = resized(w.signals, signals*len(b.forecasts)), resized(w.narrow, len(b.forecasts))
-	floor := voteFloor / float64(classes)
+	logits := logitCount(classes)
+	w.signals, w.narrow = resized(w.signals, signals*logits*len(b.steps)), resized(w.narrow, len(b.forecasts))
 	for i := range b.steps {
-		at, label := i*classes, &b.steps[i].label
-		narrow, votes := w.narrow[at:][:classes], b.votes[at*voteKinds:]
-		total := 0.0
+		at, step := i*classes, &b.steps[i]
+		narrow, total, floor := w.narrow[at:][:classes], 0.0, voteFloor/float64(classes)
+		var first [signals]float64
 		for class, p := range b.linear[at:][:classes] {
-			narrow[class] = p + votes[class]
+			narrow[class] = p
+			x := [signals]float64{p, 1, 1, (s.Recent[class] + recentFloor) / (s.Expected[class] + recentFloor), 1}
+			if len(b.votes) > 0 {
+				votes := b.votes[at*voteKinds:]
+				narrow[class] += votes[class]
+				x[narrowSignal], x[wideSignal] = (narrow[class]+floor)/p, (p+votes[classes+class]+floor)/p
+			}
 			total += narrow[class]
-			x := (*[signals]float64)(w.signals[(at+class)*signals:])
-			x[linearSignal] = p
-			x[narrowSignal] = narrow[class] + floor
-			x[wideSignal] = p + votes[classes+class] + floor
-			x[recentSignal] = (s.Recent[class] + recentFloor) / (s.Expected[class] + recentFloor)
-			if label.Known() {
+			switch {
+			case logits > 1:
+				*(*[signals]float64)(w.signals[(at+class)*signals:]) = x
+			case class == 0:
+				first = x
+			default:
+				for j := range x {
+					w.signals[i*signals+j] = x[j] / first[j]
+				}
+			}
+			if step.label.Known() {
 				// The last term keeps the sum from fading into slow subnormal numbers.
-				s.Recent[class] = recentKeep*s.Recent[class] + label.Mass(class) + 1e-30
-				s.Expected[class] = recentKeep*s.Expected[class] + p
+				s.Recent[class] = recentKeep*s.Recent[class] + step.share*step.label.Mass(class) + 1e-30
+				s.Expected[class] = recentKeep*s.Expected[class] + step.share*p
 			}
 		}
 		for class := range narrow {
@@ -117,9 +167,12 @@ func (s *stack) gather(b *block, w *stackScratch) {
 // learn treats the round as one between two sides: the classes that were given
 // too little, and the rest. That is exact for two classes, and for more it keeps
 // the gradient and the main direction of the curvature.
-func (s *stack) learn(label *online.Label, corrected, evidence []float64) {
-	if s.Rounds++; s.Rounds%forgetEvery == 0 {
-		s.Weights.forget(forgetEvery*signalDrift, signalPrior)
+func (s *stack) learn(label *online.Label, count float64, corrected, evidence []float64) {
+	if s.Rounds%forgetEvery == 0 {
+		vec.Scale(s.Weights.Covariance, 1-forgetEvery*signalDrift, s.Weights.Covariance)
+		for i, variance := range signalVariances {
+			*s.Weights.variance(i) += forgetEvery * signalDrift * variance
+		}
 	}
 	var side, rest, surprise float64
 	for class, p := range corrected {
@@ -130,19 +183,64 @@ func (s *stack) learn(label *online.Label, corrected, evidence []float64) {
 			rest += p
 		}
 	}
-	factor := 1.0
 	if surprise < slight {
-		factor = thinned(s.Rounds)
+		count *= thinned(s.Rounds)
 	}
-	if factor*surprise < tiny {
+	if count*surprise < tiny {
 		return
 	}
-	var direction, gain [signals]float64
-	for class, p := range corrected {
-		vec.Axpy(direction[:], (label.Mass(class)-p)/surprise, evidence[class*signals:])
+	var direction, gain [2 * vec.SquareMultiple]float64
+	for logit, p := range corrected[len(corrected)-len(evidence)/signals:] {
+		residual := (label.Mass(len(corrected)-len(evidence)/signals+logit) - p) / surprise
+		for j, x := range evidence[logit*signals:][:signals] {
+			direction[j] += residual * x
+		}
 	}
-	slope, curvature := factor*surprise, factor*side*rest
+	slope, curvature, weights := count*surprise, count*side*rest, s.Weights.Mean
+	// To second order, this is what leaving out a correction would have lost.
+	gained := func(move float64) float64 { return move * (slope + curvature*move/2) }
+	s.VoteGain += gained(weights[narrowSignal]*direction[narrowSignal] + weights[wideSignal]*direction[wideSignal])
+	s.TreeGain += s.Choice[0] * gained(weights[treeSignal]*direction[treeSignal])
+	s.Loss += slope
+
 	_, variance := s.Weights.project(direction[:], allSignals, gain[:])
 	damping := 1 / (1 + variance*max(curvature, leastDamping*slope))
 	s.Weights.update(gain[:], slope*damping, curvature*damping)
 }
+
+// judge passes on what the corrections have gained, and pauses or resumes them.
+func (s *stack) judge(learned int64, votes, trees *trial) {
+	if s.Choice[2] > 0.5 {
+		s.VoteGain = s.Loss
+	} else if s.Choice[1] > 0.9 {
+		s.VoteGain = 0
+	}
+	votes.judge(learned, s.VoteGain, s.Loss)
+	trees.judge(learned, s.TreeGain, s.Loss)
+	s.VoteGain, s.TreeGain, s.Loss = 0, 0, 0
+}
+
+func (t *trial) judge(learned int64, gain, loss float64) {
+	if t.Paused {
+		if learned >= 6*t.Since {
+			*t = trial{Since: learned}
+		}
+		return
+	}
+	t.Gain, t.Loss = t.Gain+gain, t.Loss+loss
+	if learned-t.Since >= t.length(learned) {
+		helped := t.Gain >= leastGain*t.Loss+0.5
+		*t = trial{Paused: !helped, Helped: helped, Since: learned}
+	}
+}
+
+// length returns the number of rounds on which a correction is judged. It is longer
+// for one that has helped.
+func (t *trial) length(learned int64) int64 {
+	if t.Helped {
+		return max(trialRounds, learned/2)
+	}
+	return min(max(firstTrial, learned/4), 4*trialRounds)
+}
+
+var firstTrial = int64(float64(1500))

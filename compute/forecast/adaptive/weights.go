@@ -6,80 +6,91 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-// Weights describes the mixture of the linear members, without the correction
-// for neighbours and recent outcomes. A numeric feature's weight is its slope from
-// the column's mean to one standard deviation away, and is 0 if the column has never varied. An Intercept
-// feature's is the logit that those slopes give where every feature is 0.
+// Weights describes the linear model, without its crosses and its corrections. A
+// numeric feature's weight is its slope from the column's centre to one standard
+// deviation above, and is 0 if the column has never varied. An Intercept feature's is
+// the logit that those slopes give where every feature is 0.
 func (f *Forecaster) Weights() []online.Weight {
-	s := &f.state
+	e := &f.state.Encoder
 	var weights []online.Weight
-	for index := range s.Encoder.Columns {
-		c := &s.Encoder.Columns[index]
-		if !c.Seen {
+	var store rowStore
+	var scratch linearScratch
+	scratch.resize(len(f.state.Linear.Dense))
+	for index := range e.Features {
+		in := &e.Features[index]
+		if in.Born == 0 {
 			continue
 		}
-		r := row{dense: make([]float64, s.Encoder.shape().dense)}
-		unit := 1.0
-		switch {
-		case c.Kind == online.Intercept:
-			s.Encoder.origin(&r)
-		case c.Slot != 0:
-			r.put(c.Slot, 1)
-			if c.Kind == online.Numeric {
-				unit = c.Scale.Gain / 2
-			}
+		var r row
+		wide, unit := 0, 1.0
+		if in.Number != 0 || in.Kind == online.Intercept {
+			wide = e.WideSize
 		}
-		weight := s.effect(&r, unit)
-		weight.Index = int32(index)
-		weights = append(weights, weight)
+		store.reset()
+		store.open(&r, e.DenseSize, wide)
+		switch {
+		case in.Kind == online.Intercept:
+			for i := range e.Numbers {
+				e.putNumber(&e.Numbers[i], true, &r)
+			}
+		case in.Number != 0:
+			r.dense[0], unit = 0, e.Numbers[in.Number-1].Scale.Shape.Straight.Gain/2
+			e.putNumber(&e.Numbers[in.Number-1], false, &r)
+		default:
+			r.dense[0] = 0
+			in.put(int32(index), 0, &in.Usage, 1, 0, &r)
+		}
+		if wide > 0 {
+			e.Factors.encode(&r)
+		}
+		store.close(&r)
+		f.state.Linear.project(&r, &scratch)
+		weights = append(weights, scratch.weight(int32(index), unit))
 	}
 	return weights
 }
 
-// origin sets the row at which every feature is 0, were there no drawing in.
-func (e *encoder) origin(r *row) {
-	r.dense[0], r.support = 1, []uint8{0}
-	for i := range e.Columns {
-		c := &e.Columns[i]
-		if c.Kind == online.Numeric && c.Slot != 0 {
-			r.put(c.Slot, c.Scale.score(0))
-		}
-		if i >= e.Usual && c.Marker != 0 {
-			r.put(c.Marker, 1)
-		}
+// putNumber adds to a row the change in a number's views over one standard deviation.
+// For the origin it adds their values at 0 instead, were they straight lines.
+func (e *encoder) putNumber(n *number, origin bool, r *row) {
+	f, shape := &e.Features[n.Index], &n.Scale.Shape
+	if f.Number == 0 || &e.Numbers[f.Number-1] != n {
+		return
+	}
+	if origin && !n.Usual {
+		f.put(n.Index, markerView, &n.Views[markerView], 1, 0, r)
+	}
+	if shape.Straight.Gain == 0 {
+		return
+	}
+	steps, start := 1.0, 0.0
+	if !shape.Sparse {
+		start = squash(shape.score(2 * shape.Straight.Centre))
+	}
+	curved := squash(shape.score(2*(shape.Straight.Centre+1/shape.Straight.Gain))) - start
+	if origin {
+		steps = shape.Straight.score(0)
+		curved = start + steps*curved
+	}
+	f.put(n.Index, straightView, &n.Views[straightView], steps, 0, r)
+	if shape.Curve != noCurve {
+		f.put(n.Index, curvedView, &n.Views[curvedView], curved, 0, r)
 	}
 }
 
-// effect returns the belief about a row's logits against the first class's, in
-// multiples of unit.
-func (s *state) effect(r *row, unit float64) online.Weight {
-	w := workspaces.Get().(*workspace)
-	defer workspaces.Put(w)
-	members := w.members[:len(s.Members)]
-	for i := range members {
-		members[i].resize(logitCount(s.Classes))
-		s.Members[i].project(r, &members[i])
+// weight returns the belief about the logits against the first class's, in multiples
+// of unit.
+func (l *logits) weight(index int32, unit float64) online.Weight {
+	means, variances := l.mean, l.variance
+	var firstMean, firstVariance float64
+	if len(means) > 1 {
+		firstMean, firstVariance, means, variances = means[0], variances[0], means[1:], variances[1:]
 	}
 	finite := func(x float64) float64 { return max(min(x, math.MaxFloat64), -math.MaxFloat64) }
-	weight := online.Weight{Mean: make([]float64, s.Classes-1), Deviation: make([]float64, s.Classes-1)}
-	for class := 1; class < s.Classes; class++ {
-		var mean, variance float64
-		for i, trust := range s.Trust {
-			mean += trust * members[i].contrast(class).Mean
-		}
-		for i, trust := range s.Trust {
-			own := members[i].contrast(class)
-			variance += trust * (own.Variance + (own.Mean-mean)*(own.Mean-mean))
-		}
-		weight.Mean[class-1], weight.Deviation[class-1] = finite(mean*unit), finite(math.Sqrt(variance)*unit)
+	both := make([]float64, 2*len(means))
+	weight := online.Weight{Index: index, Mean: both[:len(means):len(means)], Deviation: both[len(means):]}
+	for i, mean := range means {
+		weight.Mean[i], weight.Deviation[i] = finite((mean-firstMean)*unit), finite(math.Sqrt(variances[i]+firstVariance)*unit)
 	}
 	return weight
-}
-
-// contrast returns the belief about a class's logit less the first class's.
-func (l *logits) contrast(class int) moments {
-	if len(l.mean) == 1 {
-		return moments{l.mean[0], l.variance[0]}
-	}
-	return moments{l.mean[class] - l.mean[0], l.variance[class] + l.variance[0]}
 }

@@ -77,6 +77,14 @@ func (b *CodeBook) Set(index int, code []byte) {
 	}
 }
 
+// Map replaces the byte at one offset of every code.
+func (b *CodeBook) Map(offset int, replace func(byte) byte) {
+	for index := range b.Tags {
+		code := &b.word(index, offset-offset%wordBytes)[offset%wordBytes]
+		*code = replace(*code)
+	}
+}
+
 // Nearest finds the codes nearest to one of the book's width.
 func (b *CodeBook) Nearest(code []byte, matches *Matches) {
 	code = code[:b.Width]

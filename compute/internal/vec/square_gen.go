@@ -2,30 +2,60 @@
 
 package vec
 
-import "math"
-
-// Squash replaces x with x·√(17/(16 + x²)), which keeps 0 and ±1, is nearly linear
-// between them, and takes even an infinity only to ±√17.
-func Squash(x []float64) {
+// WeightedSquares returns Σ x² · weight.
+func WeightedSquares(x []float64, weight []float64) float64 {
 	if len(x) == 0 {
-		return
+		return 0
 	}
+	_ = weight[len(x)-1]
 	if useAVX2 {
-		squashAVX2(len(x), &x[0])
+		return weightedSquaresAVX2(len(x), &x[0], &weight[0])
 	} else {
-		squashPortable(x)
+		return weightedSquaresPortable(x, weight)
 	}
 }
 
-func squashPortable(x []float64) {
+func weightedSquaresPortable(x []float64, weight []float64) float64 {
+	total := 0.0
 	for i := range x {
 		v0 := x[i]
-		v2 := min(v0, float64(1e+09))
-		v4 := max(v2, float64(-1e+09))
-		v7 := v4*v4 + float64(16)
-		v8 := float64(17) / v7
-		v9 := math.Sqrt(v8)
-		v10 := v4 * v9
-		x[i] = v10
+		v1 := v0 * v0
+		v2 := weight[i]
+		v3 := v1 * v2
+		total += v3
+	}
+	return total
+}
+
+// MatchMoments updates independent Gaussian weights after an observation of their product
+// with x. With gain = x · variance, it adds slope · gain to mean and takes
+// curvature · gain² from variance.
+func MatchMoments(x []float64, mean []float64, variance []float64, slope float64, curvature float64) {
+	if len(x) == 0 {
+		return
+	}
+	_ = mean[len(x)-1]
+	_ = variance[len(x)-1]
+	if useAVX2 {
+		matchMomentsAVX2(len(x), &x[0], &mean[0], &variance[0], slope, curvature)
+	} else {
+		matchMomentsPortable(x, mean, variance, slope, curvature)
+	}
+}
+
+func matchMomentsPortable(x []float64, mean []float64, variance []float64, slope float64, curvature float64) {
+	for i := range x {
+		v0 := x[i]
+		v1 := variance[i]
+		v2 := v0 * v1
+		v3 := slope
+		v4 := mean[i]
+		v5 := v2*v3 + v4
+		v6 := v2 * v2
+		v7 := curvature
+		v8 := v6 * v7
+		v9 := v1 - v8
+		mean[i] = v5
+		variance[i] = v9
 	}
 }

@@ -11,4 +11,7 @@ func projectAVX2(product, square, vector, x *float64, size int, support *uint8, 
 func addOuterAVX2(square *float64, factor float64, x *float64, size int)
 
 //go:noescape
-func squashAVX2(length int, x *float64)
+func weightedSquaresAVX2(length int, x *float64, weight *float64) float64
+
+//go:noescape
+func matchMomentsAVX2(length int, x *float64, mean *float64, variance *float64, slope float64, curvature float64)

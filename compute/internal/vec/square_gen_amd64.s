@@ -1510,12 +1510,100 @@ by1Done:
 	VZEROUPPER
 	RET
 
-// func squashAVX2(length int, x *float64)
+// func weightedSquaresAVX2(length int, x *float64, weight *float64) float64
+// Requires: AVX, AVX2
+TEXT ·weightedSquaresAVX2(SB), NOSPLIT, $0-32
+	MOVQ   length+0(FP), CX
+	MOVQ   x+8(FP), DX
+	MOVQ   weight+16(FP), BX
+	VXORPD Y0, Y0, Y0
+	VXORPD Y1, Y1, Y1
+	VXORPD Y2, Y2, Y2
+	VXORPD Y3, Y3, Y3
+	XORQ   AX, AX
+
+by4:
+	CMPQ    CX, $0x00000010
+	JL      by4Done
+	VMOVUPD (DX)(AX*1), Y4
+	VMOVUPD 32(DX)(AX*1), Y5
+	VMOVUPD 64(DX)(AX*1), Y6
+	VMOVUPD 96(DX)(AX*1), Y7
+	VMULPD  Y4, Y4, Y4
+	VMULPD  Y5, Y5, Y5
+	VMULPD  Y6, Y6, Y6
+	VMULPD  Y7, Y7, Y7
+	VMOVUPD (BX)(AX*1), Y8
+	VMOVUPD 32(BX)(AX*1), Y9
+	VMOVUPD 64(BX)(AX*1), Y10
+	VMOVUPD 96(BX)(AX*1), Y11
+	VMULPD  Y8, Y4, Y4
+	VMULPD  Y9, Y5, Y5
+	VMULPD  Y10, Y6, Y6
+	VMULPD  Y11, Y7, Y7
+	VADDPD  Y4, Y0, Y0
+	VADDPD  Y5, Y1, Y1
+	VADDPD  Y6, Y2, Y2
+	VADDPD  Y7, Y3, Y3
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x00000010, CX
+	JMP     by4
+
+by4Done:
+by1:
+	CMPQ    CX, $0x00000004
+	JL      by1Done
+	VMOVUPD (DX)(AX*1), Y4
+	VMULPD  Y4, Y4, Y4
+	VMOVUPD (BX)(AX*1), Y5
+	VMULPD  Y5, Y4, Y4
+	VADDPD  Y4, Y0, Y0
+	ADDQ    $0x00000020, AX
+	SUBQ    $0x00000004, CX
+	JMP     by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X4
+	VPBROADCASTQ X4, Y4
+	VPCMPGTQ     constant0<>+0(SB), Y4, Y4
+	VMASKMOVPD   (DX)(AX*1), Y4, Y5
+	VMULPD       Y5, Y5, Y5
+	VMASKMOVPD   (BX)(AX*1), Y4, Y6
+	VMULPD       Y6, Y5, Y5
+	VANDPD       Y5, Y4, Y4
+	VADDPD       Y4, Y0, Y0
+
+done:
+	VADDPD       Y1, Y0, Y0
+	VADDPD       Y2, Y0, Y0
+	VADDPD       Y3, Y0, Y0
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPD       X1, X0, X1
+	VHADDPD      X1, X1, X1
+	VMOVSD       X1, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA constant0<>+0(SB)/8, $0x0000000000000000
+DATA constant0<>+8(SB)/8, $0x0000000000000001
+DATA constant0<>+16(SB)/8, $0x0000000000000002
+DATA constant0<>+24(SB)/8, $0x0000000000000003
+GLOBL constant0<>(SB), RODATA|NOPTR, $32
+
+// func matchMomentsAVX2(length int, x *float64, mean *float64, variance *float64, slope float64, curvature float64)
 // Requires: AVX, AVX2, FMA3
-TEXT ·squashAVX2(SB), NOSPLIT, $0-16
-	MOVQ length+0(FP), CX
-	MOVQ x+8(FP), DX
-	XORQ AX, AX
+TEXT ·matchMomentsAVX2(SB), NOSPLIT, $64-48
+	MOVQ         length+0(FP), CX
+	MOVQ         x+8(FP), DX
+	MOVQ         mean+16(FP), BX
+	MOVQ         variance+24(FP), SI
+	VBROADCASTSD slope+32(FP), Y0
+	VMOVUPD      Y0, (SP)
+	VBROADCASTSD curvature+40(FP), Y0
+	VMOVUPD      Y0, 32(SP)
+	XORQ         AX, AX
 
 by4:
 	CMPQ        CX, $0x00000010
@@ -1524,42 +1612,46 @@ by4:
 	VMOVUPD     32(DX)(AX*1), Y1
 	VMOVUPD     64(DX)(AX*1), Y2
 	VMOVUPD     96(DX)(AX*1), Y3
-	VMINPD      constant0<>+0(SB), Y0, Y0
-	VMINPD      constant0<>+0(SB), Y1, Y1
-	VMINPD      constant0<>+0(SB), Y2, Y2
-	VMINPD      constant0<>+0(SB), Y3, Y3
-	VMAXPD      constant1<>+0(SB), Y0, Y0
-	VMAXPD      constant1<>+0(SB), Y1, Y1
-	VMAXPD      constant1<>+0(SB), Y2, Y2
-	VMAXPD      constant1<>+0(SB), Y3, Y3
-	VMOVUPD     Y0, Y4
-	VFMADD213PD constant3<>+0(SB), Y0, Y4
-	VMOVUPD     Y1, Y5
-	VFMADD213PD constant3<>+0(SB), Y1, Y5
-	VMOVUPD     Y2, Y6
-	VFMADD213PD constant3<>+0(SB), Y2, Y6
-	VMOVUPD     Y3, Y7
-	VFMADD213PD constant3<>+0(SB), Y3, Y7
-	VMOVUPD     constant2<>+0(SB), Y8
-	VDIVPD      Y4, Y8, Y4
-	VMOVUPD     constant2<>+0(SB), Y8
-	VDIVPD      Y5, Y8, Y5
-	VMOVUPD     constant2<>+0(SB), Y8
-	VDIVPD      Y6, Y8, Y6
-	VMOVUPD     constant2<>+0(SB), Y8
-	VDIVPD      Y7, Y8, Y7
-	VSQRTPD     Y4, Y4
-	VSQRTPD     Y5, Y5
-	VSQRTPD     Y6, Y6
-	VSQRTPD     Y7, Y7
+	VMOVUPD     (SI)(AX*1), Y4
+	VMOVUPD     32(SI)(AX*1), Y5
+	VMOVUPD     64(SI)(AX*1), Y6
+	VMOVUPD     96(SI)(AX*1), Y7
 	VMULPD      Y4, Y0, Y0
 	VMULPD      Y5, Y1, Y1
 	VMULPD      Y6, Y2, Y2
 	VMULPD      Y7, Y3, Y3
-	VMOVUPD     Y0, (DX)(AX*1)
-	VMOVUPD     Y1, 32(DX)(AX*1)
-	VMOVUPD     Y2, 64(DX)(AX*1)
-	VMOVUPD     Y3, 96(DX)(AX*1)
+	VMOVUPD     (BX)(AX*1), Y8
+	VMOVUPD     32(BX)(AX*1), Y9
+	VMOVUPD     64(BX)(AX*1), Y10
+	VMOVUPD     96(BX)(AX*1), Y11
+	VMOVUPD     Y0, Y12
+	VFMADD132PD (SP), Y8, Y12
+	VMOVUPD     Y1, Y8
+	VFMADD132PD (SP), Y9, Y8
+	VMOVUPD     Y2, Y9
+	VFMADD132PD (SP), Y10, Y9
+	VMOVUPD     Y3, Y10
+	VFMADD132PD (SP), Y11, Y10
+	VMULPD      Y0, Y0, Y0
+	VMULPD      Y1, Y1, Y1
+	VMULPD      Y2, Y2, Y2
+	VMULPD      Y3, Y3, Y3
+	VMULPD      32(SP), Y0, Y0
+	VMULPD      32(SP), Y1, Y1
+	VMULPD      32(SP), Y2, Y2
+	VMULPD      32(SP), Y3, Y3
+	VSUBPD      Y0, Y4, Y0
+	VSUBPD      Y1, Y5, Y1
+	VSUBPD      Y2, Y6, Y2
+	VSUBPD      Y3, Y7, Y3
+	VMOVUPD     Y12, (BX)(AX*1)
+	VMOVUPD     Y0, (SI)(AX*1)
+	VMOVUPD     Y8, 32(BX)(AX*1)
+	VMOVUPD     Y1, 32(SI)(AX*1)
+	VMOVUPD     Y9, 64(BX)(AX*1)
+	VMOVUPD     Y2, 64(SI)(AX*1)
+	VMOVUPD     Y10, 96(BX)(AX*1)
+	VMOVUPD     Y3, 96(SI)(AX*1)
 	ADDQ        $0x00000080, AX
 	SUBQ        $0x00000010, CX
 	JMP         by4
@@ -1569,15 +1661,16 @@ by1:
 	CMPQ        CX, $0x00000004
 	JL          by1Done
 	VMOVUPD     (DX)(AX*1), Y0
-	VMINPD      constant0<>+0(SB), Y0, Y0
-	VMAXPD      constant1<>+0(SB), Y0, Y0
-	VMOVUPD     Y0, Y1
-	VFMADD213PD constant3<>+0(SB), Y0, Y1
-	VMOVUPD     constant2<>+0(SB), Y2
-	VDIVPD      Y1, Y2, Y1
-	VSQRTPD     Y1, Y1
+	VMOVUPD     (SI)(AX*1), Y1
 	VMULPD      Y1, Y0, Y0
-	VMOVUPD     Y0, (DX)(AX*1)
+	VMOVUPD     (BX)(AX*1), Y2
+	VMOVUPD     Y0, Y3
+	VFMADD132PD (SP), Y2, Y3
+	VMULPD      Y0, Y0, Y0
+	VMULPD      32(SP), Y0, Y0
+	VSUBPD      Y0, Y1, Y0
+	VMOVUPD     Y3, (BX)(AX*1)
+	VMOVUPD     Y0, (SI)(AX*1)
 	ADDQ        $0x00000020, AX
 	SUBQ        $0x00000004, CX
 	JMP         by1
@@ -1587,48 +1680,19 @@ by1Done:
 	JZ           done
 	VMOVQ        CX, X0
 	VPBROADCASTQ X0, Y0
-	VPCMPGTQ     constant4<>+0(SB), Y0, Y0
+	VPCMPGTQ     constant0<>+0(SB), Y0, Y0
 	VMASKMOVPD   (DX)(AX*1), Y0, Y1
-	VMINPD       constant0<>+0(SB), Y1, Y1
-	VMAXPD       constant1<>+0(SB), Y1, Y1
-	VMOVUPD      Y1, Y2
-	VFMADD213PD  constant3<>+0(SB), Y1, Y2
-	VMOVUPD      constant2<>+0(SB), Y3
-	VDIVPD       Y2, Y3, Y2
-	VSQRTPD      Y2, Y2
+	VMASKMOVPD   (SI)(AX*1), Y0, Y2
 	VMULPD       Y2, Y1, Y1
-	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+	VMASKMOVPD   (BX)(AX*1), Y0, Y3
+	VMOVUPD      Y1, Y4
+	VFMADD132PD  (SP), Y3, Y4
+	VMULPD       Y1, Y1, Y1
+	VMULPD       32(SP), Y1, Y1
+	VSUBPD       Y1, Y2, Y1
+	VMASKMOVPD   Y4, Y0, (BX)(AX*1)
+	VMASKMOVPD   Y1, Y0, (SI)(AX*1)
 
 done:
 	VZEROUPPER
 	RET
-
-DATA constant0<>+0(SB)/8, $0x41cdcd6500000000
-DATA constant0<>+8(SB)/8, $0x41cdcd6500000000
-DATA constant0<>+16(SB)/8, $0x41cdcd6500000000
-DATA constant0<>+24(SB)/8, $0x41cdcd6500000000
-GLOBL constant0<>(SB), RODATA|NOPTR, $32
-
-DATA constant1<>+0(SB)/8, $0xc1cdcd6500000000
-DATA constant1<>+8(SB)/8, $0xc1cdcd6500000000
-DATA constant1<>+16(SB)/8, $0xc1cdcd6500000000
-DATA constant1<>+24(SB)/8, $0xc1cdcd6500000000
-GLOBL constant1<>(SB), RODATA|NOPTR, $32
-
-DATA constant2<>+0(SB)/8, $0x4031000000000000
-DATA constant2<>+8(SB)/8, $0x4031000000000000
-DATA constant2<>+16(SB)/8, $0x4031000000000000
-DATA constant2<>+24(SB)/8, $0x4031000000000000
-GLOBL constant2<>(SB), RODATA|NOPTR, $32
-
-DATA constant3<>+0(SB)/8, $0x4030000000000000
-DATA constant3<>+8(SB)/8, $0x4030000000000000
-DATA constant3<>+16(SB)/8, $0x4030000000000000
-DATA constant3<>+24(SB)/8, $0x4030000000000000
-GLOBL constant3<>(SB), RODATA|NOPTR, $32
-
-DATA constant4<>+0(SB)/8, $0x0000000000000000
-DATA constant4<>+8(SB)/8, $0x0000000000000001
-DATA constant4<>+16(SB)/8, $0x0000000000000002
-DATA constant4<>+24(SB)/8, $0x0000000000000003
-GLOBL constant4<>(SB), RODATA|NOPTR, $32

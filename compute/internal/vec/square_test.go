@@ -45,12 +45,15 @@ func TestSquareKernelsMatchGonum(t *testing.T) {
 	})
 }
 
-func TestSquash(t *testing.T) {
+func TestMatchMomentsIsAKalmanUpdateOfTheDiagonal(t *testing.T) {
 	bothForms(t, func(t *testing.T) {
-		x, top := []float64{0, 1, -1, 3, 1e300, math.Inf(-1)}, math.Sqrt(17)
-		Squash(x)
-		if want := []float64{0, 1, -1, 0.6 * top, top, -top}; !floats.EqualApprox(x, want, 1e-15) {
-			t.Errorf("got %v, want %v", x, want)
+		// The product with x is observed to be 3, with a noise of variance 1.
+		x, mean, variance := []float64{1, -2, 0, 0.5, 1}, []float64{0, 0, 5, 0, 0}, []float64{1, 0.5, 7, 4, 1}
+		total := WeightedSquares(x, variance) + 1
+		MatchMoments(x, mean, variance, 3/total, 1/total)
+		wantMean, wantVariance := []float64{0.5, -0.5, 5, 1, 0.5}, []float64{5.0 / 6, 1.0 / 3, 7, 10.0 / 3, 5.0 / 6}
+		if math.Abs(total-6) > 1e-15 || !floats.EqualApprox(mean, wantMean, 1e-15) || !floats.EqualApprox(variance, wantVariance, 1e-15) {
+			t.Errorf("got %v, %v and %v", total, mean, variance)
 		}
 	})
 }

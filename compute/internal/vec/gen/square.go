@@ -11,10 +11,15 @@ func init() {
 	define("square", func(f *family) {
 		f.project()
 		f.addOuter()
-		f.kernel("Squash", "replaces x with x·√(17/(16 + x²)), which keeps 0 and ±1, is nearly linear\nbetween them, and takes even an infinity only to ±√17.", func(k *kernel) {
+		f.kernel("WeightedSquares", "returns Σ x² · weight.", func(k *kernel) {
 			x := k.slice("x")
-			finite := larger(smaller(x, constant(1e9)), constant(-1e9))
-			k.set(x, mul(finite, sqrt(div(constant(17), fma(finite, finite, constant(16))))))
+			k.total = mul(mul(x, x), k.slice("weight"))
+		})
+		f.kernel("MatchMoments", "updates independent Gaussian weights after an observation of their product\nwith x. With gain = x · variance, it adds slope · gain to mean and takes\ncurvature · gain² from variance.", func(k *kernel) {
+			x, mean, variance := k.slice("x"), k.slice("mean"), k.slice("variance")
+			gain := mul(x, variance)
+			k.set(mean, fma(gain, k.scalar("slope"), mean))
+			k.set(variance, sub(variance, mul(mul(gain, gain), k.scalar("curvature"))))
 		})
 	})
 }

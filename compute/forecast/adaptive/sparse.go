@@ -1,0 +1,136 @@
+package adaptive
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// A sparse weight is three numbers in a row.
+const (
+	sparseMean = iota
+	sparseVariance
+	// sparseMove is a fading sum of the mean's latest moves.
+	sparseMove
+	sparseStride
+)
+
+// A sparseTable holds the weights of the terms that have no slot, each independent
+// of all others.
+type sparseTable struct {
+	// Each term has a key, the place of its prior, the round in which it was last
+	// learned, and a weight for each logit.
+	Keys    []uint64
+	Priors  []int32
+	Seen    []uint32
+	Weights []float64
+	Logits  int
+	// index is an open-addressed hash table of 1 + each term's place.
+	index []int32
+}
+
+func (t *sparseTable) capacity() int { return MaxWeights / t.Logits }
+
+func (t *sparseTable) weights(place int32) []float64 {
+	width := sparseStride * t.Logits
+	return t.Weights[int(place)*width:][:width]
+}
+
+// reindex builds the index, with room for more terms.
+func (t *sparseTable) reindex() {
+	t.index = make([]int32, 4<<bits.Len(uint(len(t.Keys)+1)))
+	for place, key := range t.Keys {
+		t.index[t.probe(key)] = int32(place) + 1
+	}
+}
+
+// probe returns where a key is in the index, or would be.
+func (t *sparseTable) probe(key uint64) uint64 {
+	mask := uint64(len(t.index) - 1)
+	at := key >> 8 & mask
+	for t.index[at] != 0 && t.Keys[t.index[at]-1] != key {
+		at = (at + 1) & mask
+	}
+	return at
+}
+
+// find returns a term's place, or -1.
+func (t *sparseTable) find(key uint64) int32 { return t.index[t.probe(key)] - 1 }
+
+// add returns the place of a new term whose weights have their prior.
+func (t *sparseTable) add(key uint64, prior int32, variance float64) int32 {
+	t.Keys, t.Priors, t.Seen = append(t.Keys, key), append(t.Priors, prior), append(t.Seen, 0)
+	for range t.Logits {
+		t.Weights = append(t.Weights, 0, variance, 0)
+	}
+	if t.index[t.probe(key)] = int32(len(t.Keys)); 3*len(t.Keys) > len(t.index) {
+		t.reindex()
+	}
+	return int32(len(t.Keys) - 1)
+}
+
+// filter keeps the terms whose places pass a test.
+func (t *sparseTable) filter(keep func(place int32) bool) {
+	kept := int32(0)
+	for place := range int32(len(t.Keys)) {
+		if keep(place) {
+			t.Keys[kept], t.Priors[kept], t.Seen[kept] = t.Keys[place], t.Priors[place], t.Seen[place]
+			copy(t.weights(kept), t.weights(place))
+			kept++
+		}
+	}
+	if int(kept) < len(t.Keys) {
+		t.Keys, t.Priors, t.Seen, t.Weights = t.Keys[:kept], t.Priors[:kept], t.Seen[:kept], t.Weights[:int(kept)*sparseStride*t.Logits]
+		t.reindex()
+	}
+}
+
+// evict drops the quarter of the terms that are worth least: those whose weights
+// are nearest their prior, for the time since they were last seen.
+func (t *sparseTable) evict(now uint32, priors *priors) {
+	worth := func(place int32) float64 {
+		learned, prior := 0.0, priors.Groups[t.Priors[place]].Variance
+		for w := range slices.Chunk(t.weights(place), sparseStride) {
+			learned += w[sparseMean]*w[sparseMean] + (prior-w[sparseVariance])/8
+		}
+		return learned / (1 + float64(now-t.Seen[place]))
+	}
+	sample := make([]float64, min(len(t.Keys), 1024))
+	for i := range sample {
+		sample[i] = worth(int32(i * len(t.Keys) / len(sample)))
+	}
+	slices.Sort(sample)
+	t.filter(func(place int32) bool { return worth(place) > sample[len(sample)/4] })
+}
+
+// gather adds the weights to their groups' evidence.
+func (t *sparseTable) gather(priors *priors) {
+	for place, at := range t.Priors {
+		p, weights := &priors.Groups[at], t.weights(int32(place))
+		for i := 0; i < len(weights); i += sparseStride {
+			mean, variance := weights[i+sparseMean], weights[i+sparseVariance]
+			if p.found.add(mean, variance, p.Variance); p.Group.family() >= pairFamily {
+				p.found.test(mean, variance, p.Variance)
+			}
+		}
+	}
+}
+
+// changePriors moves every weight from its group's old prior variance to the new.
+func (t *sparseTable) changePriors(old []float64, priors *priors) {
+	for place, at := range t.Priors {
+		from, to, weights := old[at], priors.Groups[at].Variance, t.weights(int32(place))
+		for i := 0; i < len(weights) && from != to; i += sparseStride {
+			weights[i+sparseMean], weights[i+sparseVariance] = changePrior(weights[i+sparseMean], weights[i+sparseVariance], from, to)
+		}
+	}
+}
+
+// forget divides what each group's weights have learned by that group's factor.
+func (t *sparseTable) forget(factors []float64, priors *priors) {
+	for place, at := range t.Priors {
+		factor, prior, weights := factors[at], priors.Groups[at].Variance, t.weights(int32(place))
+		for i := 0; i < len(weights) && factor > 1; i += sparseStride {
+			weights[i+sparseMean], weights[i+sparseVariance] = forget(weights[i+sparseMean], weights[i+sparseVariance], prior, factor)
+		}
+	}
+}
