@@ -85,8 +85,8 @@ func New(ctx context.Context, config Config, db *store.Store, logger *slog.Logge
 		pool:    pool.New(config.Workers, config.Queue, config.share(computeShare), registry),
 		bodies:  pool.NewBudget(config.share(bodyShare), "memory that open requests may hold"),
 		cache:   cache.New(),
-		streams: streams.New(db, streams.Config{Memory: config.share(streamShare)}, logger),
 	}
+	s.streams = s.newStreams(config.share(streamShare), logger)
 	s.draining, s.drain = context.WithCancel(context.WithoutCancel(ctx))
 	s.problems = problem.Reporter{Logger: logger, Stopping: s.draining.Done()}
 	s.exchanges = duplex.Resources{Memory: s.bodies, Disk: pool.NewBudget(spoolDisk, "disk that unread replies may hold"), Stopping: s.draining.Done()}

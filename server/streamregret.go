@@ -14,62 +14,50 @@ import (
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/server/pool"
 	"github.com/regretd/regretd/server/request"
-	"github.com/regretd/regretd/server/streams"
 )
 
 // StreamRegret implements GET /streams/{name}/regret.
 func (s *Server) StreamRegret(w http.ResponseWriter, r *http.Request, name string, query api.StreamRegretParams) {
-	reply, err := s.auditStream(r.Context(), name, api.AuditRequest{A: query.A, Timeout: query.Timeout})
+	reply, err := s.auditStream(r.Context(), name, query)
 	s.respond(w, r, http.StatusOK, reply, err)
 }
 
-func (s *Server) auditStream(ctx context.Context, name string, asked api.AuditRequest) (reply auditReply, err error) {
-	if timeoutOf(asked.Timeout) > maxTimeout {
+func (s *Server) auditStream(ctx context.Context, name string, query api.StreamRegretParams) (reply auditReply, err error) {
+	timeout, began := timeoutOf(query.Timeout), time.Now()
+	if timeout > maxTimeout {
 		return reply, compute.Syntaxf("timeout is at most %v seconds here", maxTimeout.Seconds())
 	}
-	stream, err := s.openStream(ctx, name)
+	task, rounds := s.pool.NewTask(), int64(0)
+	defer task.Memory.Release()
+	history, err := s.streams.History(ctx, s.smallRunner(), name, request.Value(query.Last), timeout, func(bytes int64) error {
+		rounds = bytes
+		return task.Memory.Resize(bytes)
+	})
 	if err != nil {
 		return reply, err
 	}
-	summary := stream.Summary()
-	own := summary.Settings
-	wanted := auditRequest(asked)
+	own, left := history.Settings, timeout-time.Since(began)
+	wanted := auditRequest(api.AuditRequest{A: query.A, Timeout: query.Timeout})
 	wanted.A = cmp.Or(wanted.A, own.A)
 
-	const roundBytes = 1 << 10 // A guess, until the history has been read.
-	in := request.New(s.bodies, s.pool)
-	defer in.Release()
-	err = in.Task.Do(ctx, pool.Large, within(maxTimeout, "export its rounds, and audit them as a job", func(ctx context.Context, options compute.Options) error {
-		began := time.Now()
-		if err := in.Task.Memory.Resize(min(summary.Learned*roundBytes, streams.MaxHistoryBytes)); err != nil {
-			return err
-		}
-		if in.Bulk, err = stream.History(ctx); err != nil {
-			return err
-		}
-		if err := in.Memory.Resize(int64(len(in.Bulk.Features) + len(in.Bulk.Labels) + len(in.Bulk.Forecasts))); err != nil {
-			return err
-		}
-		rows, err := in.Table(ctx, historyOptions(stream), options)
+	err = task.Do(ctx, pool.Large, func(ctx context.Context, options compute.Options) error {
+		timed, cancel := context.WithTimeout(ctx, left)
+		defer cancel()
+		rows, weights, err := history.Table(ctx, func(bytes int64) error { return task.Memory.Resize(rounds + bytes) }, options)
 		if err != nil {
 			return err
 		}
-		result, err := audit.History(ctx, rows, nil, wanted, options)
-		if reply = auditReplyOf(rows, result); err == nil {
-			s.metrics.computed("audit", "history", began)
-		}
+		result, err := audit.History(timed, rows, weights, wanted, options)
+		result.Omitted = append(history.Omitted, result.Omitted...)
+		reply = auditReplyOf(rows, result)
+		// A column with gaps may be one that the forecaster passed over.
+		gaps := own.Missing == table.MissingError && slices.ContainsFunc(rows.Columns(), func(c table.Column) bool { return c.Missing > 0 })
+		reply.Guaranteed = new(own.Strategy == forecast.Bayes && wanted.A == own.A && history.Late == 0 &&
+			result.Rounds == history.Learned && result.Omitted == nil && !gaps)
 		return err
-	}))
-	reply.Guaranteed = new(own.Strategy == forecast.Bayes && wanted.A == own.A && summary.Late == 0)
+	})
+	if err == nil {
+		s.metrics.computed("audit", "history", began)
+	}
 	return reply, err
-}
-
-// historyOptions reads a stream's stored rows, which lack the columns that it
-// ignores or has yet to meet, and may have the gaps that adaptive allows.
-func historyOptions(stream *streams.Stream) table.Options {
-	live := stream.Options()
-	options := table.Options{Encoding: live.Encoding, Classes: live.Classes, NeedLabels: true, SoftLabels: true}
-	options.Ignore, options.Missing = nil, cmp.Or(live.Missing, table.MissingCategory)
-	options.Categorical = slices.DeleteFunc(slices.Clone(live.Categorical), func(column string) bool { return live.KindOf(column) == "" })
-	return options
 }

@@ -3,21 +3,18 @@ package streams
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/forecast/dirichlet"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
 
 // checkOutage breaks storage during the second half of some rounds, and then
 // sends them again. learned is the count that the failure must leave.
-func checkOutage(t *testing.T, r *rig, learned int64, fail, mend func()) {
+func checkOutage(t *testing.T, r *rig, learned int64, fail, restore func()) {
 	lines := labelledLines("r", 4000)
 	r.create("s", `{}`)
 	r.play("s", lines[:2000]...)
@@ -28,12 +25,12 @@ func checkOutage(t *testing.T, r *rig, learned int64, fail, mend func()) {
 	if _, err := r.try(t.Context(), failing, "s", lines[2000:]...); !errors.Is(err, store.ErrUnavailable) {
 		t.Fatalf("got %v", err)
 	}
-	mend()
+	restore()
 	storetest.Eventually(t, "it is ready", func() bool { return r.store.Ready(t.Context()) == nil })
 	same(t, "learned after the failure", r.totals("s").Learned, learned)
 	got, want := r.play("s", lines...), stateless(t, r.open("s").Summary().Settings, lines)
 	same(t, "forecasts", got.Forecasts, want.Forecasts)
-	same(t, "totals", r.totals("s"), Totals{Learned: want.Learned, Loss: want.Loss})
+	r.scored("s", want)
 }
 
 func TestFullDisk(t *testing.T) {
@@ -52,7 +49,7 @@ func TestLostReplyToACommit(t *testing.T) {
 	checkOutage(t, newRig(t, proxy.Config), 4000, proxy.LoseCommit, func() {})
 }
 
-// Requests that are refused, cancelled or panic share turns with good ones.
+// Requests that are refused, cancelled or panic share transactions with good ones.
 func TestFailedRequestsSpareTheRest(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := newRig(t, config)
@@ -84,7 +81,8 @@ func TestFailedRequestsSpareTheRest(t *testing.T) {
 		}
 		writers.Wait()
 		want := stateless(t, r.open("s").Summary().Settings, r.rounds("s"))
-		same(t, "totals", r.totals("s"), Totals{Learned: 150, Loss: want.Loss})
+		same(t, "learned", want.Learned, 150)
+		r.scored("s", want)
 	})
 }
 
@@ -96,47 +94,19 @@ func cancelled(work Work) Work {
 	}
 }
 
-// Counts of so many classes reach the strategy's memory limit within 100 rows.
-func TestRowThatBreaksTheStrategyIsDropped(t *testing.T) {
-	r := newRig(t, storetest.SQLite(t))
-	r.create("s", `{"strategy":"dirichlet","classes":100000,"label_window":1,"default_label":0}`)
-	// The rounds that fill it are kept only in a snapshot, to save writing them.
-	var lines []string
-	for cell := range dirichlet.MaxBytes / (8 * 100_000) {
-		lines = append(lines, fmt.Sprintf(`{"features":[%d],"label":0}`, cell))
-	}
-	s := r.open("s")
-	rows, err := readLines(s.Options(), lines)
-	must(t, err)
-	must(t, s.do(t.Context(), Inline, func(turn *turn, c *call) error {
-		turn.debt = time.Hour
-		_, err := turn.session.Play(c.ctx, compute.Serial, rows)
-		return err
-	}))
-	r.play("s", `{"features":[-1],"id":"too many"}`, `{"features":[0],"id":"after"}`)
-	r.clock.Add(1)
-	totals := r.totals("s")
-	same(t, "defaulted, expired and pending", []int64{totals.Defaulted, totals.Expired, totals.Pending}, []int64{1, 1, 0})
-}
-
 func TestUselessSnapshotIsRebuilt(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := newRig(t, config)
 		lines := labelledLines("r", 50)
 		for name, damage := range map[string]string{
-			"missing":   `DELETE FROM stream_snapshots WHERE data != $1`,
-			"garbled":   `UPDATE stream_snapshots SET data = $1`,
-			"ids":       `UPDATE stream_ids SET data = $1`,
-			"algorithm": `UPDATE stream_snapshots SET data = $1`,
+			"missing": `DELETE FROM stream_snapshots WHERE data != $1`,
+			"garbled": `UPDATE stream_snapshots SET data = $1`,
+			"ids":     `UPDATE stream_ids SET data = $1`,
 		} {
 			r.create(name, `{}`)
 			r.snapshotSoon(name)
 			r.play(name, lines[:40]...)
-			replacement := []byte("garbled")
-			if name == "algorithm" {
-				replacement = seal([]byte("\x28\x06old/0\n"))
-			}
-			storetest.Exec(t, r.store, damage, replacement)
+			storetest.Exec(t, r.store, damage, []byte("garbled"))
 			r.restart()
 			r.open(name)
 			r.restart() // This load uses the new snapshot.

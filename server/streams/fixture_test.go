@@ -1,9 +1,7 @@
 package streams
 
 import (
-	"database/sql"
 	"encoding/json"
-	"errors"
 	"flag"
 	"math"
 	"os"
@@ -42,18 +40,19 @@ func fillFixture(r *rig, name string) {
 }
 
 func addFixture(t *testing.T, path string) {
-	config := storetest.SQLite(t)
-	r, want := newRig(t, config), map[string]recollection{}
-	for name := range fixtureStreams {
-		fillFixture(r, name)
-		want[name] = recollection{r.totals(name), r.rounds(name)}
+	want := map[string]recollection{}
+	fill := func(config store.Config) store.Config {
+		r := newRig(t, config)
+		for name := range fixtureStreams {
+			fillFixture(r, name)
+			want[name] = recollection{r.totals(name), r.rounds(name)}
+		}
+		return config
 	}
+	must(t, store.Backup(t.Context(), fill(storetest.SQLite(t)), path+".db"))
+	must(t, os.WriteFile(path+".sql", storetest.Dump(t, fill(storetest.Postgres(t))), 0o644))
 	text, err := json.MarshalIndent(want, "", "\t")
 	must(t, err)
-	source, err := sql.Open("sqlite", filepath.Join(config.Dir, "regretd.db"))
-	must(t, err)
-	_, err = source.ExecContext(t.Context(), `VACUUM INTO $1`, path+".db")
-	must(t, errors.Join(err, source.Close()))
 	must(t, os.WriteFile(path+".json", append(text, '\n'), 0o644))
 }
 
@@ -67,24 +66,35 @@ func TestEarlierDatabasesOpen(t *testing.T) {
 		t.Fatalf("no fixtures: %v", err)
 	}
 	for _, path := range paths {
-		t.Run(filepath.Base(path), func(t *testing.T) { checkFixture(t, strings.TrimSuffix(path, ".db")) })
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			storetest.Both(t, func(t *testing.T, config store.Config) { checkFixture(t, strings.TrimSuffix(path, ".db"), config) })
+		})
 	}
 }
 
-func checkFixture(t *testing.T, path string) {
-	database, err := os.ReadFile(path + ".db")
-	must(t, err)
-	text, err := os.ReadFile(path + ".json")
-	must(t, err)
+func checkFixture(t *testing.T, path string, config store.Config) {
+	read := func(extension string) []byte {
+		data, err := os.ReadFile(path + extension)
+		must(t, err)
+		return data
+	}
 	var want map[string]recollection
-	must(t, json.Unmarshal(text, &want))
-	config := store.Config{Dir: t.TempDir()}
-	must(t, os.WriteFile(filepath.Join(config.Dir, "regretd.db"), database, 0o600))
+	must(t, json.Unmarshal(read(".json"), &want))
+	if config.URL == "" {
+		must(t, os.WriteFile(filepath.Join(config.Dir, "regretd.db"), read(".db"), 0o600))
+	} else {
+		storetest.Load(t, config, read(".sql"))
+	}
 
 	r := newRig(t, config)
 	for name, settings := range fixtureStreams {
 		r.create(name, settings)
-		same(t, name, recollection{r.totals(name), r.rounds(name)}, want[name])
+		totals := r.totals(name)
+		if want[name].Totals.BaseLoss == 0 && totals.BaseLoss > 0 { // format 1 did not keep it
+			totals.BaseLoss = 0
+		}
+		same(t, name, recollection{totals, r.rounds(name)}, want[name])
+		r.restart()
 		got := r.play(name, `{"id":7,"label":"yes"}`, `{"id":"last","label":"yes"}`, `{"id":"behind","label":"yes"}`, `{"id":"waits","label":"yes"}`)
 		same(t, name+": statuses", got.Statuses, []Status{Duplicate, Conflict, Duplicate, Learned})
 
@@ -96,5 +106,7 @@ func checkFixture(t *testing.T, path string) {
 		if math.Abs(forecast[1]-replayed[1]) > 1e-6 {
 			t.Errorf("%s forecasts %v, and its rounds give %v", name, forecast, replayed)
 		}
+		must(t, r.change(name, `{"classes":["no","yes","maybe"]}`))
+		same(t, name+": rounds after a class is added", len(r.rounds(name)), len(rounds))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"go.uber.org/goleak"
 
 	"github.com/regretd/regretd/compute"
@@ -28,6 +29,13 @@ var must = storetest.Must
 func same[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
+		t.Fatalf("%s (-want +got):\n%s", what, diff)
+	}
+}
+
+func near[T any](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-9, 1e-12)); diff != "" {
 		t.Fatalf("%s (-want +got):\n%s", what, diff)
 	}
 }
@@ -109,10 +117,32 @@ func (r *rig) play(name string, lines ...string) *Result {
 
 func (r *rig) totals(name string) Totals { return r.open(name).Summary().Totals }
 
+// scored checks a stream's totals against a forecaster that saw the same rounds.
+func (r *rig) scored(name string, want *forecast.Result) {
+	r.t.Helper()
+	got := r.totals(name)
+	same(r.t, "totals", got, Totals{Learned: want.Learned, Loss: want.Loss, BaseLoss: got.BaseLoss, Dropped: got.Dropped})
+}
+
+func (r *rig) change(name, text string) error {
+	var change Change
+	must(r.t, json.Unmarshal([]byte(text), &change))
+	return r.open(name).Change(r.t.Context(), Inline, change)
+}
+
+// copy makes a copy whose settings are the source's, overlaid with some JSON.
+func (r *rig) copy(ctx context.Context, run Runner, name, from string, rounds int64, overlay string) error {
+	source := r.open(from)
+	settings := parseSettings(r.t, source.row.settings)
+	must(r.t, json.Unmarshal([]byte(overlay), &settings))
+	_, _, err := source.Copy(ctx, run, name, rounds, settings)
+	return err
+}
+
 func (r *rig) rounds(name string) (lines []string) {
 	r.t.Helper()
-	must(r.t, r.open(name).Rounds(r.t.Context(), func(round *Round) error {
-		lines = append(lines, string(round.AppendJSON(nil)))
+	must(r.t, r.open(name).Export(r.t.Context(), func(line []byte) error {
+		lines = append(lines, strings.TrimSuffix(string(line), "\n"))
 		return nil
 	}))
 	return lines
@@ -121,8 +151,8 @@ func (r *rig) rounds(name string) (lines []string) {
 // snapshotSoon makes the stream's next commit take a snapshot.
 func (r *rig) snapshotSoon(name string) {
 	r.t.Helper()
-	must(r.t, r.open(name).do(r.t.Context(), Inline, func(t *turn, _ *call) error {
-		t.debt = time.Hour
+	must(r.t, r.open(name).do(r.t.Context(), Inline, func(t *transaction, _ *call) error {
+		t.replayTime = time.Hour
 		return nil
 	}))
 }
@@ -130,7 +160,7 @@ func (r *rig) snapshotSoon(name string) {
 // stateless is the oracle: one session that is never stored.
 func stateless(t testing.TB, settings Settings, lines []string) *forecast.Result {
 	t.Helper()
-	session, err := forecast.New(settings.Settings)
+	session, err := forecast.NewLasting(settings.Settings)
 	must(t, err)
 	rows, err := readLines(session.Options(), lines)
 	must(t, err)

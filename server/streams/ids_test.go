@@ -8,7 +8,7 @@ import (
 	"github.com/regretd/regretd/server/store/storetest"
 )
 
-func TestMarkFindsItsEntry(t *testing.T) {
+func TestFingerprintFindsItsEntry(t *testing.T) {
 	for _, head := range []int64{IDWindow, numberMask, numberMask + 2, 1 << 40} {
 		for _, number := range []int64{head - 1, head - 2, head - IDWindow} {
 			same(t, "number", hashID(1, "id").at(number).number(head), number)
@@ -17,16 +17,17 @@ func TestMarkFindsItsEntry(t *testing.T) {
 }
 
 func TestIndexForgetsOnlyOldClosedRows(t *testing.T) {
-	s := &state{ids: newIndex(0)}
+	s, err := newState(t.Context(), streamRow{settings: `{"classes":2}`})
+	must(t, err)
 	add := func(kind event, id string) {
-		s.apply(&entry{event: kind, id: table.ID{Text: id}}, hashID(0, id))
-		s.remember(s.unsaved[len(s.unsaved)-1:])
+		s.apply(&entry{event: kind, id: table.ID{Text: id}, forecast: []float64{0.5, 0.5}}, hashID(0, id))
+		s.index(s.newIDs[len(s.newIDs)-1:])
 	}
 	add(waiting, "waits")
 	add(learned, "old")
 	add(learned, "edge")
 	s.head += IDWindow - 1
-	s.remember(slices.Repeat(s.unsaved[2:], 100)) // so many that it must grow
+	s.index(slices.Repeat(s.newIDs[2:], 100)) // so many that it must grow
 	for id, want := range map[string]int{"waits": 1, "old": 0, "edge": 1} {
 		same(t, id, len(slices.Collect(s.ids.find(hashID(0, id)))), want)
 	}
@@ -35,7 +36,7 @@ func TestIndexForgetsOnlyOldClosedRows(t *testing.T) {
 func TestCollidingIDsStayApart(t *testing.T) {
 	r := newRig(t, storetest.SQLite(t))
 	r.create("s", `{}`)
-	stream, seen := r.open("s").id, map[mark]string{}
+	stream, seen := r.open("s").row.salt, map[fingerprint]string{}
 	var first, second string
 	for id := []byte("aaaaaa"); first == ""; {
 		for i := 0; ; i++ {

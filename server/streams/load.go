@@ -2,84 +2,190 @@ package streams
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/forecast"
+	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
-// catchUp brings the state to the head of the log. If it is interrupted, what
-// it has done is kept for the next request.
-func (t *turn) catchUp(c *call) error {
+const (
+	// A long replay gives up its worker after sliceTime, and the stream's lock
+	// after stepTime, so that other streams get theirs.
+	sliceTime = 10 * time.Millisecond
+	stepTime  = 50 * time.Millisecond
+)
+
+// progressTime is the most replay that a crash or an eviction should waste.
+var progressTime = time.Second
+
+// catchUp brings the state to the head of the log. If that takes long it returns
+// errAgain, and the next transaction goes on, whichever request it is for.
+func (t *transaction) catchUp(c *call) error {
 	row, err := readStream(c.ctx, t.lock, `id = $1`, t.resident.id)
 	if err != nil {
 		return err
 	}
-	if t.state == nil || t.head > row.head {
-		if t.state, err = newState(c.ctx, row); err != nil {
+	if t.state != nil && (t.head > row.head || t.row.revision != row.revision) {
+		t.state = nil
+	}
+	if t.state == nil || row.checkpoint > max(t.taught, t.checkpoint) {
+		if err := t.load(c, row); err != nil {
 			return err
 		}
 	}
-	if row.checkpoint > max(t.head, t.checkpoint) {
-		if err := t.jump(c, row); err != nil {
+	t.row, t.first, t.committed, t.summary.Name, t.summary.Totals = row, row.first, row.head, row.name, row.totals
+	for began, p := time.Now(), (page{}); t.taught < row.head; {
+		if time.Since(began) > stepTime {
+			t.mustSnapshot = t.replayTime > progressTime+t.snapshotTime()
+			return errAgain
+		}
+		if t.taught >= p.end() {
+			if p, err = t.log(t.lock).page(c.ctx, t.taught, row.head); err != nil {
+				return err
+			}
+			t.replayTime += time.Duration(len(p.ends)) * blockTime
+		}
+		err := t.compute(c, func(ctx context.Context, exec compute.Executor) error {
+			return t.inStrides(p.entries[t.taught-p.start:], func(entries []entry) error { return t.replay(ctx, exec, entries) })
+		})
+		if err != nil {
 			return err
 		}
 	}
-	for t.head < row.head {
-		if err := t.replayPage(c, row.head); err != nil {
-			return err
-		}
-	}
-	t.summary.Totals, t.base = row.totals, row.head
+	t.summary.BaseLoss = t.baseRate.loss
+	t.mustSnapshot, t.rebuilding = t.rebuilding || row.totals.BaseLoss == NotKnown, false
 	return nil
 }
 
-// jump moves to the stored snapshot, if it can be used.
-func (t *turn) jump(c *call, row streamRow) error {
-	data, marks, err := readSnapshot(c.ctx, t.lock, row.id, max(t.head, row.checkpoint-IDWindow))
+// load moves to the stored snapshot, or as far towards it as can be trusted.
+func (t *transaction) load(c *call, row streamRow) error {
+	ids, known := newIndex(0), int64(-1)
+	if t.state != nil {
+		ids, known = t.ids, t.head
+	}
+	if err := t.reserve(row.memory + snapshotMemory(row.memory)); err != nil {
+		return err
+	}
+	stored, err := readSnapshot(c.ctx, t.lock, row.id, known)
 	if err != nil {
 		return err
 	}
 	return c.run(c.ctx, func(ctx context.Context, _ compute.Executor) error {
-		next, err := newState(ctx, row)
+		t.state = nil
+		s, err := newState(ctx, row)
+		if err != nil || stored.data == nil && row.checkpoint == 0 {
+			t.state = s
+			return err
+		}
+		s.ids = ids
+		session, cause := s.restore(stored)
+		if cause != nil {
+			if s, err = newState(ctx, row); err == nil {
+				s.staleIDs = true
+			}
+		} else if cause = s.session.UnmarshalBinary(session); cause != nil {
+			err = s.startSession(ctx)
+		}
 		if err != nil {
 			return err
 		}
-		next.ids = t.ids
-		if err := next.restore(row.checkpoint, data, marks); err != nil {
-			t.manager.logger.Warn("a snapshot cannot be used, so its stream is rebuilt from the rounds", "stream", row.name, "cause", err)
-			t.checkpoint, t.rebuilt = row.checkpoint, t.rebuilt || t.head == 0
-			return nil
+		if cause != nil {
+			// A name can be private, so the log has only the id.
+			t.manager.logger.Warn("a snapshot cannot be used, so its stream is rebuilt from the rounds", "stream_id", row.id, "cause", cause)
 		}
-		t.state = next
+		t.state, s.checkpoint, s.rebuilding = s, row.checkpoint, cause != nil || s.taught < s.head
 		return nil
 	})
 }
 
-func (t *turn) replayPage(c *call, end int64) error {
-	if err := c.ctx.Err(); err != nil {
+// inStrides passes entries to use, in runs, until they end or sliceTime has passed.
+// A round can take a microsecond or a second, so the length of a run is learned.
+func (s *state) inStrides(entries []entry, use func([]entry) error) error {
+	for began := time.Now(); len(entries) > 0 && time.Since(began) < sliceTime; {
+		count, started := min(s.stride, len(entries)), time.Now()
+		if err := use(entries[:count]); err != nil {
+			return err
+		}
+		if took := time.Since(started); took > sliceTime {
+			s.stride = max(count/2, 1)
+		} else if took < sliceTime/4 && count == s.stride {
+			s.stride *= 4
+		}
+		entries = entries[count:]
+	}
+	return nil
+}
+
+// replay follows the entries of the log from taught on. A round that the session
+// refuses is passed over, as it was when it first came.
+func (t *transaction) replay(ctx context.Context, exec compute.Executor, entries []entry) error {
+	rounds := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.event.teaches() })
+	if err := t.playStored(context.WithoutCancel(ctx), exec, rounds, func(int, outcome) error { return nil }); err != nil {
 		return err
 	}
-	page, blocks, err := readPage(c.ctx, t.lock, t.id, t.head, end, t.classes())
-	if err != nil {
+	for i := range entries {
+		if t.taught++; t.taught > t.head {
+			t.apply(&entries[i], t.hash(entries[i].id))
+		}
+	}
+	return nil
+}
+
+// An outcome is the session's forecast for a row, or the reason it was refused.
+type outcome struct {
+	forecast []float64
+	bound    float64
+	refusal  error
+}
+
+// playStored plays the rows and labels of entries. It reports the outcome of
+// each in order, and stops if that returns an error.
+func (t *transaction) playStored(ctx context.Context, exec compute.Executor, entries []entry, report func(i int, o outcome) error) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	texts, picks := make([][]byte, len(entries)), make([]forecast.Pick, len(entries))
+	for i, e := range entries {
+		texts[i], picks[i] = e.row, forecast.Pick{Row: i, Label: e.label, Count: e.count}
+	}
+	var result *forecast.Result
+	rows, err := tablejson.ReadRows(texts, t.session.Options())
+	if err == nil {
+		// Lack of memory must not pass for a refusal, which a replay would not repeat.
+		if err := t.reserveToPlay(rows); err != nil {
+			return err
+		}
+		result, err = t.session.PlayRows(ctx, exec, rows, picks)
+	}
+	if err != nil && !t.refused(err) {
 		return err
 	}
-	return t.compute(c, func(ctx context.Context, exec compute.Executor) error {
-		known := len(t.unsaved)
-		for i := range page {
-			t.apply(&page[i], hashID(t.id, page[i].id.Text))
+	done := 0
+	for ; result != nil && done < result.Len(); done++ {
+		if err := report(done, outcome{forecast: result.Forecast(done), bound: result.Error}); err != nil {
+			return err
 		}
-		t.remember(t.unsaved[known:])
-		if excess := len(t.unsaved) - IDWindow; excess > IDWindow/4 {
-			t.unsaved = slices.Delete(t.unsaved, 0, excess)
+	}
+	if err != nil && len(entries) == 1 {
+		return report(0, outcome{refusal: err})
+	}
+	// The error may concern the table as a whole, so halving finds the row that fails alone.
+	middle := (done + len(entries)) / 2
+	for _, half := range [][2]int{{done, middle}, {middle, len(entries)}} {
+		err := t.playStored(ctx, exec, entries[half[0]:half[1]], func(i int, o outcome) error { return report(half[0]+i, o) })
+		if err != nil {
+			return err
 		}
-		t.debt += time.Duration(blocks) * blockDebt
-		rounds := slices.DeleteFunc(page, func(e entry) bool { return !e.event.teaches() })
-		return t.playStored(context.WithoutCancel(ctx), exec, rounds, func(_ int, _ []float64, _ float64, refusal error) error {
-			if refusal != nil {
-				return damaged("a round that was learned is now refused: %v", refusal)
-			}
-			return nil
-		})
-	})
+	}
+	return nil
+}
+
+// refused reports whether an error blames a row and has left the session usable.
+func (s *state) refused(err error) bool { return !s.session.Broken() && blamesInput(err) }
+
+func blamesInput(err error) bool {
+	return errors.As(err, new(*compute.InputError)) || errors.As(err, new(*compute.SyntaxError)) || errors.As(err, new(*compute.LimitError))
 }

@@ -3,15 +3,20 @@ package streams
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
+	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/server/store"
 )
 
 // A Status says what became of a row.
 type Status uint8
 
+// Replies are stored with these numbers, so a new one goes last.
 const (
 	// Forecast is a row with no id and no label, of which nothing is kept.
 	Forecast Status = iota
@@ -21,136 +26,211 @@ const (
 	Pending
 	// Duplicate is a row that was learned before, sent with the same label or none.
 	Duplicate
-	// Conflict is a row that was learned before with another label. It is also a
-	// late label for a row that no longer fits the kinds of the stream's columns.
+	// Conflict is a label for an id that was given another first, which stands.
 	Conflict
-	// Unknown is an id without features that was never seen, or has expired. Its
-	// forecast is all zeros, and is not to be shown.
+	// Unknown is a label whose row has expired, or that there is no room to hold.
 	Unknown
+	// Held is a label that waits for its row.
+	Held
 )
 
 func (s Status) String() string {
-	return [...]string{"forecast", "learned", "pending", "duplicate", "conflict", "unknown"}[s]
+	return [...]string{"forecast", "learned", "pending", "duplicate", "conflict", "unknown", "held"}[s]
 }
 
 // A Result has a forecast, a loss and a status for each row. An id that was
-// seen before has its first forecast. Only a Learned row has a loss.
+// seen before has its first forecast. Only a row that was learned now has a loss.
 type Result struct {
 	forecast.Result
 	Statuses []Status
 }
 
+// HasForecast is false for a label without a row, whose forecast is all zeros.
+func (r *Result) HasForecast(i int) bool {
+	return slices.ContainsFunc(r.Forecast(i), func(p float64) bool { return p != 0 })
+}
+
+var errChanged = fmt.Errorf("the stream's classes or columns were changed during this request, so send what was not answered in a new one; %w", store.ErrBusy)
+
 // Play forecasts each row of a table read with Options, and learns those that
 // have labels. What it returns is durable. An invalid batch teaches nothing;
 // after store.ErrUnavailable it has taught everything or nothing.
 func (s *Stream) Play(ctx context.Context, run Runner, rows *table.Table) (*Result, error) {
-	return s.play(ctx, run, rows, true)
+	return s.PlayOnce(ctx, run, rows, Retry{})
+}
+
+// PlayOnce is Play for a request that may be sent again. If its key was used in
+// the last KeyLife, it teaches nothing and returns the first result.
+func (s *Stream) PlayOnce(ctx context.Context, run Runner, rows *table.Table, retry Retry) (*Result, error) {
+	return s.play(ctx, run, rows, retry, true)
 }
 
 // PlayLines is Play for lines that are answered one by one. At an invalid row
 // it returns both the error and the durable result of the rows before it. After
 // any other error the result is nil.
 func (s *Stream) PlayLines(ctx context.Context, run Runner, rows *table.Table) (*Result, error) {
-	return s.play(ctx, run, rows, false)
+	return s.play(ctx, run, rows, Retry{}, false)
 }
 
-func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, whole bool) (*Result, error) {
+func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry Retry, whole bool) (result *Result, err error) {
 	release, err := s.manager.admit(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
 	defer release()
-	var b *batch
-	err = s.do(ctx, run, func(t *turn, c *call) (err error) {
-		if b, err = t.newBatch(c.ctx, rows, whole); err != nil {
+	var fault error
+	err = s.do(ctx, run, func(t *transaction, c *call) (err error) {
+		if result, err = t.findReply(c.ctx, retry); result != nil || err != nil {
 			return err
 		}
-		return t.compute(c, b.play)
+		if t.row.revision != s.opened.row.revision && !t.summary.Settings.Equal(s.opened.summary.Settings.Settings) {
+			return errChanged
+		}
+		if err := t.reserveToPlay(rows); err != nil {
+			return err
+		}
+		b, err := t.plan(c.ctx, rows, whole)
+		if err == nil {
+			err = t.compute(c, b.play)
+		}
+		if err != nil {
+			return err
+		}
+		if whole && b.fault != nil {
+			return b.fault
+		}
+		result, fault = new(b.result), b.fault // a copy, which lets the batch go
+		t.saveReply(retry, result)
+		return nil
 	})
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case whole && b.invalid != nil:
-		return nil, b.invalid
 	}
-	return new(b.result), b.invalid // a copy, which lets the batch go
+	return result, fault
 }
 
-// play returns an error only if it has spoilt the state. One that has not is
-// left in b.invalid.
+// play returns an error only if it leaves the state invalid. One that does not is
+// left in b.fault.
 func (b *batch) play(ctx context.Context, exec compute.Executor) error {
-	b.decide()
-	if b.invalid == nil && b.whole {
-		b.invalid = b.session.CheckRows(b.rows, b.picks)
+	mixed := len(b.unblocked) > 0 || slices.ContainsFunc(b.steps, func(s step) bool { return s.action == playLate })
+	b.writeRows(mixed)
+	picks := make([]forecast.Pick, 0, b.end)
+	for i := range b.end {
+		if b.steps[i].action == playNew {
+			picks = append(picks, b.pick(i))
+		}
 	}
-	if b.invalid != nil && b.whole {
+	if b.fault == nil && b.whole {
+		b.fault = b.session.CheckRows(b.table, picks)
+	}
+	if b.fault != nil && b.whole {
 		return nil
 	}
-	known := len(b.unsaved)
-	play := b.playFresh
-	if b.hasLate {
-		play = b.playMixed
+	b.result.Result = forecast.Result{
+		Classes: b.summary.Settings.Classes, Forecasts: make([]float64, 0, b.end*b.classes()), Losses: make([]float64, 0, b.end),
 	}
-	if err := play(ctx, exec); err != nil {
+	var err error
+	if mixed {
+		err = b.playMixed(ctx, exec)
+	} else {
+		err = b.playNew(ctx, exec, picks)
+	}
+	if err != nil {
 		return err
 	}
-	if b.invalid != nil && b.whole {
-		return b.invalid // the check missed it, and what came before must be undone
+	if b.fault != nil && b.whole {
+		return b.fault // the check missed it, and what came before must be undone
 	}
 	b.answerUpTo(b.end)
-	b.remember(b.unsaved[known:])
-	b.result.Learned, b.result.Loss = b.summary.Learned, b.summary.Loss
+	b.result.Learned, b.result.Loss, b.result.LossError = b.summary.Learned, b.summary.Loss, b.session.LossError()
 	return nil
 }
 
-// playFresh plays rows that are all in the request's table.
-func (b *batch) playFresh(ctx context.Context, exec compute.Executor) error {
-	if len(b.picks) == 0 {
+// pick returns a new row as the session is to play it.
+func (b *batch) pick(i int) forecast.Pick {
+	s := &b.steps[i]
+	if b.joinsQueue(s) {
+		return forecast.Pick{Row: i, Label: online.Unlabelled}
+	}
+	return forecast.Pick{Row: i, Label: s.after.label, Count: b.count(i)}
+}
+
+// count returns the weight that row i's id first came with.
+func (b *batch) count(i int) float64 {
+	switch s := &b.steps[i]; {
+	case s.action == playNew:
+		return b.table.Weight(i)
+	case s.earlier >= 0:
+		return b.table.Weight(int(s.earlier))
+	default:
+		return s.stored.count
+	}
+}
+
+// playNew plays rows that are all in the request's table.
+func (b *batch) playNew(ctx context.Context, exec compute.Executor, picks []forecast.Pick) error {
+	if len(picks) == 0 {
 		return nil
 	}
-	result, err := b.session.PlayRows(ctx, exec, b.rows, b.picks)
+	result, err := b.session.PlayRows(ctx, exec, b.table, picks)
 	if err != nil && !b.refused(err) {
 		return err
 	}
 	done := 0
 	for ; result != nil && done < result.Len(); done++ {
-		b.settle(b.picks[done].Row, result.Forecast(done), result.Error)
+		b.answerUpTo(picks[done].Row)
+		b.recordNew(picks[done].Row, result.Forecast(done), result.Error)
 	}
 	if err != nil {
-		b.invalid, b.end = err, b.picks[done].Row
+		b.end, b.fault = picks[done].Row, err
 	}
 	return nil
 }
 
-// playMixed plays new rows and late labels in their order.
+// playMixed plays new rows, late labels and unblocked rounds in their order.
 func (b *batch) playMixed(ctx context.Context, exec compute.Executor) error {
-	var played []int
+	// Each of the entries is for a row of the batch, or else an unblocked round.
+	type source struct {
+		row       int
+		unblocked *unblocked
+	}
+	var sources []source
 	var entries []entry
-	for i, m := range b.moves[:b.end] {
-		if b.statuses[i] == Forecast {
-			m.row = b.rows.AppendRow(nil, i)
-			if b.bytes += len(m.row); b.bytes > MaxBatchBytes {
-				b.end, b.invalid = i, errBatchTooLarge()
-				break
-			}
+	rest := b.unblocked
+	for i := range b.end {
+		if s := &b.steps[i]; s.action == playNew || s.action == playLate {
+			pick := b.pick(i)
+			sources, entries = append(sources, source{row: i}), append(entries, entry{row: s.row, label: pick.Label, count: pick.Count})
 		}
-		if m.action == fresh || m.action == late {
-			played, entries = append(played, i), append(entries, entry{row: m.row, label: b.rows.Label(i)})
+		for ; len(rest) > 0 && rest[0].after == i; rest = rest[1:] {
+			u := &rest[0]
+			if u.labelRow >= 0 {
+				u.entry = entry{row: b.steps[u.labelRow].row, label: b.steps[u.labelRow].after.label, count: b.count(u.labelRow)}
+			}
+			sources, entries = append(sources, source{i, u}), append(entries, u.entry)
 		}
 	}
 	stop := errors.New("a new row is invalid")
-	err := b.playStored(ctx, exec, entries, func(k int, given []float64, bound float64, refusal error) error {
-		switch i := played[k]; {
-		case refusal == nil:
-			b.settle(i, given, bound)
-		case b.moves[i].action == late:
-			b.moves[i].action, b.statuses[i] = repeat, Conflict
+	err := b.playStored(ctx, exec, entries, func(k int, o outcome) error {
+		switch i, u := sources[k].row, sources[k].unblocked; {
+		case u != nil:
+			b.answerUpTo(i + 1)
+			if u.labelRow >= 0 {
+				u.entry = b.labelEntry(u.labelRow, b.result.Forecast(u.labelRow))
+			}
+			u.entry.event = dequeued
+			b.record(&u.entry, b.hash(u.entry.id))
+		case b.steps[i].action == playLate:
+			// Its row was accepted, so its label counts even if it can no longer teach.
+			b.answerUpTo(i + 1)
+		case o.refusal == nil:
+			b.answerUpTo(i)
+			b.recordNew(i, o.forecast, o.bound)
 		default:
 			// Asked about the request's own table, the session names the right line.
-			if b.invalid = b.session.CheckRows(b.rows, []forecast.Pick{{Row: i, Label: entries[k].label}}); b.invalid == nil {
-				b.invalid = refusal
+			if b.end, b.fault = i, b.session.CheckRows(b.table, []forecast.Pick{b.pick(i)}); b.fault == nil {
+				b.fault = o.refusal
 			}
-			b.end = i
 			return stop
 		}
 		return nil
@@ -161,61 +241,62 @@ func (b *batch) playMixed(ctx context.Context, exec compute.Executor) error {
 	return err
 }
 
-// settle answers and records a row that the session has just played.
-func (b *batch) settle(i int, given []float64, bound float64) {
-	b.answerUpTo(i)
-	b.store(i, given, bound)
-}
-
-// store answers and records a row. given counts only if the row is fresh.
-func (b *batch) store(i int, given []float64, bound float64) {
-	m := &b.moves[i]
-	e := entry{event: learned, id: b.rows.ID(i), row: m.row, label: b.rows.Label(i), forecast: given, bound: bound}
-	switch {
-	case m.action == late:
-		e.event = labelled
-	case m.action == hold:
-		e.event = held
-	case !e.label.Known():
-		e.event, e.deadline = waiting, b.deadline
-	}
-	if e.event.follows() {
-		e.waited, e.forecast, e.bound = b.first(m)
-	}
-	m.number, m.bound = b.head, e.bound
-	loss := 0.0
-	if b.statuses[i] != Forecast {
-		loss = b.record(&e, m.hash)
-	}
-	b.answer(e.forecast, e.bound, loss)
-}
-
-// answerUpTo answers the rows before end that the session does not play.
-func (b *batch) answerUpTo(end int) {
-	for i := len(b.result.Losses); i < end; i++ {
-		switch m := &b.moves[i]; {
-		case m.action == hold:
-			b.store(i, nil, 0)
-		case b.statuses[i] == Unknown:
-			b.answer(make([]float64, b.classes()), 0, 0)
-		default:
-			if m.earlier >= 0 && b.statuses[m.earlier] == Conflict {
-				b.statuses[i] = Conflict
-			}
-			var given []float64
-			m.number, given, m.bound = b.first(m)
-			b.answer(given, m.bound, 0)
+// recordNew answers and records a new row that the session has just forecast.
+func (b *batch) recordNew(i int, given []float64, bound float64) {
+	s := &b.steps[i]
+	if s.claims {
+		if s.earlier >= 0 {
+			s.number = b.steps[s.earlier].number
 		}
+		b.record(&entry{event: released, waited: s.number}, 0)
 	}
+	s.number, s.bound = b.head, b.give(given, bound)
+	e := entry{event: learned, id: b.table.ID(i), row: s.row, count: b.count(i), label: s.after.label, forecast: given, bound: s.bound}
+	loss := 0.0
+	if b.joinsQueue(s) {
+		e.event, e.deadline, e.label = waiting, b.rowDeadline, online.Unlabelled
+	}
+	if b.statuses[i] != Forecast {
+		loss = b.record(&e, s.hash)
+	}
+	if e.event == waiting && s.claims {
+		loss = b.record(new(b.labelEntry(i, given)), s.hash)
+	}
+	b.answer(given, s.bound, loss)
 }
 
-// first returns the latest entry of a row's id, and the forecast it was given.
-func (b *batch) first(m *move) (number int64, given []float64, bound float64) {
-	if m.earlier >= 0 {
-		earlier := &b.moves[m.earlier]
-		return earlier.number, b.result.Forecast(int(m.earlier)), earlier.bound
+// labelEntry returns the entry in which row i labels the waiting entry of its step.
+func (b *batch) labelEntry(i int, given []float64) entry {
+	s := &b.steps[i]
+	e := entry{event: queued, waited: s.number, id: b.table.ID(i), row: s.row, count: b.count(i), label: s.after.label, forecast: given, bound: s.bound}
+	if s.action == playLate {
+		e.event = labelled
 	}
-	return m.number, m.stored.forecast, m.stored.bound
+	return e
+}
+
+// answerUpTo answers and records the rows before end that need no new forecast.
+func (b *batch) answerUpTo(end int) {
+	for i := b.result.Len(); i < end; i++ {
+		s := &b.steps[i]
+		var given []float64
+		if s.earlier >= 0 {
+			earlier := &b.steps[s.earlier]
+			given, s.number, s.bound = b.result.Forecast(int(s.earlier)), earlier.number, earlier.bound
+		} else if s.stored != nil && s.stored.event != expired {
+			given, s.bound = s.stored.forecast, s.stored.bound
+		}
+		loss := 0.0
+		switch s.action {
+		case holdEarly:
+			s.number = b.head
+			b.record(&entry{event: held, deadline: b.labelDeadline, id: b.table.ID(i), label: s.after.label}, s.hash)
+		case playLate, queueLate:
+			given = b.baseRate.extend(given, s.after.label)
+			loss = b.record(new(b.labelEntry(i, given)), s.hash)
+		}
+		b.answer(padded(given, b.classes()), s.bound, loss)
+	}
 }
 
 func (b *batch) answer(given []float64, bound, loss float64) {

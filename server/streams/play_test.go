@@ -10,9 +10,7 @@ import (
 	"testing"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/csv"
-	tablejson "github.com/regretd/regretd/compute/table/json"
 	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/store/storetest"
 )
@@ -22,6 +20,7 @@ func TestRestartsChangeNoBit(t *testing.T) {
 		r := newRig(t, config)
 		lines := labelledLines("r", 40)
 		lines[7] = `{"features":{"dose":1e-300,"site":"a \"b\"\n"},"label":[0.25,0.75]}`
+		lines[9] = `{"features":{"dose":1,"site":"s1"},"label":1,"count":2.5}`
 		lines[8] = `{"features":{"dose":3,"site":"unlearned"}}`
 		for _, strategy := range []string{"adaptive", "bayes", "dirichlet"} {
 			r.create(strategy, `{"strategy":"`+strategy+`"}`)
@@ -35,7 +34,7 @@ func TestRestartsChangeNoBit(t *testing.T) {
 				r.restart()
 			}
 			same(t, strategy, got, want.Forecasts)
-			same(t, "totals", r.totals(strategy), Totals{Learned: want.Learned, Loss: want.Loss})
+			r.scored(strategy, want)
 		}
 	})
 }
@@ -43,7 +42,7 @@ func TestRestartsChangeNoBit(t *testing.T) {
 func TestInvalidRows(t *testing.T) {
 	r := newRig(t, storetest.SQLite(t))
 	r.create("s", `{}`)
-	r.play("s", `{"features":[1,2],"label":1}`, `{"features":[3,1],"id":"waits"}`)
+	r.play("s", append(slices.Repeat([]string{`{"features":[1,2],"label":1}`}, 50), `{"features":[3,1],"id":"waits"}`)...)
 	before := r.totals("s")
 	lines := []string{`{"features":[1,2,3],"label":0,"id":"new"}`}
 	for _, batch := range [][]string{lines, {`{"id":"waits","label":1}`, lines[0]}} {
@@ -60,24 +59,107 @@ func TestInvalidRows(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "line 3") {
 		t.Errorf("got %v", err)
 	}
-	same(t, "the lines before", result.Statuses, []Status{Learned, Unknown})
+	same(t, "the lines before", result.Statuses, []Status{Learned, Held})
 	r.restart()
-	same(t, "learned", r.totals("s").Learned, 2)
+	same(t, "learned", r.totals("s").Learned, 51)
 }
 
-func TestWaitingRowThatNoLongerFits(t *testing.T) {
+// The rows that wait stop fitting once the stream has settled on another shape.
+func TestWhatWasAcknowledgedStays(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	for name, settings := range map[string]string{"plain": `{"label_window":10}`, "defaults": `{"label_window":10,"default_label":0}`} {
+		r.create(name, settings)
+		r.play(name, `{"features":[1],"id":"first"}`, `{"features":[1,2,3],"id":"a"}`, `{"features":[1,2,3],"id":"b"}`)
+		r.play(name, slices.Repeat([]string{`{"features":{"x":1},"label":0}`}, 50)...)
+		got := r.play(name, `{"id":"b","label":1}`, `{"id":"a","label":1}`, `{"id":"a","label":1}`, `{"id":"first","label":0}`)
+		same(t, "statuses", got.Statuses, []Status{Learned, Learned, Duplicate, Learned})
+		before, probe := r.totals(name), r.play(name, `{"features":{"x":1}}`)
+		r.clock.Add(10)
+		r.restart()
+		same(t, "totals", r.totals(name), before)
+		same(t, "rounds", len(r.rounds(name)), 53)
+		same(t, "forecast", r.play(name, `{"features":{"x":1}}`), probe)
+	}
+}
+
+// The oracle is the rate at which the test clicks.
+func TestFirstWindowIsCalibrated(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	for _, rate := range []float64{0.02, 0.3} {
+		name, random := fmt.Sprint(rate), compute.Random(3, 0)
+		r.create(name, `{"label_window":40,"default_label":0}`)
+		const seconds, each = 100, 200
+		clicks := make([][]string, seconds+3)
+		for second := range seconds {
+			var lines []string
+			for id := second * each; len(lines) < each; id++ {
+				lines = append(lines, fmt.Sprintf(`{"features":{"ad":"ad%d"},"id":%d}`, id%3, id))
+				if when := second + 1 + random.IntN(3); random.Float64() < rate {
+					clicks[when] = append(clicks[when], fmt.Sprintf(`{"id":%d,"label":1}`, id))
+				}
+			}
+			forecast := r.play(name, append(lines, clicks[second]...)...).Forecast(0)[1]
+			if second >= 15 && math.Abs(math.Log(forecast/rate)) > 0.5 {
+				t.Errorf("second %d has the forecast %v and the rate %v", second, forecast, rate)
+			}
+			r.clock.Add(1)
+		}
+	}
+}
+
+func TestRecentLoss(t *testing.T) {
 	r := newRig(t, storetest.SQLite(t))
 	r.create("s", `{}`)
-	r.play("s", `{"features":{"x":"word"},"id":"a"}`)
-	r.play("s", `{"features":{"x":1},"id":"b"}`, `{"features":{"x":2},"id":"c"}`)
-	got := r.play("s", `{"id":"b","label":1}`, `{"id":"a","label":1}`, `{"id":"a","label":1}`)
-	same(t, "statuses", got.Statuses, []Status{Learned, Conflict, Conflict})
+	lines := labelledLines("r", 3010)
+	r.snapshotSoon("s")
+	losses := r.play("s", lines...).Losses
+	r.restart()
+	got, err := r.open("s").Describe(t.Context(), Inline, 1, 2)
+	must(t, err)
+	want, counts := Recent{Rounds: 1010}, [2]float64{}
+	for i, line := range lines {
+		label := strings.Count(line, `"label":1`)
+		if i >= 2000 {
+			want.Loss += losses[i] / 1010
+			want.BaseLoss -= math.Log((counts[label]+0.5)/float64(i+1)) / 1010
+		}
+		counts[label]++
+	}
+	near(t, "recent", got.Recent, want)
+	same(t, "weights on the page", len(got.Weights), 2)
+}
 
-	r.create("defaults", `{"label_window":10,"default_label":0}`)
-	r.play("defaults", `{"features":{"x":1},"id":"a"}`)
-	r.play("defaults", `{"features":{"x":"word"},"id":"b"}`, `{"features":{"x":"word"},"id":"c"}`, `{"id":"c","label":1}`)
-	r.clock.Add(10)
-	same(t, "totals", r.totals("defaults"), Totals{Learned: 1, Loss: math.Ln2, Late: 1, Defaulted: 1, Expired: 2})
+func TestIdempotencyKey(t *testing.T) {
+	storetest.Both(t, func(t *testing.T, config store.Config) {
+		r := newRig(t, config)
+		r.create("s", `{"classes":["no","yes"]}`)
+		send := func(key string, lines ...string) (*Result, error) {
+			s := r.open("s")
+			rows, err := readLines(s.Options(), lines)
+			must(t, err)
+			return s.PlayOnce(t.Context(), Inline, rows, Retry{key, Digest("", "", []byte(strings.Join(lines, "")))})
+		}
+		lines := []string{`{"features":[1],"label":"yes"}`, `{"features":[2],"id":1}`, `{"id":2,"label":"no"}`}
+		results := make([]*Result, 8)
+		var retries sync.WaitGroup
+		for i := range results {
+			retries.Go(func() { results[i], _ = send("k\x00", lines...) })
+		}
+		retries.Wait()
+		r.restart()
+		again, err := send("k\x00", lines...)
+		must(t, err)
+		same(t, "results", results, slices.Repeat([]*Result{again}, len(results)))
+		if _, err := send("k\x00", lines[:1]...); !errors.As(err, new(*compute.InputError)) {
+			t.Errorf("another request gave %v", err)
+		}
+		same(t, "learned", r.totals("s").Learned, 1)
+
+		r.clock.Add(int64(KeyLife.Seconds()))
+		_, err = send("other", lines[:1]...)
+		must(t, err)
+		same(t, "replies kept", storetest.Number(t, r.store, `SELECT count(*) FROM stream_replies`), 1)
+	})
 }
 
 func TestWritersShareAStream(t *testing.T) {
@@ -151,27 +233,6 @@ func TestOnlyClicksReportBack(t *testing.T) {
 	})
 }
 
-func TestHistoryIsATable(t *testing.T) {
-	r := newRig(t, storetest.SQLite(t))
-	r.create("s", `{"classes":["no","yes"]}`)
-	if _, err := r.open("s").History(t.Context()); !errors.As(err, new(*compute.InputError)) {
-		t.Errorf("an empty history gave %v", err)
-	}
-	given := r.play("s", `{"features":{"x":1},"id":7}`, `{"features":{"x":2},"label":"no"}`, `{"features":{"x":3},"label":[0.5,0.5]}`)
-	r.play("s", `{"id":7,"label":"yes"}`)
-	same(t, "the last round", r.rounds("s")[2], `{"features":{"x":1},"label":"yes","id":7,"forecast":[0.5,0.5]}`)
-
-	s := r.open("s")
-	bulk, err := s.History(t.Context())
-	must(t, err)
-	history, err := tablejson.Read(t.Context(), bulk, table.Options{Classes: s.Summary().Settings.Classes, SoftLabels: true}, compute.Options{Executor: compute.Serial})
-	must(t, err)
-	for i, row := range []int{1, 2, 0} {
-		same(t, "forecast", history.Forecast(i), given.Forecast(row))
-		same(t, "label", history.Label(i).Mass(1), float64(i)/2)
-	}
-}
-
 func TestBatchLimit(t *testing.T) {
 	r := newRig(t, storetest.SQLite(t))
 	r.create("s", `{"strategy":"dirichlet","classes":200}`)
@@ -207,4 +268,22 @@ func TestCSVRowsReplayExactly(t *testing.T) {
 	for _, name := range []string{"s", "copy"} {
 		same(t, name, r.play(name, probes...).Forecasts, before.Forecasts)
 	}
+}
+
+func TestListsAndTextReplayExactly(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	r.create("s", `{"text":["title"],"experts":["old"]}`)
+	var lines []string
+	for i := range 60 {
+		lines = append(lines, fmt.Sprintf(`{"features":{"tags":["t%d","u"],"v":[%d,0.5],"title":"Cheap \"w%d\" now","old":0.%d},"label":%d,"count":%d.5}`,
+			i%4, i%7, i%5, 1+i%9, i%2, i%3))
+	}
+	want, got := stateless(t, r.open("s").Summary().Settings, lines), []float64(nil)
+	for batch := range slices.Chunk(lines, 7) {
+		got = append(got, r.play("s", batch...).Forecasts...)
+		r.restart()
+	}
+	same(t, "forecasts", got, want.Forecasts)
+	r.scored("s", want)
+	same(t, "the export played again", stateless(t, r.open("s").Summary().Settings, r.rounds("s")), want)
 }

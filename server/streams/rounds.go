@@ -3,119 +3,106 @@ package streams
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"strconv"
 
-	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
-	tablejson "github.com/regretd/regretd/compute/table/json"
+	"github.com/regretd/regretd/server/store"
 	"github.com/regretd/regretd/server/wire"
 )
 
-// A Round is a row that was learned.
-type Round struct {
-	// Features is the row as JSON: an array, or an object of the used columns.
-	Features []byte
-	Label    online.Label
-	ID       table.ID
-	// Forecast is what the row was told when it first came.
-	Forecast []float64
+var errTrimmed = fmt.Errorf("retain dropped some rounds while they were being read; %w", store.ErrBusy)
 
-	names [][]byte
-}
-
-// AppendJSON appends the round as a line of NDJSON, without its newline.
-func (r *Round) AppendJSON(out []byte) []byte {
-	out = append(append(out, `{"features":`...), r.Features...)
-	out = appendLabel(append(out, `,"label":`...), r.Label, r.names)
-	if r.ID.Text != "" {
-		out = r.ID.AppendJSON(append(out, `,"id":`...))
-	}
-	return append(wire.AppendVector(append(out, `,"forecast":`...), r.Forecast), '}')
-}
-
-// Rounds yields the rounds that Summary counts, in the order they taught the
-// forecaster, until yield returns an error. Those whose labels are still held
-// come last. A round is valid until yield returns. Rounds reads a page at a
-// time, and holds no connection while yield runs.
-func (s *Stream) Rounds(ctx context.Context, yield func(*Round) error) error {
-	round := Round{names: quoteNames(s.summary.Settings.Classes)}
+// Export yields the kept rounds as lines of NDJSON, in the order they taught the
+// forecaster, until yield returns an error. Those that are still queued come
+// last. A line is valid until yield returns. Export reads a page at a time, and
+// holds no connection while yield runs.
+func (s *Stream) Export(ctx context.Context, yield func(line []byte) error) error {
+	names := quoteNames(s.summary.Settings.Classes)
+	var line []byte
 	give := func(e *entry) error {
-		round.Features, round.Label, round.ID, round.Forecast = e.row, e.label, e.id, e.forecast
-		return yield(&round)
+		line = e.appendLine(line[:0], names)
+		return yield(line)
 	}
-	// stillHeld maps a waiting entry to the page that holds its label.
-	stillHeld := map[int64]int64{}
-	err := s.scan(ctx, 0, func(page int64, e *entry) error {
-		if e.event == held {
-			stillHeld[e.waited] = page
+	// stillQueued maps a waiting entry to the one that has its label.
+	stillQueued := map[int64]int64{}
+	visit := func(number int64, e *entry) error {
+		if e.event == queued {
+			stillQueued[e.waited] = number
 		} else if e.event.follows() {
-			delete(stillHeld, e.waited)
+			delete(stillQueued, e.waited)
 		}
 		if !e.event.teaches() {
 			return nil
 		}
 		return give(e)
-	})
+	}
+	err := s.scan(ctx, s.first, visit)
+	for errors.Is(err, errTrimmed) && line == nil {
+		err = s.scan(ctx, s.first, visit)
+	}
 	if err != nil {
 		return err
 	}
 	start := s.head
-	for _, page := range stillHeld {
-		start = min(start, page)
+	for _, number := range stillQueued {
+		start = min(start, number)
 	}
-	return s.scan(ctx, start, func(_ int64, e *entry) error {
-		if _, found := stillHeld[e.waited]; e.event != held || !found {
+	return s.scan(ctx, start, func(number int64, e *entry) error {
+		if e.event != queued || stillQueued[e.waited] != number {
 			return nil
 		}
 		return give(e)
 	})
 }
 
-// scan visits the entries from the start of a block on, each with the start of its page.
-func (s *Stream) scan(ctx context.Context, start int64, visit func(page int64, e *entry) error) error {
+func (s *Stream) scan(ctx context.Context, start int64, visit func(number int64, e *entry) error) error {
 	for start < s.head {
-		page, _, err := readPage(ctx, s.manager.store, s.id, start, s.head, s.summary.Settings.Classes.Count)
+		p, err := s.page(ctx, start, s.head)
+		for i := 0; i < len(p.entries) && err == nil; i++ {
+			err = visit(start+int64(i), &p.entries[i])
+		}
 		if err != nil {
-			return s.manager.explain(ctx, s.id, err)
+			return err
 		}
-		// The last block may also hold the entries of calls that came after ours.
-		page = page[:min(int64(len(page)), s.head-start)]
-		for i := range page {
-			if err := visit(start, &page[i]); err != nil {
-				return err
-			}
-		}
-		start += int64(len(page))
+		start = p.end()
 	}
 	return nil
 }
 
-// History returns the features, labels and forecasts of Rounds, for
-// tablejson.Read with the stream's classes and encoding. Summary says whether
-// any label came late.
-func (s *Stream) History(ctx context.Context) (tablejson.Bulk, error) {
-	var features, labels, forecasts []byte
-	err := s.Rounds(ctx, func(r *Round) error {
-		features = append(append(features, ','), r.Features...)
-		labels = appendLabel(append(labels, ','), r.Label, r.names)
-		forecasts = wire.AppendVector(append(forecasts, ','), r.Forecast)
-		if len(features)+len(labels)+len(forecasts) > MaxHistoryBytes {
-			return compute.Limitf("the stream's history is past %d MiB, too long to audit whole; export its rounds and audit a part", MaxHistoryBytes>>20)
-		}
-		return nil
-	})
-	if err != nil {
-		return tablejson.Bulk{}, err
+// page reads the log without the stream's lock, so it checks afterwards that the
+// entries were not trimmed or deleted meanwhile.
+func (s *Stream) page(ctx context.Context, start, end int64) (page, error) {
+	p, failure := s.log(s.manager.store).page(ctx, start, end)
+	if err := s.findFirst(ctx); err != nil {
+		return page{}, err
 	}
-	if features == nil {
-		return tablejson.Bulk{}, compute.Inputf("the stream has learned no rounds yet; send it some labelled rows")
+	if start < s.first {
+		return page{}, errTrimmed
 	}
-	list := func(items []byte) []byte {
-		items[0] = '['
-		return append(items, ']')
+	return p, failure
+}
+
+// findFirst notes where the kept history starts by now.
+func (s *Stream) findFirst(ctx context.Context) error {
+	row, err := readStream(ctx, s.manager.store, `id = $1`, s.row.id)
+	s.first = max(s.first, row.first)
+	return err
+}
+
+// appendLine appends a round as a line that /predict reads back.
+func (e *entry) appendLine(out []byte, names [][]byte) []byte {
+	out = append(append(out, `{"features":`...), e.row...)
+	out = appendLabel(append(out, `,"label":`...), e.label, names)
+	if e.weight() != 1 {
+		out = wire.AppendNumber(append(out, `,"count":`...), e.count)
 	}
-	return tablejson.Bulk{Features: list(features), Labels: list(labels), Forecasts: list(forecasts)}, nil
+	if e.id.Text != "" {
+		out = e.id.AppendJSON(append(out, `,"id":`...))
+	}
+	return append(wire.AppendVector(append(out, `,"forecast":`...), e.forecast), "}\n"...)
 }
 
 // quoteNames returns the classes' names as JSON, or nil if they have none.

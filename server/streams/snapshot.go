@@ -6,126 +6,164 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"math"
+	"math/bits"
 	"time"
 
 	"github.com/regretd/regretd/server/store"
 )
 
-// A snapshot is taken once replaying from the last would take minDebt plus
-// byteDebt for each of its bytes. That bounds both the time to load a stream
-// and the share of time spent on snapshots.
+// A snapshot is taken once replaying from the last would take minReplayTime, plus
+// byteTime for each of its bytes. That bounds both the time to load a stream and
+// the share of time spent on snapshots.
 const (
-	minDebt  = 25 * time.Millisecond
-	byteDebt = 25 * time.Nanosecond
+	minReplayTime = 25 * time.Millisecond
+	byteTime      = 25 * time.Nanosecond
 	// These are the rough costs of reading back, beside the measured learning.
-	entryDebt = 500 * time.Nanosecond
-	blockDebt = 20 * time.Microsecond
+	entryTime = 500 * time.Nanosecond
+	blockTime = 20 * time.Microsecond
 )
 
-// A snapshot is the session and the pending rows, and the marks since the last one.
-type snapshot struct{ data, marks []byte }
+func (s *state) snapshotTime() time.Duration { return time.Duration(s.snapshotBytes) * byteTime }
 
-func (s *state) wantsSnapshot() bool {
-	return s.rebuilt || s.debt > minDebt+time.Duration(s.snapshotBytes)*byteDebt
-}
+func (s *state) snapshotDue() bool { return s.replayTime > minReplayTime+s.snapshotTime() }
 
-// takeSnapshot counts on being committed, or on the state being thrown away.
-func (s *state) takeSnapshot() (*snapshot, error) {
+// snapshotMemory is what writing or reading a snapshot takes, beside a state of so many bytes.
+func snapshotMemory(stateBytes int64) int64 { return min(2*stateBytes, 256<<20) }
+
+// takeSnapshot returns the change that stores the state, and the fingerprints
+// since the last snapshot. It counts on that being committed, or on the state
+// being thrown away.
+func (s *state) takeSnapshot() (store.Change, error) {
 	session, err := s.session.MarshalBinary()
 	if err != nil {
 		return nil, err
 	}
-	data := make([]byte, 0, len(session)+12*s.pending.len()+64)
-	data = binary.AppendUvarint(data, uint64(s.head))
-	data = append(binary.AppendUvarint(data, uint64(len(session))), session...)
-	var last waiter
-	for _, w := range s.pending.waiters {
-		if w.mark != 0 {
-			data = binary.AppendUvarint(data, uint64(w.number-last.number))
-			data = binary.AppendUvarint(data, uint64(w.deadline-last.deadline))
-			data = binary.LittleEndian.AppendUint64(data, uint64(w.mark))
-			data = binary.AppendUvarint(data, uint64(w.held))
-			last = w
-		}
+	numbers := s.baseRate.numbers()
+	data := make([]byte, 0, len(session)+8*len(numbers)+14*(s.rows.len()+s.labels.len())+64)
+	for _, number := range []int64{s.head, s.taught, s.baseRate.tooNew} {
+		data = binary.AppendUvarint(data, uint64(number))
 	}
-	taken := &snapshot{data: seal(data)}
-	if len(s.unsaved) > 0 {
-		marks := make([]byte, 0, 8*len(s.unsaved)+sealBytes)
-		for _, m := range s.unsaved {
-			marks = binary.LittleEndian.AppendUint64(marks, uint64(m))
-		}
-		taken.marks = seal(marks)
+	for _, number := range numbers {
+		data = appendFloats(data, *number)
 	}
-	s.checkpoint, s.unsaved, s.debt, s.snapshotBytes, s.rebuilt = s.head, nil, 0, len(data), false
-	return taken, nil
+	data = seal(append(s.labels.appendTo(s.rows.appendTo(data)), session...))
+
+	obsolete := s.head - IDWindow
+	if s.staleIDs {
+		obsolete = math.MaxInt64
+	}
+	changes := []store.Change{
+		statement(`INSERT INTO stream_snapshots (stream, data) VALUES ($1, $2) ON CONFLICT (stream) DO UPDATE SET data = excluded.data`, s.row.id, data),
+		statement(`UPDATE streams SET checkpoint = $2 WHERE id = $1`, s.row.id, s.taught),
+		statement(`DELETE FROM stream_ids WHERE stream = $1 AND head <= $2`, s.row.id, obsolete),
+	}
+	if len(s.newIDs) > 0 {
+		ids := make([]byte, 0, 8*len(s.newIDs)+sealBytes)
+		for _, f := range s.newIDs {
+			ids = binary.LittleEndian.AppendUint64(ids, uint64(f))
+		}
+		// Another replica may have saved those up to the same entry.
+		changes = append(changes, statement(`INSERT INTO stream_ids (stream, head, data) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING`, s.row.id, s.head, seal(ids)))
+	}
+	s.checkpoint, s.snapshotBytes, s.newIDs, s.newBytes, s.replayTime, s.staleIDs = s.taught, len(data), nil, 0, 0, false
+	return all(changes...), nil
 }
 
-// save stores the snapshot, and deletes the marks at or before entry obsolete.
-func (taken *snapshot) save(ctx context.Context, tx *sql.Tx, stream, head, obsolete int64) error {
-	_, err := tx.ExecContext(ctx, `
-		INSERT INTO stream_snapshots (stream, data) VALUES ($1, $2)
-		ON CONFLICT (stream) DO UPDATE SET data = excluded.data`, stream, taken.data)
-	if err == nil && obsolete > 0 {
-		_, err = tx.ExecContext(ctx, `DELETE FROM stream_ids WHERE stream = $1 AND head <= $2`, stream, obsolete)
+func (q *queue) appendTo(out []byte) []byte {
+	out = binary.AppendUvarint(out, uint64(q.len()))
+	last := new(waiter)
+	for w := range q.from(0) {
+		out = binary.AppendUvarint(out, uint64(w.number-last.number))
+		out = binary.AppendUvarint(out, uint64(w.deadline-last.deadline))
+		// With its bytes reversed, a round number is a short varint.
+		out = binary.AppendUvarint(out, bits.ReverseBytes64(math.Float64bits(w.weight)))
+		out = binary.LittleEndian.AppendUint64(out, uint64(w.fingerprint))
+		out = binary.AppendUvarint(out, uint64(w.queued))
+		last = w
 	}
-	if err == nil && taken.marks != nil {
-		_, err = tx.ExecContext(ctx, `INSERT INTO stream_ids (stream, head, data) VALUES ($1, $2, $3)`, stream, head, taken.marks)
-	}
-	return err
+	return out
 }
 
-// readSnapshot returns the stored snapshot and the marks since an entry.
-func readSnapshot(ctx context.Context, from store.Reader, stream, since int64) (data []byte, marks [][]byte, err error) {
+func (d *decoder) queue() (q queue) {
+	count := min(d.number(), uint64(len(d.data)))
+	q.waiters = make([]waiter, 0, count)
+	var w waiter
+	for range count {
+		w = waiter{
+			number: w.number + int64(d.number()), deadline: w.deadline + int64(d.number()),
+			weight:      math.Float64frombits(bits.ReverseBytes64(d.number())),
+			fingerprint: fingerprint(d.word()), queued: int64(d.number()),
+		}
+		q.add(w)
+	}
+	return q
+}
+
+// A snapshot is a stored state, or nil, and the parts of its index, all sealed.
+type snapshot struct {
+	data []byte
+	ids  [][]byte
+}
+
+// readSnapshot leaves out the fingerprints that were saved up to entry since.
+func readSnapshot(ctx context.Context, from store.Reader, stream, since int64) (s snapshot, err error) {
 	err = from.Read(ctx, func(ctx context.Context, db store.Querier) error {
-		_, err := store.Found(db.QueryRowContext(ctx, `SELECT data FROM stream_snapshots WHERE stream = $1`, stream).Scan(&data))
-		if err != nil {
+		found, err := store.Found(db.QueryRowContext(ctx, `SELECT data FROM stream_snapshots WHERE stream = $1`, stream).Scan(&s.data))
+		if !found {
 			return err
 		}
 		return store.Each(ctx, db, func(rows *sql.Rows) error {
-			marks = append(marks, nil)
-			return rows.Scan(&marks[len(marks)-1])
+			s.ids = append(s.ids, nil)
+			return rows.Scan(&s.ids[len(s.ids)-1])
 		}, `SELECT data FROM stream_ids WHERE stream = $1 AND head > $2`, stream, since)
 	})
-	return data, marks, err
+	return s, err
 }
 
-// restore moves a new state, which may have been given an older index, to the
-// snapshot at checkpoint. An error leaves the index as it was.
-func (s *state) restore(checkpoint int64, sealed []byte, sealedMarks [][]byte) error {
-	data, err := unseal(sealed)
+// restore moves a new state, which may have been given an older index, to a
+// snapshot. It returns the session's part for the caller to restore, because a
+// new algorithm spoils that part alone.
+func (s *state) restore(stored snapshot) (session []byte, err error) {
+	data, version, err := unseal(stored.data)
 	if err != nil {
-		return err
+		return nil, err
+	}
+	if version != formatVersion {
+		return nil, fmt.Errorf("its format is version %d", version)
 	}
 	in := decoder{data: data}
-	s.head = int64(in.number())
-	if err := s.session.UnmarshalBinary(in.bytes(in.number())); err != nil {
-		return err
+	s.head, s.taught, s.baseRate.tooNew = int64(in.number()), int64(in.number()), int64(in.number())
+	for _, number := range s.baseRate.numbers() {
+		*number = in.float()
 	}
+	s.rows, s.labels = in.queue(), in.queue()
+	if in.failed || s.taught != s.row.checkpoint {
+		return nil, errors.New("it is malformed")
+	}
+
 	count := 0
-	for _, part := range sealedMarks {
+	for _, part := range stored.ids {
 		count += len(part) / 8
 	}
-	marks := make([]mark, 0, count)
-	s.pending.waiters = make([]waiter, 0, len(in.data)/11)
-	for w := (waiter{}); len(in.data) > 0; {
-		w = waiter{w.number + int64(in.number()), w.deadline + int64(in.number()), mark(in.word()), int64(in.number())}
-		s.pending.add(w)
-		if w.number < s.head-IDWindow {
-			marks = append(marks, w.mark)
-		}
-	}
-	if in.failed || s.head != checkpoint {
-		return errors.New("it is malformed")
-	}
-	for _, part := range sealedMarks {
-		if part, err = unseal(part); err != nil {
-			return fmt.Errorf("its ids: %w", err)
+	ids := make([]fingerprint, 0, count)
+	for _, part := range stored.ids {
+		if part, _, err = unseal(part); err != nil {
+			return nil, fmt.Errorf("its ids: %w", err)
 		}
 		for ; len(part) >= 8; part = part[8:] {
-			marks = append(marks, mark(binary.LittleEndian.Uint64(part)))
+			ids = append(ids, fingerprint(binary.LittleEndian.Uint64(part)))
 		}
 	}
-	s.remember(marks)
-	s.checkpoint, s.snapshotBytes = checkpoint, len(data)
-	return nil
+	for _, q := range []*queue{&s.rows, &s.labels} {
+		for w := range q.from(0) {
+			if w.number >= s.head-IDWindow {
+				break
+			}
+			ids = append(ids, w.fingerprint)
+		}
+	}
+	s.index(ids)
+	s.snapshotBytes = len(stored.data)
+	return in.data, nil
 }

@@ -2,153 +2,144 @@ package streams
 
 import (
 	"context"
-	"errors"
-	"math"
 	"time"
 
-	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
-	tablejson "github.com/regretd/regretd/compute/table/json"
 )
 
-// A state is what follows from the first head entries of a stream's log.
-type state struct {
-	id           int64
-	summary      Summary
-	defaultLabel online.Label
-
-	head    int64
-	session *forecast.Session
-	ids     index
-	pending pending
-
-	// checkpoint is the head of the latest snapshot, and unsaved has the marks
-	// since then. debt estimates the time to replay from there.
-	checkpoint    int64
-	unsaved       []mark
-	debt          time.Duration
-	snapshotBytes int
-	// rebuilt says that the log was replayed from its start, past a useless snapshot.
-	rebuilt bool
+// A view is what may be known of a stream outside a transaction.
+type view struct {
+	// row is as it was when the latest transaction began.
+	row     streamRow
+	summary Summary
+	// The kept history is the entries from first up to head.
+	first, head int64
+	options     table.Options
+	// deadline is when the next wait ends.
+	deadline int64
 }
 
+// A state is what follows from a stream's log up to head.
+type state struct {
+	view
+	defaultLabel online.Label
+	ids          index
+	queues
+	baseRate baseRate
+
+	// The session has been taught the entries before taught. That is head, except
+	// while the session alone is rebuilt.
+	session *forecast.Session
+	taught  int64
+
+	// checkpoint is what taught was at the latest snapshot, which has snapshotBytes.
+	checkpoint    int64
+	snapshotBytes int
+	// Since then the log has gained newIDs and newBytes, and would take about
+	// replayTime to read back.
+	newIDs     []fingerprint
+	newBytes   int
+	replayTime time.Duration
+
+	// rebuilding says that the stored snapshot lacks a session that is up to date,
+	// and staleIDs that the stored fingerprints are to be replaced.
+	rebuilding, staleIDs bool
+	// stride is how many entries are replayed between looks at the clock.
+	stride int
+	// trimFrom is the entry that must be free to go before trimming is worth trying again.
+	trimFrom int64
+}
+
+// newState returns the state at the start of the kept history.
 func newState(ctx context.Context, row streamRow) (*state, error) {
 	summary, err := row.summary()
 	if err != nil {
 		return nil, err
 	}
-	s := &state{id: row.id, summary: summary, ids: newIndex(0)}
-	if s.session, err = forecast.New(summary.Settings.Settings); err != nil {
-		return nil, err
-	}
-	s.defaultLabel, err = summary.Settings.defaultLabel(ctx, s.session.Options())
-	return s, err
+	s := &state{view: view{row: row, summary: summary, first: row.first, head: row.first}, ids: newIndex(0), stride: 1}
+	return s, s.startSession(ctx)
 }
 
-// A view is what can be known of a state without holding its turn.
-type view struct {
-	head    int64
-	summary Summary
-	options table.Options
-	// deadline is when the next waiting row is due.
-	deadline int64
+// startSession makes a session for the settings, with all the history to learn.
+func (s *state) startSession(ctx context.Context) (err error) {
+	if s.session, err = forecast.NewLasting(s.summary.Settings.Settings); err != nil {
+		return err
+	}
+	s.taught = s.first
+	s.baseRate.widen(s.classes())
+	s.defaultLabel, err = s.summary.Settings.defaultLabel(ctx, s.session.Options())
+	return err
 }
 
-func (s *state) view() view {
-	v := view{head: s.head, summary: s.summary, options: s.session.Options(), deadline: math.MaxInt64}
-	if s.pending.len() > 0 {
-		v.deadline = s.pending.waiters[0].due()
-	}
+func (s *state) currentView() view {
+	v := s.view
+	v.options, v.deadline = s.session.Options(), min(s.rows.oldest().due(), s.labels.oldest().due())
 	return v
 }
 
-func (s *state) classes() int { return s.summary.Settings.Classes.Count }
+func (v *view) classes() int { return v.summary.Settings.Classes.Count }
 
+func (s *state) hash(id table.ID) fingerprint {
+	if id.Text == "" {
+		return 0
+	}
+	return hashID(s.row.salt, id.Text)
+}
+
+// bytes estimates the memory held.
 func (s *state) bytes() int64 {
-	return s.session.Bytes() + 8*int64(len(s.ids.slots)+cap(s.unsaved)+4*cap(s.pending.waiters))
+	const fixed = 4 << 10
+	waiters := cap(s.rows.waiters) + cap(s.labels.waiters)
+	return fixed + s.session.Bytes() + int64(8*(len(s.ids.slots)+cap(s.newIDs))+waiterBytes*waiters+16*s.classes())
 }
 
-// apply follows an entry in all but the session and the totals. hash is that of
-// its id, if it has one.
-func (s *state) apply(e *entry, hash mark) {
-	if e.id.Text != "" {
-		s.unsaved = append(s.unsaved, hash.at(s.head))
+// apply follows the next entry in all but the session, the index and the totals,
+// and returns its loss. hash is that of its id, or 0.
+func (s *state) apply(e *entry, hash fingerprint) (loss float64) {
+	if hash != 0 {
+		s.newIDs = append(s.newIDs, hash.at(s.head))
 	}
-	switch {
-	case e.event == waiting:
-		s.pending.add(waiter{number: s.head, deadline: e.deadline, mark: hash.at(s.head)})
-	case e.event == held:
-		s.pending.hold(e.waited, s.head)
-	case e.event.follows():
-		s.pending.close(e.waited)
+	if e.event.scores() {
+		loss = e.weight() * e.label.Loss(e.forecast)
+		s.baseRate.score(e, loss)
+		s.baseRate.seen.add(e.label, e.weight())
 	}
+	if e.event.teaches() {
+		s.baseRate.taught.add(e.label, e.weight())
+	}
+	if s.defaultLabel.Known() {
+		if e.event == waiting {
+			s.baseRate.tooNewWeight += e.weight()
+		} else if w := s.rows.find(e.waited); e.event.follows() && w != nil && w.queued == 0 {
+			s.baseRate.settle(w, &s.rows, s.defaultLabel)
+		}
+	}
+	s.follow(e, s.head, hash)
 	s.head++
-	s.debt += entryDebt
+	s.newBytes += len(e.row) + 8*len(e.forecast)
+	s.replayTime += entryTime
+	return loss
 }
 
-// remember adds marks to the index. Doing many at once overlaps their cache misses.
-func (s *state) remember(marks []mark) {
-	s.ids.reserve(len(marks), func(m mark) bool {
-		number := m.number(s.head)
-		return number >= s.head-IDWindow || s.pending.find(number) != nil
+// index adds fingerprints to the index. Doing many at once overlaps their cache misses.
+func (s *state) index(fingerprints []fingerprint) {
+	s.ids.reserve(len(fingerprints), func(f fingerprint) bool {
+		number := f.number(s.head)
+		return number >= s.head-IDWindow || s.waits(number)
 	})
-	for _, m := range marks {
-		s.ids.add(m)
+	for _, f := range fingerprints {
+		s.ids.add(f)
 	}
 }
 
-// playStored plays the rows and labels of entries. It tells
-// played of each in turn, with its forecast or the reason it was refused, and
-// stops if that returns an error.
-//
-// A row can be refused although it was once forecast, because a column's kind
-// is fixed only by its first learned value.
-func (s *state) playStored(ctx context.Context, exec compute.Executor, entries []entry,
-	played func(i int, forecast []float64, bound float64, refusal error) error,
-) error {
-	if len(entries) == 0 {
-		return nil
+// give turns the session's forecast, in place, into the one that a row is told,
+// and returns its numerical error. Under a default label the session is a window
+// behind, so at first only the base rate or the experts have anything to say.
+func (s *state) give(forecast []float64, bound float64) float64 {
+	if !s.defaultLabel.Known() || len(s.summary.Settings.Experts) > 0 {
+		return bound
 	}
-	rows, picks := make([][]byte, len(entries)), make([]forecast.Pick, len(entries))
-	for i := range entries {
-		rows[i], picks[i] = entries[i].row, forecast.Pick{Row: i, Label: entries[i].label}
-	}
-	var result *forecast.Result
-	t, err := tablejson.ReadRows(rows, s.session.Options())
-	if err == nil {
-		result, err = s.session.PlayRows(ctx, exec, t, picks)
-	}
-	if err != nil && !s.refused(err) {
-		return err
-	}
-	done := 0
-	for ; result != nil && done < result.Len(); done++ {
-		if err := played(done, result.Forecast(done), result.Error, nil); err != nil {
-			return err
-		}
-	}
-	if err != nil && len(rows) == 1 {
-		return played(0, nil, 0, err)
-	}
-	for i := done; i < len(rows); i++ {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		err := s.playStored(ctx, exec, entries[i:i+1], func(_ int, forecast []float64, bound float64, refusal error) error {
-			return played(i, forecast, bound, refusal)
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// refused reports whether an error blames a row and has left the session usable.
-func (s *state) refused(err error) bool { return !s.session.Broken() && blamesInput(err) }
-
-func blamesInput(err error) bool {
-	return errors.As(err, new(*compute.InputError)) || errors.As(err, new(*compute.SyntaxError)) || errors.As(err, new(*compute.LimitError))
+	return min(bound*s.baseRate.correct(forecast, s.defaultLabel), 1)
 }

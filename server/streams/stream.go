@@ -2,6 +2,8 @@ package streams
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
@@ -13,8 +15,9 @@ import (
 // ErrNotFound even once the name is used again.
 type Stream struct {
 	manager *Manager
-	id      int64
+	// view is the stream as the handle last saw it, and opened as it first did.
 	view
+	opened view
 }
 
 // Open finds a stream, and loads it if it is not in memory.
@@ -23,13 +26,19 @@ func (m *Manager) Open(ctx context.Context, run Runner, name string) (*Stream, e
 	if err != nil {
 		return nil, err
 	}
-	s := &Stream{manager: m, id: row.id}
-	if v := m.cache.peek(row.id); v != nil && v.head >= row.head && v.deadline > m.now().UnixMilli() {
+	s := &Stream{manager: m, view: view{row: row}}
+	if v := m.cache.peek(row.id); v != nil && v.covers(row) && v.deadline > m.now().UnixMilli() {
 		s.view = *v
-	} else if err := s.do(ctx, run, func(*turn, *call) error { return nil }); err != nil {
+	} else if err := s.refresh(ctx, run); err != nil {
 		return nil, err
 	}
+	s.opened = s.view
 	return s, nil
+}
+
+// covers reports whether a view is as new as a row of the streams table.
+func (v *view) covers(row streamRow) bool {
+	return v.head >= row.head && v.first >= row.first && v.row.revision == row.revision && v.row.name == row.name
 }
 
 func (m *Manager) find(ctx context.Context, name string) (streamRow, error) {
@@ -40,13 +49,13 @@ func (m *Manager) find(ctx context.Context, name string) (streamRow, error) {
 }
 
 // do makes a call, and notes how the stream stood after it.
-func (s *Stream) do(ctx context.Context, run Runner, use func(*turn, *call) error) error {
+func (s *Stream) do(ctx context.Context, run Runner, use func(*transaction, *call) error) error {
 	var after view
-	err := s.manager.do(ctx, s.id, run, func(t *turn, c *call) error {
+	err := s.manager.do(ctx, s.row.id, run, func(t *transaction, c *call) error {
 		if err := use(t, c); err != nil {
 			return err
 		}
-		after = t.view()
+		after = t.currentView()
 		return nil
 	})
 	if err == nil {
@@ -55,37 +64,45 @@ func (s *Stream) do(ctx context.Context, run Runner, use func(*turn, *call) erro
 	return err
 }
 
+func (s *Stream) refresh(ctx context.Context, run Runner) error {
+	return s.do(ctx, run, func(*transaction, *call) error { return nil })
+}
+
 // Summary describes the stream as this handle last saw it.
 func (s *Stream) Summary() Summary { return s.summary }
 
 // Options say how to read a table for Play. Add the roles of a CSV's columns.
 func (s *Stream) Options() table.Options {
-	options := s.options
+	options := s.opened.options
 	// A reader of lines outlives many calls, and the session may be replaced.
 	options.KindOf = func(column string) table.Kind { return s.options.KindOf(column) }
 	return options
 }
 
-// A Description is a stream as it stands.
-type Description struct {
-	Summary
-	// Weights is nil for a strategy that has none.
-	Weights []forecast.Weight
+// Explain adds a stream's remedy to an error from reading rows with Options.
+func (s *Stream) Explain(err error) error {
+	if errors.Is(err, table.ErrUnknownClass) {
+		return fmt.Errorf("%w; PATCH /streams/{name} adds classes to a stream", err)
+	}
+	return err
 }
 
-// Describe returns a stream's settings, totals and weights.
-func (m *Manager) Describe(ctx context.Context, run Runner, name string) (Description, error) {
-	row, err := m.find(ctx, name)
-	if err != nil {
-		return Description{}, err
-	}
-	s := &Stream{manager: m, id: row.id}
-	var weights []forecast.Weight
-	err = s.do(ctx, run, func(t *turn, c *call) error {
+// A Description is what a stream's Summary leaves out.
+type Description struct {
+	Recent Recent
+	// Weights is a page of WeightCount in all, strongest first.
+	Weights     []forecast.Weight
+	WeightCount int
+}
+
+// Describe returns the recent loss and up to limit weights, after offset stronger ones.
+func (s *Stream) Describe(ctx context.Context, run Runner, offset, limit int) (d Description, err error) {
+	err = s.do(ctx, run, func(t *transaction, c *call) error {
 		return c.run(c.ctx, func(context.Context, compute.Executor) error {
-			weights = t.session.Weights()
+			d.Recent = t.baseRate.recent()
+			d.Weights, d.WeightCount = t.session.Strongest(offset, limit)
 			return nil
 		})
 	})
-	return Description{s.summary, weights}, err
+	return d, err
 }

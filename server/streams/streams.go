@@ -1,17 +1,9 @@
-// Package streams keeps forecasters that last.
-//
-// A stream's record is a log of entries: rounds learned, rows that wait for a
-// label, and what became of them. What is in memory is a cache of that log. It
-// is brought up to date before each use and thrown away whenever it might
-// disagree, which is all there is to restarts, eviction, replicas and failures
-// of storage.
 package streams
 
 import (
 	"cmp"
 	"context"
 	"database/sql"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -33,14 +25,16 @@ const (
 	MaxSettingsBytes = 64 << 10
 	// MaxPending bounds the rows of one stream that wait for a label.
 	MaxPending = 2_000_000
+	// MaxHeld bounds the labels of one stream that wait for their rows, and
+	// HoldTime how long each waits, unless the label window is shorter.
+	MaxHeld  = 100_000
+	HoldTime = time.Hour
 	// IDWindow is how many later entries an id is sure to be remembered for. A
 	// round is one entry, or up to three if its label came late.
 	IDWindow = 4_000_000
 	// MaxBatchBytes bounds what one batch stores: its rows as JSON, its ids, its
 	// forecasts and 64 bytes a row.
 	MaxBatchBytes = 128 << 20
-	// MaxHistoryBytes bounds a History, as JSON.
-	MaxHistoryBytes = 128 << 20
 	// MaxPage bounds a page of List.
 	MaxPage = 1000
 	// DefaultMemory is the default of Config.Memory.
@@ -68,9 +62,11 @@ func Inline(ctx context.Context, work Work) error { return work(ctx, compute.All
 
 // Config holds a Manager's settings. The zero value is ready for use.
 type Config struct {
-	// Memory bounds the bytes held by idle streams; default DefaultMemory. Too
-	// little makes streams load from the database more often.
+	// Memory is the bytes set aside for loaded streams; default DefaultMemory.
 	Memory int64
+	// Borrow, if not nil, is asked to lend so many bytes in all beyond Memory, and
+	// must not wait. Call Manager.Evict to have them back.
+	Borrow func(bytes int64) error
 	// Now is the clock of label windows; default time.Now.
 	Now func() time.Time
 }
@@ -79,7 +75,7 @@ type Config struct {
 // goroutines of its own and needs no closing. A store has at most one.
 //
 // Beside the errors of this package, its methods return those of package
-// compute, of a Runner, and store.ErrUnavailable.
+// compute, of a Runner, store.ErrUnavailable and store.ErrBusy.
 type Manager struct {
 	store   *store.Store
 	logger  *slog.Logger
@@ -92,7 +88,7 @@ type Manager struct {
 func New(db *store.Store, config Config, logger *slog.Logger) *Manager {
 	m := &Manager{
 		store: db, logger: logger, now: config.Now,
-		cache: newCache(cmp.Or(config.Memory, DefaultMemory)), batches: semaphore.NewWeighted(MaxBatchBytes),
+		cache: newCache(cmp.Or(config.Memory, DefaultMemory), config.Borrow), batches: semaphore.NewWeighted(MaxBatchBytes),
 	}
 	if m.now == nil {
 		m.now = time.Now
@@ -100,15 +96,25 @@ func New(db *store.Store, config Config, logger *slog.Logger) *Manager {
 	return m
 }
 
+// NotKnown stands for a total that has yet to be worked out.
+const NotKnown = -1
+
 // Totals cover a stream's whole life.
 type Totals struct {
 	// Learned counts the rounds, and Loss adds up the losses of their forecasts.
 	Learned int64
 	Loss    float64
+	// BaseLoss is the same for the running base rate. It is NotKnown for a stream
+	// that has not been used since a version that did not keep it.
+	BaseLoss float64
 	// Pending rows wait for a label. Late rounds were learned after such a wait,
 	// and the Defaulted ones among them with the default label. Expired rows
 	// were dropped.
 	Pending, Late, Defaulted, Expired int64
+	// Held labels wait for their rows.
+	Held int64
+	// Dropped rounds are no longer in the history, because of Settings.Retain.
+	Dropped int64
 }
 
 // A Summary describes a stream as of its last use.
@@ -125,23 +131,13 @@ func (m *Manager) Create(ctx context.Context, name string, settings Settings) (s
 	if err := checkName(name); err != nil {
 		return Summary{}, false, err
 	}
-	if settings, err = settings.resolve(ctx); err != nil {
-		return Summary{}, false, err
-	}
-	text, err := json.Marshal(settings)
+	settings, text, err := settings.resolve(ctx)
 	if err != nil {
 		return Summary{}, false, err
 	}
-	if len(text) > MaxSettingsBytes {
-		return Summary{}, false, compute.Limitf("a stream's settings may have at most %d KiB; use fewer or shorter names", MaxSettingsBytes>>10)
-	}
 	var rows []streamRow
 	err = m.store.Write(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		created, err = store.Changed(ctx, tx, `
-			INSERT INTO streams (id, name, settings, created_at) SELECT $1, $2, $3, $4
-			WHERE (SELECT count(*) FROM streams) < $5 ON CONFLICT (name) DO NOTHING`,
-			rand.Int64(), name, string(text), m.now().UnixMilli(), MaxStreams)
-		if err == nil {
+		if created, err = insertStream(ctx, tx, rand.Int64(), name, text, m.now()); err == nil {
 			rows, err = selectStreams(ctx, tx, `name = $1`, name)
 		}
 		return err
@@ -150,7 +146,7 @@ func (m *Manager) Create(ctx context.Context, name string, settings Settings) (s
 		return Summary{}, false, err
 	}
 	if len(rows) == 0 {
-		return Summary{}, false, compute.Limitf("there may be at most %d streams; delete some", MaxStreams)
+		return Summary{}, false, errTooManyStreams()
 	}
 	if summary, err = rows[0].summary(); err == nil && !summary.Settings.equal(settings) {
 		return Summary{}, false, ErrConflict
@@ -158,18 +154,27 @@ func (m *Manager) Create(ctx context.Context, name string, settings Settings) (s
 	return summary, created, err
 }
 
-// List returns up to limit streams whose names sort after the given one. next
-// is the argument that gives the following page, or empty on the last.
-func (m *Manager) List(ctx context.Context, after string, limit int) (page []Summary, next string, err error) {
+func errTooManyStreams() error {
+	return compute.Limitf("there may be at most %d streams; delete some", MaxStreams)
+}
+
+// List returns up to limit streams whose names contain some text and sort after
+// the given one. next is the after of the following page, or empty on the last.
+func (m *Manager) List(ctx context.Context, contains, after string, limit int) (page []Summary, next string, err error) {
 	if limit < 1 || limit > MaxPage {
 		return nil, "", compute.Syntaxf("limit must be from 1 to %d", MaxPage)
 	}
 	if after != "" && checkName(after) != nil {
 		return nil, "", compute.Syntaxf("after must be the name of a stream")
 	}
+	if !fitsName(contains) {
+		return nil, "", nil
+	}
 	var rows []streamRow
 	err = m.store.Read(ctx, func(ctx context.Context, db store.Querier) (err error) {
-		rows, err = selectStreams(ctx, db, `name > $1 ORDER BY name LIMIT $2`, after, limit+1)
+		// LIKE has wildcards, and ignores case in only one of the two databases.
+		rows, err = selectStreams(ctx, db, `source IS NULL AND name > $1 AND ($2 = '' OR replace(name, $2, '') <> name)
+			ORDER BY name LIMIT $3`, after, contains, limit+1)
 		return err
 	})
 	if err != nil {
@@ -187,8 +192,28 @@ func (m *Manager) List(ctx context.Context, after string, limit int) (page []Sum
 	return page, next, nil
 }
 
-// Delete removes a stream and its data. The stream goes at once and its data in
-// steps; if those are interrupted, the next Delete of any name finishes them.
+// NamedTotals are one stream's.
+type NamedTotals struct {
+	Name string
+	Totals
+}
+
+// AllTotals returns every stream's totals as of its last use.
+func (m *Manager) AllTotals(ctx context.Context) (all []NamedTotals, err error) {
+	err = m.store.Read(ctx, func(ctx context.Context, db store.Querier) error {
+		return store.Each(ctx, db, func(rows *sql.Rows) error {
+			var one NamedTotals
+			err := rows.Scan(append(one.fields(), &one.Name)...)
+			all = append(all, one)
+			return err
+		}, `SELECT `+totalsColumns+`, name FROM streams WHERE name IS NOT NULL AND source IS NULL ORDER BY name`)
+	})
+	return all, err
+}
+
+// Delete removes a stream and its data, and any unfinished copy that was to have
+// its name. The stream goes at once and its data in steps; if those are
+// interrupted, the next Delete of any name finishes them.
 func (m *Manager) Delete(ctx context.Context, name string) error {
 	if checkName(name) != nil {
 		return ErrNotFound
@@ -197,7 +222,10 @@ func (m *Manager) Delete(ctx context.Context, name string) error {
 	var found bool
 	err := m.store.Delete(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
 		found, err = store.Found(tx.QueryRowContext(ctx, `UPDATE streams SET name = NULL WHERE name = $1 RETURNING id`, name).Scan(&id))
-		return err
+		if err != nil {
+			return err
+		}
+		return abandonCopies(ctx, tx, name, m.now())
 	})
 	if err != nil {
 		return err
@@ -210,6 +238,10 @@ func (m *Manager) Delete(ctx context.Context, name string) error {
 	}
 	return ErrNotFound
 }
+
+// Evict frees about so many bytes of what was borrowed, by dropping idle streams
+// from memory.
+func (m *Manager) Evict(bytes int64) { m.cache.giveBack(bytes) }
 
 // explain turns the damage seen in a stream that is being deleted into ErrNotFound.
 func (m *Manager) explain(ctx context.Context, id int64, err error) error {

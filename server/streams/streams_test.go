@@ -2,7 +2,6 @@ package streams
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -79,9 +78,9 @@ func TestListPages(t *testing.T) {
 			r.create(name, `{}`)
 		}
 		r.play("d", labelledLines("r", 3)...)
-		first, next, err := r.List(t.Context(), "", 2)
+		first, next, err := r.List(t.Context(), "", "", 2)
 		must(t, err)
-		second, last, err := r.List(t.Context(), next, 2)
+		second, last, err := r.List(t.Context(), "", next, 2)
 		must(t, err)
 		var got []string
 		for _, summary := range slices.Concat(first, second) {
@@ -90,6 +89,11 @@ func TestListPages(t *testing.T) {
 		same(t, "names", got, want)
 		same(t, "the page after the last", last, "")
 		same(t, "totals", second[1].Totals, r.totals("d"))
+		for text, count := range map[string]int{"c": 1, "C": 0, "%": 0, "\x00": 0} {
+			found, _, err := r.List(t.Context(), text, "", 9)
+			must(t, err)
+			same(t, "names that contain "+text, len(found), count)
+		}
 	})
 }
 
@@ -114,25 +118,10 @@ func TestDeleteLeavesNothing(t *testing.T) {
 		rows, err := readLines(old.Options(), lines[:1])
 		must(t, err)
 		_, err = old.Play(t.Context(), Inline, rows)
-		for _, err := range []error{err, old.Rounds(t.Context(), func(*Round) error { return nil })} {
+		for _, err := range []error{err, old.Export(t.Context(), func([]byte) error { return nil })} {
 			if !errors.Is(err, ErrNotFound) {
 				t.Errorf("the old handle gave %v", err)
 			}
 		}
 	})
-}
-
-func TestEvictionBoundsMemory(t *testing.T) {
-	r := newRig(t, storetest.SQLite(t))
-	r.cache.limit = 100 << 10
-	lines := labelledLines("r", 6)
-	for i := range 100 {
-		r.create(fmt.Sprint(i), `{}`)
-		r.play(fmt.Sprint(i), lines[:3]...)
-	}
-	if held := len(r.cache.residents); r.cache.bytes > r.cache.limit || held < 2 || held > 25 {
-		t.Errorf("%d streams hold %d bytes", held, r.cache.bytes)
-	}
-	want := stateless(t, r.open("0").Summary().Settings, lines)
-	same(t, "forecasts after eviction", r.play("0", lines...).Forecasts, want.Forecasts)
 }

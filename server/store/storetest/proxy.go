@@ -106,6 +106,3 @@ func (p *Proxy) admit(conns ...net.Conn) bool {
 	p.conns = append(p.conns, conns...)
 	return !p.cut
 }
-
-// Mend is Restore.
-func (p *Proxy) Mend() { p.Restore() }

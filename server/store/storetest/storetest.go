@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -37,23 +38,43 @@ func Postgres(t testing.TB) store.Config {
 	if base == "" {
 		t.Skipf("set %s to a PostgreSQL URL to run this test", Variable)
 	}
-	admin := func(statement string) {
-		ctx := context.Background()
-		conn, err := pgx.Connect(ctx, base)
-		Must(t, err)
-		defer conn.Close(ctx)
-		_, err = conn.Exec(ctx, statement)
-		Must(t, err)
-	}
 	schema := "test_" + strings.ToLower(rand.Text())
-	admin("CREATE SCHEMA " + schema)
-	t.Cleanup(func() { admin("DROP SCHEMA " + schema + " CASCADE") })
+	execute(t, base, "CREATE SCHEMA "+schema)
+	t.Cleanup(func() { execute(t, base, "DROP SCHEMA "+schema+" CASCADE") })
 	address, err := url.Parse(base)
 	Must(t, err)
 	query := address.Query()
 	query.Set("search_path", schema)
 	address.RawQuery = query.Encode()
 	return store.Config{URL: address.String()}
+}
+
+func execute(t testing.TB, address, statements string) {
+	t.Helper()
+	ctx := context.Background()
+	conn, err := pgx.Connect(ctx, address)
+	Must(t, err)
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, statements)
+	Must(t, err)
+}
+
+// Dump returns the SQL, from pg_dump, with which Load fills any other schema.
+func Dump(t testing.TB, config store.Config) []byte {
+	t.Helper()
+	address, err := url.Parse(config.URL)
+	Must(t, err)
+	schema := address.Query().Get("search_path")
+	dump, err := exec.Command("pg_dump", "--no-owner", "--inserts", "--schema", schema, os.Getenv(Variable)).Output()
+	Must(t, err)
+	setup := regexp.MustCompile(`(?m)^(--.*|SET .*|.*set_config.*|CREATE SCHEMA .*|\\.*|)\n|` + schema + `\.`)
+	return setup.ReplaceAll(dump, nil)
+}
+
+// Load fills an empty schema from a Dump.
+func Load(t testing.TB, config store.Config, dump []byte) {
+	t.Helper()
+	execute(t, config.URL, string(dump))
 }
 
 // Both runs a test on an empty database of each kind.
