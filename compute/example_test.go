@@ -3,33 +3,61 @@ package compute_test
 import (
 	"context"
 	"fmt"
-	"math"
-
-	"gonum.org/v1/gonum/floats"
+	"log"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/forecast"
+	"github.com/regretd/regretd/compute/minimax"
+	"github.com/regretd/regretd/compute/selection"
+	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/encode"
 )
 
-// Each chunk has its own stream and its own place for a result, so the digits
-// do not depend on the number of cores.
+// Rank the models of a table that is made from Go values.
 func Example() {
-	estimatePi := func(exec compute.Executor) float64 {
-		const chunks, draws, seed = 16, 10_000, 7
-		shares := make([]float64, chunks)
-		err := exec.Run(context.Background(), chunks, func(_, i int) {
-			random := compute.Random(seed, uint64(i))
-			for range draws {
-				if math.Hypot(random.Float64(), random.Float64()) < 1 {
-					shares[i] += 1.0 / draws
-				}
-			}
-		})
-		if err != nil {
-			panic(err)
-		}
-		return 4 * floats.Sum(shares) / chunks
+	trial, err := table.New(table.Values{
+		"dose":     []float64{0, 1, 2, 0, 1, 2},
+		"site":     []string{"Oslo", "Oslo", "Oslo", "Rome", "Rome", "Rome"},
+		"cured":    []int{2, 9, 17, 3, 11, 18},
+		"patients": []int{20, 20, 20, 20, 20, 20},
+	}, table.Options{Successes: "cured", Trials: "patients", NeedLabels: true})
+	if err != nil {
+		log.Fatal(err)
 	}
-	serial := estimatePi(compute.Serial)
-	fmt.Printf("%.1f %v\n", serial, serial == estimatePi(compute.Parallel(4)))
-	// Output: 3.1 true
+	result, err := selection.Rank(context.Background(), trial, selection.Request{}, compute.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Println(result.Ranking[0].Terms)
+	// Output: [dose]
+}
+
+// The minimax regret of a design with five rounds at each of four doses.
+func Example_regret() {
+	ctx := context.Background()
+	doses := must(table.New(table.Values{"dose": []int{0, 1, 2, 3}, "n": []int{5, 5, 5, 5}}, table.Options{Count: "n"}))
+	matrix := must(encode.NewMatrix(doses, nil))
+	reduced := must(design.Reduce(ctx, matrix.Rows(), matrix.Counts, matrix.Classes))
+	result := must(minimax.Regret(ctx, reduced, minimax.Request{}, compute.Options{}))
+	fmt.Printf("%.6f nats, %s\n", result.Regret, result.Method)
+	// Output: 3.486665 nats, exact
+}
+
+// Each row is forecast, and then learned if it has a label.
+func Example_forecasts() {
+	settings := forecast.Settings{Strategy: forecast.Dirichlet, Classes: table.Named("dry", "wet")}
+	options := settings.Options()
+	options.Label = "next"
+	days := must(table.New(table.Values{"sky": []string{"grey", "blue", "grey"}, "next": []string{"wet", "dry", ""}}, options))
+	result := must(forecast.Predict(context.Background(), compute.AllCores(), settings, days))
+	fmt.Println(result.Forecast(2))
+	// Output: [0.25 0.75]
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		log.Fatal(err)
+	}
+	return value
 }

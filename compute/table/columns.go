@@ -57,20 +57,20 @@ func (t *Table) Columns() []Column {
 		report = append(report, Column{Name: c.name, Role: c.role, LevelCount: len(c.levels), Missing: c.missing, Note: c.note, Refused: c.refused})
 		switch {
 		case c.role != RoleFeature:
-		case c.proses > 0:
+		case c.freeTexts > 0:
 			report[i].Kind = Text
-		case c.lists > 0 && c.texts > 0:
+		case c.lists > 0 && c.levelCells > 0:
 			report[i].Kind = Tags
 		case c.lists > 0:
 			report[i].Kind = Vector
-		case c.numbers > 0 && c.texts > 0:
+		case c.numbers > 0 && c.levelCells > 0:
 			report[i].Kind = Mixed
 		case c.numbers > 0:
 			report[i].Kind = Numeric
-		case c.texts > 0:
+		case c.levelCells > 0:
 			report[i].Kind = Categorical
 		}
-		if c.texts > 0 {
+		if c.levelCells > 0 {
 			report[i].Levels = t.levelTexts(c.levels[:min(len(c.levels), MaxShownLevels)])
 		}
 	}

@@ -1,10 +1,21 @@
-// Package table reads rows of features, with their labels, counts, ids and
-// forecasts, from CSV, JSON and NDJSON, and encodes them as numbers.
+// Package table holds a table in memory: rows of features, with their labels,
+// counts, ids and forecasts.
 //
-// [ReadCSV], [SplitJSON] with [ReadJSON], and [LineReader] all give a [Table].
-// [Table.Matrix] encodes a whole table at once; an [Encoder] gives the same
-// features round by round. Input that could be read in two ways is refused with
-// an error that names the place and the remedy.
+// [New] makes one from Go values, and the packages csv, json and xlsx below this one
+// read one from bytes. Package encode turns its cells into numeric features. Input
+// that could be read in two ways is refused, with an error that names the place and
+// the remedy. A level is one value of a categorical column.
+//
+// Every reader drives a [Builder], so a new format is one more package like csv:
+//
+//	options.go, plan.go, terms.go   the options, checked and indexed
+//	builder.go, header.go           the Builder, and the roles of named columns
+//	writer.go, parts.go             adding rows, one by one or in parallel
+//	vocabulary.go, dictionary.go    numbering the columns and levels
+//	finish.go, missing.go           the checks on a whole table; missing values
+//	labels.go, tallies.go           from labels, or successes and trials, to classes
+//	columnchecks.go, labelchecks.go what is unlikely to mean what it says
+//	table.go, cells.go, columns.go  reading the result; export.go writes a row as JSON
 package table
 
 import (
@@ -30,8 +41,8 @@ const (
 	MaxRounds = 1<<53 - 1
 	// MaxTextBytes bounds a column name, a category value and a class name.
 	MaxTextBytes = clean.MaxBytes
-	// MaxProseBytes bounds a cell of a column in Encoding.Text.
-	MaxProseBytes = 64 << 10
+	// MaxFreeTextBytes bounds a cell of a column in Encoding.Text.
+	MaxFreeTextBytes = 64 << 10
 	// MaxIDBytes bounds an id.
 	MaxIDBytes = 256
 )

@@ -97,7 +97,7 @@ func (t *Table) countCells() {
 	}
 	for i := range t.columns {
 		c := &t.columns[i]
-		c.numbers, c.texts, c.tags, c.lists, c.proses, c.levels = 0, 0, 0, 0, 0, nil
+		c.numbers, c.levelCells, c.tags, c.lists, c.freeTexts, c.levels = 0, 0, 0, 0, 0, nil
 	}
 	// Every cell is counted as a number, for a whole run of rows with one layout.
 	// Only those that are not are looked at singly.
@@ -115,14 +115,14 @@ func (t *Table) countCells() {
 	}
 	for i, l := range t.levels {
 		if c := &t.columns[l.column]; l.rows > 0 {
-			c.numbers, c.texts, c.levels = c.numbers-int(l.rows), c.texts+int(l.rows), append(c.levels, int32(i))
+			c.numbers, c.levelCells, c.levels = c.numbers-int(l.rows), c.levelCells+int(l.rows), append(c.levels, int32(i))
 		}
 	}
 	for i := range t.columns {
 		if c := &t.columns[i]; c.role == RoleFeature {
 			// The count of missing cells includes the rows that were dropped for them.
 			if t.dropped == 0 {
-				c.missing = len(t.rows) - (c.numbers + c.texts - c.tags + c.lists + c.proses)
+				c.missing = len(t.rows) - (c.numbers + c.levelCells - c.tags + c.lists + c.freeTexts)
 			}
 			sortTexts(c.levels, t.LevelText)
 		}
@@ -137,7 +137,7 @@ func (t *Table) countOthers(r row) {
 		} else if !cell.IsNumber() {
 			c := &t.columns[t.columnsOf(r)[j]]
 			if c.numbers--; cell.IsText() {
-				c.proses++
+				c.freeTexts++
 			} else if cell.IsList() {
 				c.lists, c.tags = c.lists+1, c.tags+tagsAfter(cells[j:])
 			}
@@ -193,7 +193,7 @@ func (v *vocabulary) errNoColumn(name string) error {
 func (t *Table) checkKinds() error {
 	for i := range t.columns {
 		c := &t.columns[i]
-		if t.plan.Survey || c.texts == c.tags || c.numbers == 0 && c.declared != Numeric {
+		if t.plan.Survey || c.levelCells == c.tags || c.numbers == 0 && c.declared != Numeric {
 			continue
 		}
 		// A stream takes each cell as it comes, short of a number it cannot read.
@@ -204,7 +204,7 @@ func (t *Table) checkKinds() error {
 				continue
 			}
 		}
-		if c.numbers > 0 && c.numbers < c.texts && !t.byLine() {
+		if c.numbers > 0 && c.numbers < c.levelCells && !t.byLine() {
 			row, found := t.findCell(int32(i), Cell.IsNumber)
 			return compute.Inputf("%s: column %s holds categories, but this value is the number %g: "+
 				"send it as a string, or list the column in categorical", t.Place(row), message.Quote(c.name), found.Number())

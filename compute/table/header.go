@@ -101,7 +101,7 @@ func (b *Builder) MostlyWords(column int32) bool {
 			words += int(l.rows)
 		}
 	}
-	return 2*words > c.numbers+c.texts
+	return 2*words > c.numbers+c.levelCells
 }
 
 // checkRepeatedHeader refuses the header again, where two files were joined.

@@ -7,7 +7,7 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/message"
 )
 
-// A row is a run of cells. Rows with the same columns share their layout, so
+// A row is a run of the cells of one part. Rows with the same columns share their layout, so
 // dense tables pay nothing for names and sparse ones only for those present.
 type row struct {
 	part, start, width int32

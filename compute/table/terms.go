@@ -149,7 +149,7 @@ func (t *Table) resolveTerm(text string) (formula.Term, error) {
 		switch term[i].Column = c.name; {
 		case c.role != RoleFeature:
 			return nil, compute.Inputf("column %s cannot be a term, since its role is %s", message.Quote(c.name), c.role)
-		case f.Transformed() && c.texts > 0 && c.numbers == 0:
+		case f.Transformed() && c.levelCells > 0 && c.numbers == 0:
 			return nil, compute.Inputf("%s needs numbers, but column %s holds categories: use the column as it is", f, message.Quote(c.name))
 		case slices.Contains(term[:i], term[i]):
 			return nil, compute.Inputf("the term %s has a repeated column: write it as a:b, or a square as a^2", message.Quote(text))

@@ -47,8 +47,8 @@ type column struct {
 	stamp     int
 
 	// The rest is filled in once the whole table is read.
-	// Texts counts the cells that are levels, and tags those of them in lists.
-	numbers, texts, tags, lists, proses, missing int
+	// levelCells counts the cells that are levels, and tags those of them in lists.
+	numbers, levelCells, tags, lists, freeTexts, missing int
 	// levels lists those that occur, sorted.
 	levels  []int32
 	note    string

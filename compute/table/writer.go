@@ -111,8 +111,8 @@ func (w *RowWriter) Word(column int32, word []byte) (Cell, error) {
 	switch {
 	case v.columns[column].declared != Text:
 		return v.addLevel(column, string(word))
-	case len(word) > MaxProseBytes:
-		return 0, compute.Limitf("column %s: the text is longer than the limit of %d bytes: shorten it", w.Name(column), MaxProseBytes)
+	case len(word) > MaxFreeTextBytes:
+		return 0, compute.Limitf("column %s: the text is longer than the limit of %d bytes: shorten it", w.Name(column), MaxFreeTextBytes)
 	case v.plan.missing[string(bytes.TrimFunc(word, clean.IsPadding))]:
 		return w.Missing(), nil
 	}

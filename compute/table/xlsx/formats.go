@@ -7,31 +7,36 @@ import (
 	"github.com/xuri/excelize/v2"
 )
 
+// The built-in format for short dates is set to datePattern on opening a workbook.
+const (
+	shortDateFormat = 14
+	datePattern     = "yyyy-mm-dd hh:mm:ss"
+)
+
 // plainFormats removes the workbook's number formats, which would round values and
 // add units. A date is only a number with such a format, so those are all written
 // in one form, which package table then recognises.
-func plainFormats(book *excelize.File) error {
-	date, err := book.NewStyle(&excelize.Style{CustomNumFmt: new("yyyy-mm-dd hh:mm:ss")})
-	if err != nil {
-		return err
+func plainFormats(book *excelize.File) {
+	if book.Styles == nil || book.Styles.CellXfs == nil {
+		return
 	}
-	styles := book.Styles.CellXfs.Xf
 	isDate := map[int]bool{}
-	for _, format := range book.Styles.NumFmts.NumFmt {
-		isDate[format.NumFmtID] = strings.ContainsAny(literals.ReplaceAllString(format.FormatCode, ""), "ymdhsYMDHS")
-	}
-	// The library leaves a value as it is if its format has an unknown number.
-	dateFormat, noFormat := styles[date].NumFmtID, new(-1)
-	for i := range styles {
-		id := styles[i].NumFmtID
-		if styles[i].NumFmtID = noFormat; id == nil {
-			continue
-		}
-		if custom, isCustom := isDate[*id]; custom || !isCustom && isBuiltInDate(*id) {
-			styles[i].NumFmtID = dateFormat
+	if custom := book.Styles.NumFmts; custom != nil {
+		for _, format := range custom.NumFmt {
+			isDate[format.NumFmtID] = strings.ContainsAny(literals.ReplaceAllString(format.FormatCode, ""), "ymdhsYMDHS")
 		}
 	}
-	return nil
+	book.Styles.NumFmts = nil
+	for i, style := range book.Styles.CellXfs.Xf {
+		// The library leaves a value as it is if its format has an unknown number.
+		format := -1
+		if id := style.NumFmtID; id != nil {
+			if date, isCustom := isDate[*id]; date || !isCustom && isBuiltInDate(*id) {
+				format = shortDateFormat
+			}
+		}
+		book.Styles.CellXfs.Xf[i].NumFmtID = &format
+	}
 }
 
 // literals matches the parts of a number format whose letters are not codes:

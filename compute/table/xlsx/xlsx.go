@@ -87,14 +87,12 @@ func convert(ctx context.Context, data []byte, sheet string) (text []byte, err e
 		}
 	}()
 	// With the two limits equal, nothing is unpacked to disk.
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes})
+	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes, ShortDatePattern: datePattern})
 	if err != nil {
 		return nil, unreadable(err)
 	}
 	defer func() { _ = book.Close() }() // It only removes files, and there are none.
-	if err := plainFormats(book); err != nil {
-		return nil, unreadable(err)
-	}
+	plainFormats(book)
 	if sheet, err = chooseSheet(ctx, book, sheet); err != nil {
 		return nil, err
 	}
