@@ -6,6 +6,9 @@ import (
 	"maps"
 	"math"
 	"net/url"
+	"slices"
+
+	"github.com/xuri/excelize/v2"
 
 	"github.com/regretd/regretd/compute"
 )
@@ -88,6 +91,25 @@ func (s sample) csv() []byte {
 		fmt.Fprintln(&text, s.labels[row])
 	}
 	return text.Bytes()
+}
+
+func (s sample) workbook() []byte {
+	book := excelize.NewFile()
+	defer book.Close()
+	sheet, err := book.NewStreamWriter(book.GetSheetName(0))
+	must(err)
+	var header []any
+	for _, name := range s.names {
+		header = append(header, name)
+	}
+	must(sheet.SetRow("A1", append(header, "y")))
+	for row, cells := range s.rows {
+		must(sheet.SetRow(fmt.Sprint("A", row+2), append(slices.Clone(cells), s.labels[row])))
+	}
+	must(sheet.Flush())
+	file, err := book.WriteToBuffer()
+	must(err)
+	return file.Bytes()
 }
 
 func (s sample) ndjson() (text []byte) {

@@ -27,7 +27,7 @@ func percentiles(duration time.Duration, action func() error) (string, error) {
 	return brief(times[len(times)/2]) + " | " + brief(times[len(times)*99/100]), nil
 }
 
-func (latency) Run(w workshop) error {
+func (latency) Run(w rig) error {
 	const each = 4 * time.Second
 	return w.with(func(s service) error {
 		if err := s.makeStream("s", map[string]any{}); err != nil {

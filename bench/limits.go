@@ -18,8 +18,8 @@ type limits struct {
 	Only *regexp.Regexp `default:"." help:"Send only the requests whose names match."`
 }
 
-// A strain is some calls that are sent at once.
-type strain struct {
+// A burst is some calls that are sent at once.
+type burst struct {
 	name  string
 	calls []call
 }
@@ -37,11 +37,11 @@ func numbered(head, item, tail string, count int) []byte {
 	return append(text, tail...)
 }
 
-func strains() []strain {
-	one := func(name, path, contentType string, body []byte) strain {
-		return strain{name, []call{post(path, contentType, body)}}
+func bursts() []burst {
+	one := func(name, path, contentType string, body []byte) burst {
+		return burst{name, []call{post(path, contentType, body)}}
 	}
-	text := func(name, path, body string) strain { return one(name, path, jsonType, []byte(body)) }
+	text := func(name, path, body string) burst { return one(name, path, jsonType, []byte(body)) }
 	wide := shape{levels: slices.Repeat([]int{6}, 20), classes: 2}.draw(2000)
 	dense := shape{numeric: 30, classes: 2}.draw(270_000).csv()
 	tiny := filled("a,b,c,d,e,f,g,h,y\n", "1,2,3,4,5,6,7,8,1\n1,1,1,1,1,1,1,1,0\n", "")
@@ -51,8 +51,9 @@ func strains() []strain {
 		levels = fmt.Appendf(levels, "%d,%d,%d\n", i%1000, i, i/7%2)
 	}
 	big := post("/regret", jsonType, []byte(`{"features": [[1,0,0],[1,0,1],[1,1,0],[1,1,1]], "counts": [250,250,250,251], "method": "exact", "timeout": 60}`))
-	crowd := []call{big, post("/predict?label=y", csvType, narrow), post("/audit?label=y&timeout=30", csvType, dense)}
-	return []strain{
+	manyClasses := shape{numeric: 1000, classes: 1024}.draw(10).json(map[string]any{"classes": 1024})
+	crowd := []call{big, post("/fit?label=y", csvType, dense), post("/predict?label=y", csvType, narrow), post("/audit?label=y&timeout=30", csvType, dense)}
+	return []burst{
 		one("a body past 64 MiB", "/regret", csvType, bytes.Repeat([]byte("1\n"), 33<<20)),
 		one("64 MiB of brackets", "/regret", jsonType, filled(`{"features":`, "[", "")),
 		one("22 million empty rows", "/predict", jsonType, filled(`{"features":[`, "[],", "[]]}")),
@@ -66,10 +67,21 @@ func strains() []strain {
 		one("270,000 × 30, audit", "/audit?label=y", csvType, dense),
 		one("270,000 × 30, regret", "/regret?label=y", csvType, dense),
 		one("270,000 × 30, select", "/select?label=y", csvType, dense),
+		one("270,000 × 30, fit", "/fit?label=y", csvType, dense),
+		one("16,000 rows of 1,000 levels, fit", "/fit?label=y&categorical=a", csvType, levels),
+		one("a 20-way interaction, fit", "/fit?label=y&terms="+strings.Join(wide.names, ":"), csvType, wide.csv()),
+		one("a formula with a million terms", "/fit?formula=y~"+strings.Join(wide.names, "*"), csvType, wide.csv()),
+		one("a workbook of a million cells", "/fit?label=y", workbookType, mixed.draw(91_000).workbook()),
+		{"gzip that unpacks to 256 MiB", []call{post("/fit", csvType, make([]byte, 256<<20)).compressed()}},
+		one("a text of 4 million words", "/predict", jsonType, numbered(`{"text":["t"],"labels":[1],"features":[{"t":"`, "w%d ", `"}]}`, 4_000_000)),
+		one("1,024 classes of 1,000 columns", "/predict", jsonType, manyClasses),
+		{"8 of those at once", slices.Repeat([]call{post("/predict", jsonType, manyClasses)}, 8)},
+		{"64 forecasters of 26 classes and 100 columns, as NDJSON", slices.Repeat([]call{post("/predict?classes=26", ndjsonType, shape{numeric: 100, classes: 26}.draw(400).ndjson())}, 64)},
 		one("a line with no end", "/predict", ndjsonType, filled("", " ", "")),
 		text("a million classes, one row", "/regret", `{"features": [[1]], "counts": [1000000], "classes": 1000000}`),
 		text("a million classes, two rows", "/regret", `{"features": [[1],[2]], "classes": 1000000}`),
 		text("a million classes, forecast", "/predict", `{"features": [[1],[2]], "labels": [0,1], "classes": 1000000}`),
+		text("a million classes, fit", "/fit", `{"features": [[1],[2]], "labels": [0,1], "classes": 1000000}`),
 		text("a million classes, audit", "/audit", `{"features": [[1],[2]], "labels": [0,1], "classes": 1000000}`),
 		one("a 20-way interaction, regret", "/regret?label=y&terms="+strings.Join(wide.names, ":"), csvType, wide.csv()),
 		one("a 20-way interaction, forecast", "/predict?label=y&terms="+strings.Join(wide.names, ":"), csvType, wide.csv()),
@@ -78,13 +90,13 @@ func strains() []strain {
 		text("a number with 10,000 digits", "/regret", `{"features": [[1],[0.`+strings.Repeat("7", 10_000)+`]]}`),
 		text("a simulation of 10 billion rounds", "/simulate", `{"rounds": 100000000, "trials": 100}`),
 		{"8 small tables that encode to 128 MiB each", slices.Repeat([]call{post("/audit?label=y&categorical=a", csvType, levels)}, 8)},
-		{"12 of the largest requests at once", slices.Repeat(crowd, 4)},
+		{"12 of the largest requests at once", slices.Repeat(crowd, 3)},
 	}
 }
 
-func (l limits) Run(w workshop) error {
+func (l limits) Run(w rig) error {
 	fmt.Println("| Request | Status | Time | Peak memory | Detail |\n| --- | --- | --- | --- | --- |")
-	for _, c := range strains() {
+	for _, c := range bursts() {
 		if !l.Only.MatchString(c.name) {
 			continue
 		}
@@ -95,8 +107,8 @@ func (l limits) Run(w workshop) error {
 	return nil
 }
 
-func (c strain) apply(s service) error {
-	statuses, replies, failures := make([]int, len(c.calls)), make([]ending, len(c.calls)), make([]error, len(c.calls))
+func (c burst) apply(s service) error {
+	statuses, replies, failures := make([]int, len(c.calls)), make([]tail, len(c.calls)), make([]error, len(c.calls))
 	var sending sync.WaitGroup
 	began := time.Now()
 	for i, each := range c.calls {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -15,20 +16,24 @@ type load struct {
 	Duration time.Duration `default:"10m" help:"How long to offer it."`
 }
 
-func (l load) Run(w workshop) error {
+func (l load) Run(w rig) error {
 	const periods, clients = 10, 1500
 	table, counts := mixed.draw(3000), factors.draw(500)
+	lesson := post("/predict", jsonType, mixed.draw(50).json(map[string]any{"stream": "s"}))
 	calls := []call{
-		exactSum(60), oneForecast, tinyRegret,
+		exactSum(60), oneForecast, tinyRegret, lesson,
 		post("/predict?label=y", csvType, table.csv()),
 		post("/predict", ndjsonType, mixed.draw(10).ndjson()),
-		post("/predict", jsonType, mixed.draw(50).json(map[string]any{"stream": "s"})),
 		post("/regret", jsonType, counts.json(map[string]any{"tolerance": 0.1})),
 		post("/audit?label=y&tolerance=0.1", csvType, counts.csv()),
+		post("/fit?label=y", csvType, table.csv()).compressed(),
+		post("/fit?label=y", workbookType, counts.workbook()),
+		post("/select?label=y", csvType, counts.csv()),
+		get("/streams/s"), get("/streams/s/regret?last=200"), get("/metrics/streams"),
 		post("/simulate", jsonType, []byte(`{"strategy": "dirichlet", "rounds": 2000}`)),
 	}
 	return w.with(func(s service) error {
-		if err := s.makeStream("s", map[string]any{}); err != nil {
+		if err := errors.Join(s.makeStream("s", map[string]any{"retain": 100_000}), s.succeed(lesson)); err != nil {
 			return err
 		}
 		capacity := int(s.offer(calls, 0, 8, 10*time.Second).Throughput)

@@ -32,8 +32,8 @@ type commands struct {
 	Bare    bare    `cmd:"" hidden:""`
 }
 
-// A workshop holds the program to measure and its scratch folders.
-type workshop struct {
+// A rig holds the program to measure and its scratch folders.
+type rig struct {
 	program, dir string
 	flags        []string
 }
@@ -58,7 +58,7 @@ func run(command *kong.Context, program string, workers int) (err error) {
 			return err
 		}
 	}
-	w := workshop{program: program, dir: dir}
+	w := rig{program: program, dir: dir}
 	if workers > 0 {
 		w.flags = []string{fmt.Sprint("--workers=", workers)}
 	}

@@ -47,10 +47,10 @@ func echo[Request any](reply any) http.HandlerFunc {
 
 type overhead struct{}
 
-// A pace is the best throughput of a service, and its CPU time a request then.
-type pace struct{ perSecond, cpuMicroseconds float64 }
+// A rate is the best throughput of a service, and its CPU time a request then.
+type rate struct{ perSecond, cpuMicroseconds float64 }
 
-func (p *pace) improve(s service, c call) error {
+func (p *rate) improve(s service, c call) error {
 	before, err := s.usage()
 	if err != nil {
 		return err
@@ -61,12 +61,12 @@ func (p *pace) improve(s service, c call) error {
 	}
 	after, err := s.usage()
 	if metrics.Throughput > p.perSecond {
-		*p = pace{metrics.Throughput, 1e6 * (after.cpuSeconds - before.cpuSeconds) / float64(metrics.Requests)}
+		*p = rate{metrics.Throughput, 1e6 * (after.cpuSeconds - before.cpuSeconds) / float64(metrics.Requests)}
 	}
 	return err
 }
 
-func (overhead) Run(w workshop) error {
+func (overhead) Run(w rig) error {
 	process, err := launch.Start(launch.Command(os.Args[0], "bare"), io.Discard)
 	if err != nil {
 		return err
@@ -75,7 +75,7 @@ func (overhead) Run(w workshop) error {
 	fmt.Println("| Request | regretd | Bare chi | Ratio | Server CPU a request |\n| --- | --- | --- | --- | --- |")
 	return w.with(func(s service) error {
 		for _, c := range []call{oneForecast, tinyRegret} {
-			var whole, least pace
+			var whole, least rate
 			for range 3 {
 				if err := whole.improve(s, c); err != nil {
 					return err

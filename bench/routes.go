@@ -20,6 +20,9 @@ type task struct {
 	choice string
 }
 
+// copyRoute stands for PUT /streams/{name} with from.
+const copyRoute = "/streams/copy"
+
 var (
 	mixed   = shape{numeric: 8, levels: []int{5, 12}, classes: 2}
 	factors = shape{levels: []int{4, 3, 2}, classes: 2}
@@ -27,7 +30,10 @@ var (
 		{"regret, 3 factors", "/regret", factors, 20, 10_000, "auto"},
 		{"regret, 1 measurement", "/regret", shape{numeric: 1, classes: 2}, 12, 100, "auto"},
 		{"regret, asymptotic", "/regret", factors, 20, 10_000, "asymptotic"},
+		{"fit", "/fit", mixed, 50, 20_000, ""},
+		{"fit, 4 classes", "/fit", shape{numeric: 4, levels: []int{5}, classes: 4}, 50, 5_000, ""},
 		{"select, search", "/select", factors, 20, 10_000, ""},
+		{"select, 10 mixed columns", "/select", mixed, 50, 2_000, ""},
 		{"audit", "/audit", mixed, 20, 20_000, ""},
 		{"simulate", "/simulate", shape{classes: 3}, 20, 10_000, "dirichlet"},
 		{"predict, adaptive", "/predict", mixed, 10, 20_000, "adaptive"},
@@ -35,8 +41,10 @@ var (
 		{"predict, bayes", "/predict", shape{numeric: 3, classes: 2}, 10, 300, "bayes"},
 		{"predict, dirichlet", "/predict", factors, 10, 20_000, "dirichlet"},
 		{"predict, minimax", "/predict", shape{levels: []int{4}, classes: 2}, 10, 300, "minimax"},
-		{"stream's rounds", "/rounds", mixed, 10, 20_000, "adaptive"},
-		{"stream's regret", "/history", mixed, 20, 20_000, "adaptive"},
+		{"stream's rounds", "/streams/s0/rounds", mixed, 10, 20_000, "adaptive"},
+		{"stream's regret", "/streams/s0/regret", mixed, 20, 20_000, "adaptive"},
+		{"stream's summary", "/streams/s0", mixed, 10, 20_000, "adaptive"},
+		{"stream's copy", copyRoute, mixed, 10, 20_000, "adaptive"},
 	}
 )
 
@@ -55,7 +63,7 @@ type attempt func(s service, number int) (call, error)
 
 func always(c call) attempt { return func(service, int) (call, error) { return c, nil } }
 
-var interfaces = []string{"JSON", "CSV", "NDJSON", "Durable stream", "Job"}
+var interfaces = []string{"JSON", "CSV", "Workbook", "NDJSON", "Durable stream", "Job"}
 
 // attempts returns a way to do the task through each interface that offers it.
 func (t task) attempts(rows sample) map[string]attempt {
@@ -63,28 +71,29 @@ func (t task) attempts(rows sample) map[string]attempt {
 		name := fmt.Sprint("s", number)
 		return post("/predict?stream="+name, ndjsonType, rows.ndjson()), s.makeStream(name, t.settings())
 	}
-	fromStream := func(path string) attempt {
-		return func(s service, number int) (call, error) {
-			if number > 0 {
-				return get(path), nil
-			}
-			fill, err := toStream(s, 0)
-			if err != nil {
-				return call{}, err
-			}
-			return get(path), s.succeed(fill)
+	// The first attempt also teaches the stream s0, which they all use.
+	fromStream := func(s service, number int) (call, error) {
+		use := get(t.route)
+		if t.route == copyRoute {
+			use = putStream(fmt.Sprint("copy", number), map[string]any{"from": "s0", "rounds": len(rows.rows) / 2})
 		}
+		if number > 0 {
+			return use, nil
+		}
+		fill, err := toStream(s, 0)
+		if err != nil {
+			return call{}, err
+		}
+		return use, s.succeed(fill)
 	}
 	asJob := func(c call) attempt {
 		c.async = true
 		return always(c)
 	}
-	switch t.route {
-	case "/rounds":
-		return map[string]attempt{"Durable stream": fromStream("/streams/s0/rounds")}
-	case "/history":
-		return map[string]attempt{"Durable stream": fromStream("/streams/s0/regret")}
-	case "/simulate":
+	if strings.HasPrefix(t.route, "/streams/") {
+		return map[string]attempt{"Durable stream": fromStream}
+	}
+	if t.route == "/simulate" {
 		settings := t.settings()
 		settings["rounds"] = len(rows.rows)
 		game := post(t.route, jsonType, jsonOf(settings))
@@ -92,6 +101,7 @@ func (t task) attempts(rows sample) map[string]attempt {
 	}
 	csv := post(t.route+query(t.settings())+"&label=y", csvType, rows.csv())
 	ways := map[string]attempt{"JSON": always(post(t.route, jsonType, rows.json(t.settings()))), "CSV": always(csv)}
+	ways["Workbook"] = always(post(csv.path, workbookType, rows.workbook()))
 	if t.route != "/predict" {
 		ways["Job"] = asJob(csv)
 	} else if t.choice != "minimax" {
@@ -127,7 +137,7 @@ func bestOf(prepare func(number int) (timed func() error, err error)) (best time
 	return best, nil
 }
 
-func (w workshop) measure(way attempt) (measured figure, err error) {
+func (w rig) measure(way attempt) (measured figure, err error) {
 	err = w.with(func(s service) (err error) {
 		measured.Best, err = bestOf(func(number int) (func() error, error) {
 			c, err := way(s, number)
@@ -157,7 +167,7 @@ type routes struct {
 	Only *regexp.Regexp `default:"." help:"Time only the tasks whose names match."`
 }
 
-func (r routes) Run(w workshop) error {
+func (r routes) Run(w rig) error {
 	fmt.Printf("| Task | Rows | %s | Go library |\n|%s\n", strings.Join(interfaces, " | "), strings.Repeat(" --- |", len(interfaces)+3))
 	for _, t := range tasks {
 		if !r.Only.MatchString(t.name) {
@@ -172,7 +182,7 @@ func (r routes) Run(w workshop) error {
 	return nil
 }
 
-func (w workshop) printRow(t task, rows sample) error {
+func (w rig) printRow(t task, rows sample) error {
 	cells, ways := []string{t.name, fmt.Sprint(len(rows.rows))}, t.attempts(rows)
 	for _, name := range interfaces {
 		cells = append(cells, "")

@@ -2,7 +2,9 @@ package main
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -15,13 +17,16 @@ import (
 	"github.com/regretd/regretd/server/launch"
 )
 
-const jsonType, csvType, ndjsonType = "application/json", "text/csv", "application/x-ndjson"
+const (
+	jsonType, csvType, ndjsonType = "application/json", "text/csv", "application/x-ndjson"
+	workbookType                  = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+)
 
 // A service is a process under measurement.
 type service struct{ *launch.Process }
 
 // with runs a new service for as long as use does.
-func (w workshop) with(use func(service) error) error {
+func (w rig) with(use func(service) error) error {
 	data, err := os.MkdirTemp(w.dir, "data-")
 	if err != nil {
 		return err
@@ -39,7 +44,7 @@ func (w workshop) with(use func(service) error) error {
 type call struct {
 	method, path, contentType string
 	body                      []byte
-	async                     bool
+	async, gzipped            bool
 }
 
 func post(path, contentType string, body []byte) call {
@@ -48,10 +53,27 @@ func post(path, contentType string, body []byte) call {
 
 func get(path string) call { return call{method: http.MethodGet, path: path} }
 
+func putStream(name string, settings map[string]any) call {
+	return call{method: http.MethodPut, path: "/streams/" + name, contentType: jsonType, body: jsonOf(settings)}
+}
+
+// compressed returns the call with its body in gzip.
+func (c call) compressed() call {
+	var packed bytes.Buffer
+	packer := gzip.NewWriter(&packed)
+	_, err := packer.Write(c.body)
+	must(errors.Join(err, packer.Close()))
+	c.body, c.gzipped = packed.Bytes(), true
+	return c
+}
+
 func (c call) header() http.Header {
 	header := http.Header{"Cache-Control": {"no-cache"}, "Content-Type": {c.contentType}}
 	if c.async {
 		header.Set("Prefer", "respond-async")
+	}
+	if c.gzipped {
+		header.Set("Content-Encoding", "gzip")
 	}
 	return header
 }
@@ -72,10 +94,10 @@ func (s service) exchange(c call, reply io.Writer) (status int, err error) {
 	return response.StatusCode, err
 }
 
-// An ending keeps the last bytes written to it, where any problem is.
-type ending struct{ text []byte }
+// A tail keeps the last bytes written to it, where any problem is.
+type tail struct{ text []byte }
 
-func (e *ending) Write(text []byte) (int, error) {
+func (e *tail) Write(text []byte) (int, error) {
 	const kept = 1 << 10
 	e.text = append(e.text, text[max(len(text)-kept, 0):]...)
 	e.text = e.text[max(len(e.text)-kept, 0):]
@@ -84,7 +106,7 @@ func (e *ending) Write(text []byte) (int, error) {
 
 // succeed makes a call, follows it to its end if it is a job, and fails on any problem.
 func (s service) succeed(c call) error {
-	var reply ending
+	var reply tail
 	status, err := s.exchange(c, &reply)
 	if err != nil {
 		return err
@@ -110,7 +132,7 @@ func (s service) succeed(c call) error {
 }
 
 func (s service) makeStream(name string, settings map[string]any) error {
-	return s.succeed(call{method: http.MethodPut, path: "/streams/" + name, contentType: jsonType, body: jsonOf(settings)})
+	return s.succeed(putStream(name, settings))
 }
 
 // A usage is what a process has consumed.
@@ -136,10 +158,15 @@ func (s service) usage() (usage, error) { return usageOf(s.Process.Process.Pid) 
 
 func jsonOf(value any) []byte {
 	text, err := json.Marshal(value)
+	must(err)
+	return text
+}
+
+// must is for making inputs in memory, which only a mistake here can fail.
+func must(err error) {
 	if err != nil {
 		panic(err)
 	}
-	return text
 }
 
 // brief prints a duration to three significant digits.
