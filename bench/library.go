@@ -11,6 +11,7 @@ import (
 	"github.com/regretd/regretd/compute/audit"
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/forecast"
+	"github.com/regretd/regretd/compute/inference"
 	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/selection"
@@ -63,6 +64,8 @@ func (t task) solve(text []byte) error {
 	switch t.route {
 	case "/predict":
 		_, err = forecast.Predict(ctx, compute.AllCores(), player, rows)
+	case "/fit":
+		_, err = inference.Fit(ctx, rows, inference.Request{}, compute.Options{})
 	case "/select":
 		_, err = selection.Rank(ctx, rows, selection.Request{}, compute.Options{})
 	case "/audit":

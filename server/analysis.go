@@ -72,6 +72,10 @@ func (s *Server) analyse(w http.ResponseWriter, r *http.Request, a analysis, que
 		if err != nil {
 			return err
 		}
+		// A reply with a forecast for every row is large, and its client may read slowly.
+		if err := in.Task.Memory.Resize(int64(len(reply.Body))); err != nil {
+			return err
+		}
 		return writeAnalysis(w, r, a.name, reply.Body)
 	})
 }
