@@ -9,6 +9,8 @@ const (
 	maxPasses, extraPasses = 300, 5000
 	// maxLongSteps and maxLength limit the lengthened steps that Value cannot judge.
 	maxLongSteps, maxLength = 8, 24
+	// farDecrement is one that shows the maximum to be many steps away.
+	farDecrement = 10
 	// nearReach is the change in a logit below which a step proves that the maximum is finite.
 	nearReach = 0.25
 	// roundingRidge scales the ridge that keeps rounding in the gradient from passing
@@ -135,26 +137,37 @@ func (s *Search) Next(at *Iterate) Move {
 	return Advance
 }
 
-// stepLength chooses how much of a new step to try.
+// stepLength chooses how much of a new step to try. Under separation a plain step
+// divides the decrement by only e, where one of length 1 − ln(decrement) squares it.
 func (s *Search) stepLength(at *Iterate) float64 {
-	// Under separation a plain step divides the decrement by only e. A longer one squares it.
-	longer := 0.0
-	if at.Decrement < 0.1 && at.Decrement > 1e-20 && !at.Inexact {
-		longer = 1 - math.Log(at.Decrement)
-	}
 	if at.Rise > 0 {
-		// Value may not show an overshoot, so long steps are few, and a plain one follows each.
-		if longer = min(longer, maxLength); at.Unproven && longer > 1 && longer*at.Rise < 1 && s.Length <= 1 && s.longSteps < maxLongSteps {
+		return s.safeLength(at)
+	}
+	length := 1.0
+	slow := s.Length > 1 || s.Length == 1 && at.Decrement > s.decrement/4
+	switch {
+	case !slow || at.Inexact || at.Reach <= 0.5 || s.overshoots >= 2:
+	case at.Decrement < 0.1:
+		length = 1 - math.Log(max(at.Decrement, (s.Tolerance+at.Noise)/at.Decrement))
+	case at.Decrement > farDecrement && at.Reach > at.Size/4:
+		length = 3 // The logits are still growing in proportion, as on a long, nearly separated table.
+	}
+	// The quadratic model says nothing of logits far beyond those at hand.
+	if limit := 6 + 2*at.Size; length*at.Reach > limit {
+		return limit / at.Reach
+	}
+	return length
+}
+
+// safeLength is stepLength where Value may not show an overshoot. Long steps are then
+// few, and a plain one follows each.
+func (s *Search) safeLength(at *Iterate) float64 {
+	if at.Unproven && at.Decrement < 0.1 && at.Decrement > 1e-20 && s.Length <= 1 && s.longSteps < maxLongSteps {
+		if longer := min(1-math.Log(at.Decrement), maxLength); longer*at.Rise < 1 {
 			s.longSteps++
 			return longer
 		}
-		// The curvature along a step grows by at most e^(rise · length), so this length is sure to gain.
-		return math.Log1p(at.Rise) / at.Rise
 	}
-	length := 1.0
-	if slow := s.Length > 1 || s.Length == 1 && at.Decrement > s.decrement/4; slow && longer > 1 && at.Reach > 0.5 && s.overshoots < 2 {
-		length = min(longer, 1-math.Log((s.Tolerance+at.Noise)/at.Decrement))
-	}
-	// The quadratic model says nothing of logits far beyond those at hand.
-	return min(length, (6+2*at.Size)/at.Reach)
+	// The curvature along a step grows by at most e^(rise · length), so this length is sure to gain.
+	return math.Log1p(at.Rise) / at.Rise
 }
