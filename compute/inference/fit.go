@@ -13,7 +13,7 @@ import (
 
 const (
 	// DefaultTolerance is the error that the posterior's forecasts aim for.
-	DefaultTolerance = 0.002
+	DefaultTolerance = 0.01
 	// DefaultTimeout is the time that a fit plans for.
 	DefaultTimeout = 10 * time.Second
 	// normalLimit is the 97.5% point of the standard normal distribution.

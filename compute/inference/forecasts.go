@@ -108,8 +108,9 @@ func (d *data) probabilities(ctx context.Context, rows []float64, coordinates *h
 	return slices.AppendSeq(make([][]float64, 0, count), slices.Chunk(means, d.Classes)), slices.Max(errs), err
 }
 
-// studentLimit is the 97.5% point for the mean of the chains.
-var studentLimit = distuv.StudentsT{Sigma: 1, Nu: chains - 1}.Quantile(0.975)
+// studentLimit is the 99% point for the mean of the chains. The 97.5% point would cover
+// less than 95%, because the sampling stops when the error first looks small.
+var studentLimit = distuv.StudentsT{Sigma: 1, Nu: chains - 1}.Quantile(0.99)
 
 // errorOfMean returns a 95% bound on the error of the mean of one value from each chain.
 func errorOfMean(values []float64) float64 {

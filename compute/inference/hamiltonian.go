@@ -58,7 +58,7 @@ type chain struct {
 	// posterior's mean square in one coordinate, which sets their length.
 	stepSize, spread float64
 	trajectories     int
-	// draws holds where each trajectory of the current round ended.
+	// draws holds where each trajectory since the warm-up ended.
 	draws []point
 }
 
@@ -117,11 +117,8 @@ func (c *chain) advance(ctx context.Context, options compute.Options) (steps int
 	return steps, nil
 }
 
-// sample replaces each chain's draws by the given number of new ones.
+// sample runs each chain until it has the given number of draws.
 func sample(ctx context.Context, all []chain, draws int, gradientOperations float64, options compute.Options) (err error) {
-	for i := range all {
-		all[i].draws = make([]point, 0, draws)
-	}
 	for err == nil && slices.ContainsFunc(all, func(c chain) bool { return len(c.draws) < draws }) {
 		// Each chain runs for about a chunk's time, then gives up its core.
 		cost := max(gradientOperations, chunkOperations)

@@ -19,15 +19,13 @@ import (
 const (
 	// chains is the number of independent runs, whose spread gives every error.
 	chains = 16
-	// warmUp is the number of trajectories from the mode that are never used.
-	warmUp = 6
-	// firstDraws is each chain's draws in the first round. Each later round has twice
-	// as many, and discards the earlier ones as more warm-up.
-	firstDraws = 8
+	// firstDraws is each chain's draws in the first round. Each later round has half as
+	// many again. Every round drops its oldest quarter as warm-up.
+	firstDraws = 16
 	// maxDrawBytes limits the memory of a round's draws.
 	maxDrawBytes = 96 << 20
 	// weightTolerance is the WeightError to reach, as a multiple of the tolerance.
-	weightTolerance = 25
+	weightTolerance = 10
 	// forecastOperations limits the work on one round's forecasts, by thinning its draws.
 	forecastOperations = 4e9
 	// nearlyNormal is the root mean square of the residual up to which a marginal is
@@ -55,12 +53,12 @@ func (e *estimate) addPosterior(ctx context.Context, m *Model, request Request, 
 	}
 	size := float64(p.Parameters())
 	gradient := float64(p.Len())*(16*size+80*float64(d.Classes)) + 8*size*size + 5000
-	if err := sample(ctx, all, warmUp, gradient, options); err != nil {
-		return err
-	}
-	for draws := firstDraws; chains*draws*(16*p.Parameters()+100) <= maxDrawBytes; draws *= 2 {
+	for draws := firstDraws; chains*draws*(16*p.Parameters()+100) <= maxDrawBytes; draws += draws / 2 {
 		next := *m
 		if err = sample(ctx, all, draws, gradient, options); err == nil {
+			for i := range all {
+				all[i].draws = slices.Delete(all[i].draws, 0, draws/4)
+			}
 			err = e.summarise(ctx, &next, p, all, options)
 		}
 		if errors.Is(err, context.DeadlineExceeded) && m.Sampling != nil {

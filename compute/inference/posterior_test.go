@@ -61,7 +61,7 @@ func TestThePosteriorIsWithinItsErrors(t *testing.T) {
 		var forecast float64
 		misses := make([]int, 4)
 		for seed := range uint64(seeds) {
-			m, err := Fit(t.Context(), rows, Request{A: c.a, Tolerance: 0.01}, compute.Options{Seed: seed})
+			m, err := Fit(t.Context(), rows, Request{A: c.a, Tolerance: 0.02}, compute.Options{Seed: seed})
 			if err != nil || !m.Converged || m.Method != Bayes {
 				t.Fatalf("%s: %+v, %v", name, m, err)
 			}
