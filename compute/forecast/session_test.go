@@ -168,14 +168,12 @@ func TestMinimaxPlaysTheWholeTable(t *testing.T) {
 func TestAnInvalidRowChangesNothing(t *testing.T) {
 	const named, list = `{"features":{"a":1,"b":"x"},"label":1}`, `{"features":[1,2],"label":1}`
 	for _, c := range []struct{ first, second, mention string }{
-		{named, `{"features":{"new":2,"a":"one","b":"x"},"label":1}`, "learned as numbers"},
-		{named, `{"features":{"a":1,"b":2}}`, "learned as categories"},
 		{named, `{"features":{"a":1,"new":"x"},"label":0}`, `"b" has no value`},
 		{named, `{"features":{"a":1,"b":"x","new":null}}`, `"new" has no value`},
 		{named, list, "have named values"},
 		{named, `{"id":1,"label":0}`, "only a stream"},
-		{list, named, "lists of 2"},
-		{list, `{"features":[1]}`, "have 2"},
+		{list, named, "have a list of 2"},
+		{list, `{"features":[1]}`, "have a list of 2"},
 		{list, `{"features":[1,null]}`, "null"},
 	} {
 		session, clean := must(New(Settings{Strategy: Dirichlet})), must(New(Settings{Strategy: Dirichlet}))
@@ -206,19 +204,21 @@ func TestTooManyParametersLeaveBayesUsable(t *testing.T) {
 	}
 }
 
-func TestACSVIsReadByTheKindsLearned(t *testing.T) {
+func TestACSVIsReadByWhatItsColumnsHeld(t *testing.T) {
 	session := must(New(Settings{}))
-	must(session.Play(background, compute.Serial, must(readCSV("deck,age,y\nA,30,1\n", session.Options()))))
-	must(session.Play(background, compute.Serial, must(readCSV("age,deck,y\n40,7,0\n", session.Options()))))
+	must(session.Play(background, compute.Serial, readLines(`{"features":{"zip":"10001","age":"unknown"},"label":1}`, session.Options())))
+	must(session.Play(background, compute.Serial, must(readCSV("age,zip,y\n40,7,0\n", session.Options()))))
+	weights, total := session.Strongest(0, 10)
 	var names []string
-	for _, weight := range session.Weights() {
+	for _, weight := range weights {
 		names = append(names, weight.Name)
 	}
-	if diff := cmp.Diff([]string{"(intercept)", "age", "deck=A", "deck=7"}, names); diff != "" {
-		t.Error(diff)
+	if slices.Sort(names); total != 5 || fmt.Sprint(names) != "[(intercept) age age=unknown zip=10001 zip=7]" {
+		t.Error(names, total)
 	}
-	_, err := readCSV("deck,age,y\nA,old,1\n", session.Options())
-	wantInputError(t, err, `"old"`)
+	if page, _ := session.Strongest(3, 10); !cmp.Equal(page, weights[3:]) {
+		t.Errorf("the last page is %v of %v", page, weights)
+	}
 }
 
 func TestPlayRowsOverridesLabels(t *testing.T) {

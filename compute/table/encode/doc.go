@@ -1,26 +1,29 @@
-// Package encode turns the cells of a table into numeric features.
+// Package encode turns the cells of a table into numeric features: a column for
+// each number and for each level, and their products for interactions.
 //
-// A [Frame] takes a whole table at once: it merges equal rows (frame.go), groups
-// them by level (columns.go) and gives any term's features (features.go).
-// [NewMatrix] (matrix.go) lays those out as rows.
+// [NewMatrix] (matrix.go) encodes a whole table and merges its equal rows. It
+// builds on a [Frame] (frame.go, columns.go), which gives any one term's features
+// (features.go).
 //
-// An [Encoder] (encoder.go, named.go) gives sparse features round by round.
+// An [Encoder] (encoder.go) gives sparse features round by round, for a forecaster
+// that cannot see later rows. cells.go gives the main effects, products.go the
+// interactions and transforms, known.go tracks the columns and their missing
+// values, and dictionary.go numbers the features within a fixed memory.
 package encode
 
-// Input past these limits is refused with a *compute.LimitError.
-const (
-	// MaxFeatures bounds the features that an Encoder learns, and MaxKeyBytes
-	// their names taken together.
-	MaxFeatures = 1 << 20
-	MaxKeyBytes = 64 << 20
-	// MaxDistinctRows bounds the rows of a Matrix.
-	MaxDistinctRows = 1 << 20
-)
+import "strconv"
+
+// MaxDistinctRows bounds the rows of a Matrix.
+const MaxDistinctRows = 1 << 20
+
+// InterceptName is the name of the feature that is always 1.
+const InterceptName = "(intercept)"
 
 const (
 	noColumn = -1
-	// missingText stands for a missing value in a feature's key and name.
+	// missingText stands for a missing value in a feature's name.
 	missingText = "NA"
-	// entryBytes is the memory that goes with a key, beside its text.
-	entryBytes = 128
 )
+
+// arrayName names an entry of a row that is a list of numbers.
+func arrayName(index int) string { return "x" + strconv.Itoa(index) }

@@ -2,68 +2,78 @@ package encode
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/gob"
+	"fmt"
+	"iter"
+	"math/bits"
 	"slices"
-	"strconv"
-	"strings"
 	"sync"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 	"github.com/regretd/regretd/compute/table"
-	"github.com/regretd/regretd/compute/table/internal/clean"
-	"github.com/regretd/regretd/compute/table/terms"
 )
 
 // An Encoder turns rows into sparse features, round by round.
 //
 // What it gives depends only on its Encoding and the rows it has learned. A
 // feature is numbered when it is first learned, in the order of its key among
-// those new in that row. The first learned value fixes a column's kind, and the
-// first learned row fixes whether rows are named or how long they are.
+// those new in that row. A column may hold numbers in some rows and words in
+// others, and each gives its own features.
 //
-// A value is missing if it is null, or if a row lacks a column that is in the
-// terms or has been learned. With the zero Missing it simply gives no feature.
+// Rows must keep the shape of those learned before: named, or a list of one
+// length. A value is missing if it is null, or if the row lacks a column that is
+// in the terms or that earlier rows had. With the zero Missing it simply gives
+// no feature.
 //
 // Only KindOf may be called concurrently with the other methods.
 type Encoder struct {
-	missing   table.Missing
-	intercept bool
-	// closed says that the columns are those of the terms, and never grow.
-	closed       bool
-	interactions [][]int32
-	maxFeatures  int
-	remedy       string
+	encoding table.Encoding
+	// precedent is how many rows it takes to fix the shape, or to make a column required.
+	precedent int64
+	// limit, if it is not 0, refuses features in place of evicting them.
+	limit  int
+	remedy string
 
-	// mutex guards columns and columnByKey for KindOf.
+	// mutex guards the columns for KindOf.
 	mutex sync.Mutex
-	encoderState
-	columnByKey  map[string]int32
-	featureByKey map[string]int32
-	keyBytes     int64
+	state
+	columnByKey map[string]int32
+	// required counts the columns that every row must have.
+	required int
+	model    model
 
-	binding
-	spellings spellings
-	mark      mark
-	checking  bool
+	familiar familiar
+	row      scratch
+
+	// undo holds the steps back to the last Mark, and marked the totals there.
+	undo     []func()
+	marked   totals
+	checking bool
 }
 
-// encoderState is what an Encoder has learned.
-type encoderState struct {
-	// Width is that of a list of numbers, namedWidth, or 0 before any row.
-	Width   int32
-	Columns []encodedColumn
-	// Keys describes each named feature by its columns' keys and values in
-	// turn. A number's value is empty, and so is the intercept's key.
-	Keys []string
+// state is what an Encoder has learned.
+type state struct {
+	Totals   totals
+	Columns  []knownColumn
+	Features dictionary
+	// Literal lists the terms that were the names of columns in the first row.
+	Literal []string
+}
+
+type totals struct {
+	Rows int64
+	// Width is that of the latest list of numbers, or namedWidth. Agreeing counts
+	// the rows in a row that had it.
+	Width    int32
+	Agreeing int64
 }
 
 const namedWidth = -1
 
-type encodedColumn struct {
-	Name, Key string
-	Kind      table.Kind
-}
+// lastingPrecedent is enough rows that a few odd ones cannot set the rule for the rest.
+const lastingPrecedent = 32
 
 // NewEncoder returns an Encoder that has learned nothing.
 func NewEncoder(encoding table.Encoding) (*Encoder, error) {
@@ -71,142 +81,97 @@ func NewEncoder(encoding table.Encoding) (*Encoder, error) {
 	if err != nil {
 		return nil, err
 	}
-	var model []terms.Term
-	if canonical.Terms != nil {
-		if model, err = terms.Parse(canonical.Terms, func(string) bool { return false }); err != nil {
-			return nil, err
-		}
-	}
-	return newEncoder(encoding, model), nil
+	e := &Encoder{encoding: canonical, precedent: 1, columnByKey: map[string]int32{}}
+	e.model.open = canonical.Terms == nil
+	e.Features.reindex()
+	return e, checkTerms(canonical.Terms)
 }
 
-func newEncoder(encoding table.Encoding, model []terms.Term) *Encoder {
-	e := &Encoder{
-		missing: encoding.Missing, intercept: !encoding.NoIntercept, closed: model != nil,
-		maxFeatures: MaxFeatures, remedy: "use fewer terms, or leave out columns with many values",
-		columnByKey: map[string]int32{}, featureByKey: map[string]int32{},
-	}
-	for _, keys := range model {
-		if len(keys) == 1 {
-			e.addColumn(keys[0], keys[0])
-			continue
-		}
-		columns := make([]int32, len(keys))
-		for i, key := range keys {
-			columns[i] = e.columnByKey[key]
-		}
-		e.interactions = append(e.interactions, columns)
-	}
-	return e
-}
+// Last suits the Encoder to a stream, where no row may make the rows after it
+// invalid. A shape or a column then becomes required only once many rows had it.
+func (e *Encoder) Last() { e.precedent = lastingPrecedent }
 
-// Limit lowers the number of features that may be learned, and says what to do
-// about a row that passes it.
-func (e *Encoder) Limit(features int, remedy string) {
-	e.maxFeatures, e.remedy = min(e.maxFeatures, features), remedy
-}
-
-func (e *Encoder) addColumn(name, key string) int32 {
-	index := int32(len(e.Columns))
-	e.Columns, e.columnByKey[key] = append(e.Columns, encodedColumn{Name: name, Key: key}), index
-	return index
-}
-
-// KindOf returns the kind that a column has been learned with, if any.
-func (e *Encoder) KindOf(column string) table.Kind {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	if index, ok := e.columnByKey[clean.Key(column)]; ok {
-		return e.Columns[index].Kind
-	}
-	return ""
-}
+// Limit refuses a row that takes the features past a number, and says what to do
+// about it. Without a limit, the least used of MaxFeatures make way for new ones.
+func (e *Encoder) Limit(features int, remedy string) { e.limit, e.remedy = max(features, 1), remedy }
 
 // Encode appends the features of row i to out, in order of index, and if learn
-// is set remembers them. It reports a row that table.MissingDrop keeps from being
+// is set remembers them. It reports a row that MissingDrop keeps from being
 // learned. After an error the Encoder is as it was.
 func (e *Encoder) Encode(out []online.Feature, t *table.Table, i int, learn bool) (features []online.Feature, dropped bool, err error) {
-	r := t.Row(i)
+	r, start := t.Row(i), len(out)
+	width := int32(len(r.Cells))
+	if r.Shape == table.NamedRow {
+		width = namedWidth
+	}
+	e.row.novel, e.row.claims = e.row.novel[:0], e.row.claims[:0]
 	switch {
 	case r.Shape == table.LateLabel:
 		err = compute.Inputf("features is missing: only a stream takes a label without its row")
+	case width != e.Totals.Width && e.Totals.Agreeing >= e.precedent:
+		err = compute.Inputf("the row has %s, but the rows learned so far have %s", shapeName(width), shapeName(e.Totals.Width))
 	case r.Shape == table.ArrayRow:
-		out, dropped, err = e.encodeArray(out, t, r, learn)
-	case e.Width > 0:
-		err = compute.Inputf("the row has named values, but the rows learned so far are lists of %d numbers", e.Width)
+		out, dropped, err = e.appendArray(out, r)
 	default:
-		out, dropped, err = e.encodeNamed(out, t, r, learn)
+		out, dropped, err = e.appendNamed(out, t, r)
+	}
+	if learn = learn && !dropped; err == nil && (len(e.row.novel) > 0 || e.Features.crowded()) {
+		err = e.number(out, start, learn)
 	}
 	if err != nil {
 		return nil, false, t.Blame(i, err)
 	}
-	return out, dropped, nil
-}
-
-func (e *Encoder) encodeArray(out []online.Feature, t *table.Table, r table.Row, learn bool) (_ []online.Feature, dropped bool, _ error) {
-	switch {
-	case t.Options().NamesColumns():
-		return nil, false, table.ErrUnnamed
-	case e.Width == namedWidth:
-		return nil, false, compute.Inputf("the row is a list of numbers, but the rows learned so far have named values")
-	case e.Width != 0 && e.Width != int32(len(r.Cells)):
-		return nil, false, compute.Inputf("the row has %d numbers, but the rows learned so far have %d", int32(len(r.Cells)), e.Width)
-	case learn && len(r.Cells) > e.maxFeatures:
-		return nil, false, e.errTooMany()
-	}
-	out = slices.Grow(out, len(r.Cells))
-	for j, c := range r.Cells {
-		switch {
-		case c != table.MissingCell:
-			out = append(out, online.Feature{Index: int32(j), Value: c.Number()})
-		case e.missing == table.MissingDrop:
-			dropped = true
-		case e.missing != "":
-			return nil, false, table.ErrNull
+	if learn {
+		if e.Totals.Rows++; width != e.Totals.Width {
+			e.Totals.Width, e.Totals.Agreeing = width, 0
+		}
+		if e.Totals.Agreeing++; len(e.row.claims) > 0 {
+			e.learnColumns(t)
 		}
 	}
-	if learn && !dropped {
-		e.Width = int32(len(r.Cells))
+	if !e.checking {
+		e.row.sort(out[start:])
 	}
 	return out, dropped, nil
 }
 
-func (e *Encoder) errTooMany() error {
-	return compute.Limitf("the rows expand to more than %d features: %s", e.maxFeatures, e.remedy)
+func shapeName(width int32) string {
+	if width == namedWidth {
+		return "named values"
+	}
+	return fmt.Sprintf("a list of %d numbers", width)
 }
 
 // CheckWork refuses to encode so many rows of a table if filling in their absent
 // values and interactions would far outgrow any table.
 func (e *Encoder) CheckWork(t *table.Table, rows int) error {
-	columns := len(e.Columns) + len(e.interactions)
-	if !e.closed {
-		if e.missing != table.MissingCategory {
-			return nil
-		}
-		columns = max(columns, t.ColumnCount())
+	values := len(e.encoding.Terms)
+	if e.encoding.Missing == table.MissingCategory {
+		values += max(len(e.Columns), t.ColumnCount())
 	}
-	if rows*columns > 4*table.MaxCells {
-		return compute.Limitf("%d rows by %d terms is more than the limit of %d values: use fewer terms or rows", rows, columns, 4*table.MaxCells)
+	if rows*values > 4*table.MaxCells {
+		return compute.Limitf("%d rows by %d terms is more than the limit of %d values: use fewer terms or rows", rows, values, 4*table.MaxCells)
 	}
 	return nil
 }
 
-// Check returns the error that encoding some rows in turn would give, and
-// leaves the Encoder as it was. Each yields a row and whether to learn it. If
-// there is an accept, it may refuse a row's features, which come in any order.
-func (e *Encoder) Check(t *table.Table, each func(yield func(i int, learn bool) bool), accept func(features []online.Feature, learn bool) error) error {
+// Check returns the error that encoding some rows in turn would give, and leaves
+// the Encoder as it was. rows yields each row and whether to learn it. If there is
+// an accept, it may refuse a row's features, which come in any order.
+func (e *Encoder) Check(t *table.Table, rows iter.Seq2[int, bool], accept func(features []online.Feature, learn bool) error) error {
+	// The lock keeps KindOf from seeing what is about to be taken back.
 	e.mutex.Lock()
 	defer e.mutex.Unlock()
 	e.Mark()
 	e.checking = true
-	defer func() { e.checking = false; e.rewind() }()
-	var scratch []online.Feature
-	for i, learn := range each {
-		features, dropped, err := e.Encode(scratch[:0], t, i, learn)
+	defer func() { e.Rewind(); e.checking = false }()
+	var buffer []online.Feature
+	for i, learn := range rows {
+		features, dropped, err := e.Encode(buffer[:0], t, i, learn)
 		if err != nil {
 			return err
 		}
-		if scratch = features; accept != nil {
+		if buffer = features; accept != nil {
 			if err := accept(features, learn && !dropped); err != nil {
 				return t.Blame(i, err)
 			}
@@ -215,108 +180,129 @@ func (e *Encoder) Check(t *table.Table, each func(yield func(i int, learn bool) 
 	return nil
 }
 
-// A mark is how much an Encoder had learned.
-type mark struct {
-	width         int32
-	columns, keys int
-	// fixed lists the columns that have since been given a kind.
-	fixed []int32
+// lock guards a change of the columns, and returns the function that ends it.
+func (e *Encoder) lock() (unlock func()) {
+	if e.checking {
+		return func() {}
+	}
+	e.mutex.Lock()
+	return e.mutex.Unlock
 }
 
 // Mark sets the point that Rewind returns to. Check moves it.
-func (e *Encoder) Mark() { e.mark = mark{e.Width, len(e.Columns), len(e.Keys), e.mark.fixed[:0]} }
+func (e *Encoder) Mark() { e.undo, e.marked = nil, e.Totals }
 
 // Rewind forgets the rows learned since Mark.
 func (e *Encoder) Rewind() {
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.rewind()
+	defer e.lock()()
+	for _, step := range slices.Backward(e.undo) {
+		step()
+	}
+	if len(e.undo) > 0 {
+		e.familiar = familiar{}
+	}
+	e.undo, e.Totals = nil, e.marked
 }
-
-func (e *Encoder) rewind() {
-	m := e.mark
-	if e.Width = m.width; len(m.fixed) == 0 && len(e.Columns) == m.columns && len(e.Keys) == m.keys {
-		return
-	}
-	for _, column := range m.fixed {
-		e.Columns[column].Kind = ""
-	}
-	for _, column := range e.Columns[m.columns:] {
-		delete(e.columnByKey, column.Key)
-	}
-	for _, key := range e.Keys[m.keys:] {
-		delete(e.featureByKey, key)
-		e.keyBytes -= int64(len(key))
-	}
-	e.spellings.forget(e.Keys, m.keys)
-	e.Columns, e.Keys, e.binding = e.Columns[:m.columns], e.Keys[:m.keys], binding{}
-	e.Mark()
-}
-
-// InterceptName is the name of the feature that is always 1.
-const InterceptName = "(intercept)"
-
-// FeatureName names a learned feature, as in "age", "class=crew:age" or, for
-// the first of a list of numbers, "x0".
-func (e *Encoder) FeatureName(index int32) string {
-	if e.Width != namedWidth {
-		return arrayName(int(index))
-	}
-	if e.Keys[index] == "" {
-		return InterceptName
-	}
-	var names []string
-	for factor := range slices.Chunk(strings.Split(e.Keys[index], terms.KeySeparator), 2) {
-		name := e.Columns[e.columnByKey[factor[0]]].Name
-		if factor[1] != "" {
-			name += "=" + factor[1]
-		}
-		names = append(names, name)
-	}
-	return strings.Join(names, ":")
-}
-
-func arrayName(index int) string { return "x" + strconv.Itoa(index) }
 
 // Bytes estimates the memory held.
 func (e *Encoder) Bytes() int64 {
-	return e.keyBytes + entryBytes*int64(len(e.Keys)+len(e.Columns)+len(e.spellings.first)) + 4*int64(cap(e.levelFeature)) + 16*int64(cap(e.bound))
+	return e.Features.bytes() + 2*entryBytes*int64(len(e.Columns)) + e.familiar.bytes()
 }
+
+// Growth estimates from above, for learning a table, the features that the
+// Encoder will then have and the bytes that it will add.
+func (e *Encoder) Growth(t *table.Table) (features int, bytes int64) {
+	added := t.Breadth() + 1
+	if !t.Named() && int32(added-1) == e.Totals.Width {
+		added = 0
+	}
+	if len(e.encoding.Text) > 0 {
+		added += t.Len() * wordsPerText
+	}
+	if len(e.encoding.Terms) > 0 {
+		added += min(t.Len(), max(t.LevelCount()*t.LevelCount(), 1)) * len(e.encoding.Terms)
+	}
+	features = min(len(e.Features.Keys)+added, cmp.Or(e.limit, MaxFeatures))
+	return features, (entryBytes + typicalKeyBytes) * int64(features-len(e.Features.Keys))
+}
+
+// A text is expected to bring at most wordsPerText new words, with keys of about typicalKeyBytes.
+const wordsPerText, typicalKeyBytes = 16, 32
 
 // MarshalBinary encodes what has been learned.
 func (e *Encoder) MarshalBinary() ([]byte, error) {
+	saved := e.state
+	if saved.Totals.Rows == 0 {
+		saved = state{} // Any columns were declared for a row that was not learned.
+	}
 	var out bytes.Buffer
-	err := gob.NewEncoder(&out).Encode(e.encoderState)
+	err := gob.NewEncoder(&out).Encode(saved)
 	return out.Bytes(), err
 }
 
 // UnmarshalBinary restores what was learned into an Encoder with the same Encoding.
-func (e *Encoder) UnmarshalBinary(data []byte) error {
-	var state encoderState
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&state); err != nil {
+func (e *Encoder) UnmarshalBinary(data []byte) (err error) {
+	var saved state
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&saved); err != nil {
 		return err
 	}
-	e.mutex.Lock()
-	defer e.mutex.Unlock()
-	e.encoderState, e.binding, e.spellings, e.keyBytes = state, binding{}, spellings{}, 0
-	clear(e.columnByKey)
-	clear(e.featureByKey)
-	for i, column := range e.Columns {
-		e.columnByKey[column.Key] = int32(i)
+	defer e.lock()()
+	e.state, e.familiar = saved, familiar{}
+	e.Features.reindex()
+	e.indexColumns()
+	e.Mark()
+	if e.Totals.Rows > 0 {
+		err = e.compile()
 	}
-	for i, key := range e.Keys {
-		e.featureByKey[key] = int32(i)
-		e.keyBytes += int64(len(key))
-	}
-	return nil
+	return err
 }
 
-// Last suits the Encoder to a stream.
-func (e *Encoder) Last() { e.remedy = "make a stream that ignores the columns with many values" }
+// scratch is the working space for one row.
+type scratch struct {
+	// novel lists the row's features that have no index yet.
+	novel  []novelFeature
+	claims []claim
+	key    []byte
+	words  []string
+	// values holds the row's cell for each known column whose entry in seen is serial.
+	values []table.Cell
+	seen   []uint64
+	serial uint64
 
-// Growth estimates, for learning a table, the features that the Encoder will
-// then have and the bytes that it will add.
-func (e *Encoder) Growth(t *table.Table) (features int, bytes int64) {
-	features = min(len(e.Keys)+t.Breadth()+1, e.maxFeatures)
-	return features, entryBytes * int64(features-len(e.Keys))
+	byIndex []online.Feature
+	present [sortedByPlace / 64]uint64
+}
+
+// sortedByPlace is the index up to which a row is sorted without comparisons:
+// each feature goes to its own place, and a bit marks it.
+const sortedByPlace = 4096
+
+// sort orders a row's features by index.
+func (s *scratch) sort(features []online.Feature) {
+	// A step down between neighbours makes steps negative.
+	var all, steps, last int32
+	for i := range features {
+		index := features[i].Index
+		all, steps, last = all|index, steps|(index-last), index
+	}
+	if steps >= 0 {
+		return
+	}
+	if all >= sortedByPlace {
+		slices.SortFunc(features, func(a, b online.Feature) int { return int(a.Index - b.Index) })
+		return
+	}
+	if len(s.byIndex) <= int(all) {
+		s.byIndex = make([]online.Feature, all+1)
+	}
+	for _, feature := range features {
+		s.byIndex[feature.Index] = feature
+		s.present[feature.Index>>6] |= 1 << (feature.Index & 63)
+	}
+	features = features[:0]
+	for i, word := range s.present[:all>>6+1] {
+		for s.present[i] = 0; word != 0; word &= word - 1 {
+			features = append(features, s.byIndex[64*i+bits.TrailingZeros64(word)])
+		}
+	}
 }
