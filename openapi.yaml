@@ -9,7 +9,8 @@ info:
     **One table shape serves every route.** As JSON, the rows and all settings go in the body. As CSV
     with a header row, as a workbook or as NDJSON, the settings go in the query string, lists comma-separated. Backticks
     quote a name in any list. A body may be sent with `Content-Encoding: gzip`, and `Accept: text/csv` asks for forecasts,
-    weights or a ranking as a table.
+    weights or a ranking as a table. `Accept: text/csv; table=NAME` picks another of the reply's tables: `tests`, `forecasts` or
+    `fitted` of `/fit`, and `inclusion`, `forecasts` or `weights` of `/select`.
 
     Errors are problem documents (RFC 9457) whose `detail` names the field, row or line, and the remedy.
 servers:
@@ -277,6 +278,8 @@ paths:
         - $ref: '#/components/parameters/seed_query'
         - $ref: '#/components/parameters/label_query'
         - $ref: '#/components/parameters/count_query'
+        - $ref: '#/components/parameters/successes_query'
+        - $ref: '#/components/parameters/trials_query'
         - $ref: '#/components/parameters/id_query'
         - $ref: '#/components/parameters/formula_query'
         - $ref: '#/components/parameters/terms_query'
@@ -750,7 +753,7 @@ components:
     skip_query:
       name: skip
       in: query
-      description: How many rows under the header are not data, such as a survey's questions.
+      description: How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
       schema: {type: integer, minimum: 0}
     na_query:
       name: na

@@ -2130,7 +2130,7 @@ type AuditParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *AuditParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
-	// Skip How many rows under the header are not data, such as a survey's questions.
+	// Skip How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
 	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
 
 	// Na The cells that mean missing, in place of the default list. An empty cell always does.
@@ -2157,7 +2157,7 @@ type DescribeColumnsParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *DescribeColumnsParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
-	// Skip How many rows under the header are not data, such as a survey's questions.
+	// Skip How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
 	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
 
 	// Na The cells that mean missing, in place of the default list. An empty cell always does.
@@ -2213,7 +2213,7 @@ type FitParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *FitParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
-	// Skip How many rows under the header are not data, such as a survey's questions.
+	// Skip How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
 	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
 
 	// Na The cells that mean missing, in place of the default list. An empty cell always does.
@@ -2250,6 +2250,12 @@ type PredictParams struct {
 	// Count The CSV column that says how many rounds each row stands for.
 	Count *CountQuery `form:"count,omitempty" json:"count,omitempty"`
 
+	// Successes With `trials`, in place of `label` and `count`, the CSV column that counts each row's outcomes of the second class.
+	Successes *SuccessesQuery `form:"successes,omitempty" json:"successes,omitempty"`
+
+	// Trials The CSV column that counts each row's outcomes of both classes.
+	Trials *TrialsQuery `form:"trials,omitempty" json:"trials,omitempty"`
+
 	// ID The CSV column that identifies each row. It is not a feature.
 	ID      *IDQuery      `form:"id,omitempty" json:"id,omitempty"`
 	Formula *FormulaQuery `form:"formula,omitempty" json:"formula,omitempty"`
@@ -2269,7 +2275,7 @@ type PredictParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *PredictParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
-	// Skip How many rows under the header are not data, such as a survey's questions.
+	// Skip How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
 	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
 
 	// Na The cells that mean missing, in place of the default list. An empty cell always does.
@@ -2329,7 +2335,7 @@ type RegretParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *RegretParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
-	// Skip How many rows under the header are not data, such as a survey's questions.
+	// Skip How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
 	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
 
 	// Na The cells that mean missing, in place of the default list. An empty cell always does.
@@ -2391,7 +2397,7 @@ type SelectParams struct {
 	// Decimal The decimal mark of a CSV, where that is ambiguous.
 	Decimal *SelectParamsDecimal `form:"decimal,omitempty" json:"decimal,omitempty"`
 
-	// Skip How many rows under the header are not data, such as a survey's questions.
+	// Skip How many rows under the header are not data, such as a survey's questions. Unless it is given, a first row that is unlike the rest is refused.
 	Skip *SkipQuery `form:"skip,omitempty" json:"skip,omitempty"`
 
 	// Na The cells that mean missing, in place of the default list. An empty cell always does.
@@ -4553,6 +4559,30 @@ func NewPredictRequestWithBody(server string, params *PredictParams, contentType
 		if params.Count != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "count", *params.Count, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Successes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "successes", *params.Successes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Trials != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "trials", *params.Trials, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -10419,6 +10449,32 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "count"})
 		} else {
 			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "count", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "successes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "successes"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "successes", Err: err})
+		}
+		return
+	}
+
+	// ------------- Optional query parameter "trials" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		var requiredError *runtime.RequiredParameterError
+		if errors.As(err, &requiredError) {
+			siw.ErrorHandlerFunc(w, r, &RequiredParamError{ParamName: "trials"})
+		} else {
+			siw.ErrorHandlerFunc(w, r, &InvalidParamFormatError{ParamName: "trials", Err: err})
 		}
 		return
 	}

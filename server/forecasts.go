@@ -62,6 +62,10 @@ func (b *batch) lists() []list {
 
 // writeForecasts sends a batch as api.Forecasts.
 func (s *Server) writeForecasts(w http.ResponseWriter, r *http.Request, task *pool.Task, b *batch) {
+	if wanted, _ := wantsCSV(w, r); wanted {
+		s.writeForecastsCSV(w, b)
+		return
+	}
 	rows, chunkRows := b.Len(), max(chunkNumbers/b.Classes.Count, 1)
 	if rows <= chunkRows {
 		out := b.head()

@@ -77,11 +77,11 @@ func checkPredictSettings(in *request.Request, stream string) error {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		describesCSV := slices.Contains([]string{"label", "count", "id", "delimiter", "decimal", "skip", "sheet"}, name)
+		describesCSV := slices.Contains([]string{"label", "count", "id", "delimiter", "decimal", "skip", "sheet", "successes", "trials"}, name)
 		if describesCSV && in.MediaType == wire.NDJSONType {
 			return compute.Syntaxf(`%s describes a CSV: leave it out, and write each line as {"features": …, "label": …, "id": …}`, name)
 		}
-		if !describesCSV && name != "stream" && name != "ordered" && stream != "" {
+		if !describesCSV && stream != "" && !slices.Contains([]string{"stream", "ordered", "na"}, name) {
 			return compute.Inputf("a stream's settings were fixed when it was made: leave out %s", name)
 		}
 	}

@@ -85,8 +85,8 @@ func (s *Session) Bytes() int64 { return s.encoder.Bytes() + s.forecaster.Bytes(
 // so that they can be counted before they are allocated.
 func (s *Session) Growth(t *table.Table) int64 {
 	features, bytes := s.encoder.Growth(t)
-	if bounded, ok := s.forecaster.(interface{ MaxBytes(features int) int64 }); ok {
-		bytes += max(bounded.MaxBytes(features)-s.forecaster.Bytes(), 0)
+	if bounded, ok := s.forecaster.(interface{ MaxBytes(features, rounds int) int64 }); ok {
+		bytes += max(bounded.MaxBytes(features, t.Len())-s.forecaster.Bytes(), 0)
 	}
 	return bytes
 }

@@ -148,9 +148,10 @@ func (f *Forecaster) Bytes() int64 { return int64(len(f.places)) * f.rowBytes() 
 
 func (f *Forecaster) rowBytes() int64 { return 8*int64(f.classes) + rowOverhead }
 
-// MaxBytes implements online.Forecaster. It leaves room for the new rows of one
-// long batch, since the features say nothing of how many there will be.
-func (f *Forecaster) MaxBytes(int) int64 { return min(2*f.Bytes()+MaxBytes/16, MaxBytes) }
+// MaxBytes implements online.Forecaster.
+func (f *Forecaster) MaxBytes(_, rounds int) int64 {
+	return min(f.Bytes()+int64(rounds)*f.rowBytes(), MaxBytes)
+}
 
 // MarshalBinary implements online.Forecaster.
 func (f *Forecaster) MarshalBinary() ([]byte, error) {
