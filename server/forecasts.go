@@ -9,7 +9,6 @@ import (
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast"
 	"github.com/regretd/regretd/server/pool"
-	"github.com/regretd/regretd/server/streams"
 	"github.com/regretd/regretd/server/wire"
 )
 
@@ -117,7 +116,7 @@ func (l list) appendRows(out []byte, start, end, length int) []byte {
 }
 
 func (b *batch) hasForecast(row int) bool {
-	return b.Statuses == nil || b.Statuses[row] != streams.Unknown
+	return b.Statuses == nil || b.HasForecast(row)
 }
 
 func (b *batch) appendForecast(out []byte, row int) []byte {

@@ -170,6 +170,9 @@ func (p *linePlayer) play(ctx context.Context, lines []byte) error {
 			})
 		}
 	}
+	if p.stream != nil && unreadable != nil {
+		unreadable = p.stream.Explain(unreadable)
+	}
 	return cmp.Or(err, unplayable, unreadable)
 }
 

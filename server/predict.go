@@ -52,12 +52,18 @@ func (s *Server) Predict(w http.ResponseWriter, r *http.Request, query api.Predi
 		if err := checkPredictSettings(in, stream); err != nil {
 			return err
 		}
+		retry := streams.Retry{Key: request.Value(query.IdempotencyKey)}
 		var played *batch
 		switch {
+		case in.MediaType == wire.NDJSONType && stream != "" && retry.Key != "":
+			return compute.Syntaxf("Idempotency-Key needs a whole JSON or CSV body: with NDJSON, give each line an id")
 		case in.MediaType == wire.NDJSONType:
 			return s.predictLines(w, r, in, stream)
 		case stream != "":
-			played, err = s.playStream(r.Context(), in, stream)
+			if retry.Key != "" {
+				retry.Request = streams.Digest(in.MediaType, r.URL.RawQuery, in.Body)
+			}
+			played, err = s.playStream(r.Context(), in, stream, retry)
 		default:
 			played, err = s.playOnce(r.Context(), in)
 		}
@@ -81,8 +87,8 @@ func checkPredictSettings(in *request.Request, stream string) error {
 		if describesCSV && in.MediaType == wire.NDJSONType {
 			return compute.Syntaxf(`%s describes a CSV: leave it out, and write each line as {"features": …, "label": …, "id": …}`, name)
 		}
-		if !describesCSV && stream != "" && !slices.Contains([]string{"stream", "ordered", "na"}, name) {
-			return compute.Inputf("a stream's settings were fixed when it was made: leave out %s", name)
+		if !describesCSV && stream != "" && !slices.Contains([]string{"stream", "ordered", "na", "Idempotency-Key"}, name) {
+			return compute.Inputf("a stream has its own settings: leave out %s, and change them with PATCH or in a copy", name)
 		}
 	}
 	return nil
@@ -118,7 +124,7 @@ func (s *Server) playOnce(ctx context.Context, in *request.Request) (*batch, err
 	}))
 }
 
-func (s *Server) playStream(ctx context.Context, in *request.Request, name string) (*batch, error) {
+func (s *Server) playStream(ctx context.Context, in *request.Request, name string, retry streams.Retry) (*batch, error) {
 	stream, err := s.openStream(ctx, name)
 	if err != nil {
 		return nil, err
@@ -131,14 +137,14 @@ func (s *Server) playStream(ctx context.Context, in *request.Request, name strin
 	first, locked := roundKinds(len(in.Body))
 	err = in.Task.Do(ctx, first, within(maxTimeout, remedyFewerRows, func(ctx context.Context, options compute.Options) (err error) {
 		if played.rows, err = in.Table(ctx, reading, options); err != nil {
-			return err
+			return stream.Explain(err)
 		}
 		return in.Task.Memory.Resize(played.rows.Bytes() + forecast.ResultBytes(played.rows) + 2*streams.BatchBytes(played.rows))
 	}))
 	if err != nil {
 		return nil, err
 	}
-	result, err := stream.Play(ctx, runner(in.Task, locked), played.rows)
+	result, err := stream.PlayOnce(ctx, runner(in.Task, locked), played.rows, retry)
 	if err != nil {
 		return nil, err
 	}

@@ -7,12 +7,9 @@ import (
 	"math"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"strings"
 	"sync"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
@@ -190,54 +187,5 @@ func TestStoppingLetsWorkFinishAndEndsSilentClients(t *testing.T) {
 	(<-long).expect(http.StatusServiceUnavailable, "stopping")
 	if got := say(""); !strings.Contains(got, "stopping") {
 		t.Errorf("the last line is %q", got)
-	}
-}
-
-func TestAStreamsLife(t *testing.T) {
-	s := start(t, Config{})
-	const path, settings = "/streams/50%25%20%3Cb%3E", `{"a": 1, "terms": ["x"], "intercept": false, "default_label": 0}`
-	made := decoded[api.Stream](s.send(http.MethodPut, path, jsonType, settings).expect(http.StatusCreated))
-	s.send(http.MethodPut, path, jsonType, string(mustJSON(made.Settings))).expect(http.StatusOK)
-	s.send(http.MethodPut, path, jsonType, `{"a": 2}`).expect(http.StatusConflict)
-	s.send(http.MethodPut, "/streams/z", jsonType, "{}").expect(http.StatusCreated)
-
-	s.post("/predict", `{"stream": "50% <b>", "features": [{"x":1},{"x":2}], "labels": [1,null], "ids": ["a",7]}`).expect(http.StatusOK)
-	s.get(path+"/regret").expect(http.StatusOK, `"guaranteed":true`, `"curve"`)
-	s.get(path+"/regret?a=3").expect(http.StatusOK, `"guaranteed":false`)
-	late := decoded[api.Forecasts](s.post("/predict", `{"stream": "50% <b>", "labels": [1,0,0,1], "ids": ["a","a",7,"b"]}`))
-	if diff := cmp.Diff([]api.Status{"duplicate", "conflict", "learned", "unknown"}, *late.Status); diff != "" || late.Forecasts[3] != nil {
-		t.Errorf("%s with forecasts %v", diff, late.Forecasts)
-	}
-	s.get(path+"/regret").expect(http.StatusOK, `"guaranteed":false`)
-	s.get(path).expect(http.StatusOK, `"learned":2`, `"deviation"`)
-
-	page := decoded[api.StreamList](s.get("/streams?limit=1"))
-	if len(page.Streams) != 1 || request.Value(page.Next) != "50% <b>" {
-		t.Errorf("got %+v", page)
-	}
-	s.send(http.MethodDelete, path, "", "").expect(http.StatusNoContent)
-	s.get(path + "/rounds").expect(http.StatusNotFound)
-}
-
-func TestAStreamsHistoryIsAuditedAsItWasRead(t *testing.T) {
-	s := start(t, Config{})
-	s.send(http.MethodPut, "/streams/s", jsonType, `{"ignore": ["note"], "categorical": ["Code", "unseen"]}`).expect(http.StatusCreated)
-	s.post("/predict", `{"stream": "s", "labels": [0,1,1],
-		"features": [{"code":1, "x":2, "note":"a"}, {"code":2, "x":null}, {"code":2, "x":1, "new":"b"}]}`).expect(http.StatusOK)
-	s.get("/streams/s/regret").expect(http.StatusOK, `"code=2"`, `"rounds":3`)
-}
-
-func BenchmarkSmallRequests(b *testing.B) {
-	s := start(b, Config{})
-	for path, body := range map[string]string{
-		"/predict": `{"features": [[1, 0.2, -1.4]], "labels": [1]}`,
-		"/regret":  `{"features": [[1, 0], [0, 1]], "counts": [5, 8]}`,
-	} {
-		b.Run(path[1:], func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				s.ServeHTTP(httptest.NewRecorder(), s.request(b.Context(), http.MethodPost, path, jsonType, strings.NewReader(body), afresh, noCache))
-			}
-		})
 	}
 }

@@ -85,10 +85,7 @@ func (s *Session) Bytes() int64 { return s.encoder.Bytes() + s.forecaster.Bytes(
 // so that they can be counted before they are allocated.
 func (s *Session) Growth(t *table.Table) int64 {
 	features, bytes := s.encoder.Growth(t)
-	if bounded, ok := s.forecaster.(interface{ MaxBytes(features, rounds int) int64 }); ok {
-		bytes += max(bounded.MaxBytes(features, t.Len())-s.forecaster.Bytes(), 0)
-	}
-	return bytes
+	return bytes + max(s.forecaster.MaxBytes(features, t.Len())-s.forecaster.Bytes(), 0)
 }
 
 // LossError returns a 95% bound on the numerical error of Loss. It is 0 for a

@@ -268,8 +268,11 @@ func TestSettings(t *testing.T) {
 			t.Errorf("%s equals %s: %v", c.left, c.right, got)
 		}
 	}
-	wantInputError(t, parse(`{"strategy":"adaptive","a":1}`).CheckLasting(), "a is a setting of strategy bayes")
-	wantInputError(t, parse(`{"concentration":1}`).CheckLasting(), "dirichlet")
-	wantInputError(t, parse(`{"strategy":"minimax"}`).CheckLasting(), "in advance")
-	wantInputError(t, parse(`{"missing":"drop"}`).CheckLasting(), "drop")
+	for settings, mention := range map[string]string{
+		`{"strategy":"adaptive","a":1}`: "a is a setting of strategy bayes", `{"concentration":1}`: "dirichlet", `{"strategy":"minimax"}`: "in advance",
+		`{"missing":"drop"}`: "drop", `{"experts":["p"],"a":1}`: "adaptive", `{"experts":["p"],"classes":3}`: "two classes",
+	} {
+		_, err := NewLasting(parse(settings))
+		wantInputError(t, err, mention)
+	}
 }

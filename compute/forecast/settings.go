@@ -130,12 +130,6 @@ func (s Settings) Equal(other Settings) bool {
 	return leftErr == nil && rightErr == nil && reflect.DeepEqual(left, right)
 }
 
-// CheckLasting returns an error unless the settings suit a stream.
-func (s Settings) CheckLasting() error {
-	_, err := NewLasting(s)
-	return err
-}
-
 // Options returns the options for reading a table that [Predict] will play.
 // Classes that are not set are then inferred from its labels.
 func (s Settings) Options() table.Options {

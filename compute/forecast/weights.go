@@ -39,9 +39,3 @@ func (s *Session) Strongest(offset, limit int) (page []Weight, total int) {
 	}
 	return page, len(weights)
 }
-
-// Weights returns them all.
-func (s *Session) Weights() []Weight {
-	weights, _ := s.Strongest(0, math.MaxInt)
-	return weights
-}

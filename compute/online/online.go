@@ -147,6 +147,10 @@ type Forecaster interface {
 	// Bytes estimates the memory held.
 	Bytes() int64
 
+	// MaxBytes bounds the memory that it will hold or use while it plays some more
+	// rounds, by the end of which it has so many features.
+	MaxBytes(features, rounds int) int64
+
 	// A snapshot restores into a new forecaster with the same settings. One from
 	// another version of the algorithm gives ErrSnapshotVersion.
 	encoding.BinaryMarshaler
