@@ -9,6 +9,7 @@ import (
 	"github.com/regretd/regretd/api"
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/selection"
+	"github.com/regretd/regretd/compute/table/formula"
 	"github.com/regretd/regretd/server/request"
 	"github.com/regretd/regretd/server/wire"
 )
@@ -31,31 +32,58 @@ func prepareSelect(ctx context.Context, in *request.Request, timeout time.Durati
 	if err != nil {
 		return nil, err
 	}
-	wanted := selection.Request{Candidates: request.Value(asked.Candidates), Tolerance: request.Value(asked.Tolerance), Timeout: timeout}
+	wanted := selection.Request{
+		Candidates: request.Value(asked.Candidates), Code: selection.Code(request.Value(asked.Code)), Keep: in.List(asked.Keep),
+		MainEffects: request.Value(asked.MainEffects), Tolerance: request.Value(asked.Tolerance), Timeout: timeout,
+	}
 	if in.MediaType != wire.JSONType {
-		query, err := request.Settings[api.SelectParams](in)
-		if err != nil {
+		if wanted.Candidates, err = queryCandidates(in); err != nil {
 			return nil, err
-		}
-		for _, terms := range request.Value(query.Candidate) {
-			wanted.Candidates = append(wanted.Candidates, strings.FieldsFunc(request.Value(terms), func(r rune) bool { return r == ',' }))
 		}
 	}
 	reading, err := in.TableOptions()
+	if err == nil {
+		reading, err = wanted.Reading(reading)
+	}
 	if err != nil {
 		return nil, err
 	}
-	reading.NeedLabels = true
 	method := "search"
 	if len(wanted.Candidates) > 0 {
-		if reading.Terms != nil {
-			return nil, compute.Inputf("terms limits a search, and candidates replace it: give one or the other")
-		}
-		reading.Terms, method = wanted.Terms(), "candidates"
+		method = "candidates"
 	}
 	rows, err := in.Table(ctx, reading, options)
 	return func(ctx context.Context, options compute.Options) (answer, error) {
 		result, err := selection.Rank(ctx, rows, wanted, options)
-		return answer{reply: selectReply{result, readingOf(rows)}, method: method}, err
+		reply := selectReply{result, readingOf(rows)}
+		reply.Notes = unlessEmpty(append(request.Value(reply.Notes), result.Remarks...))
+		return answer{reply: reply, method: method}, err
 	}, err
+}
+
+// queryCandidates reads each candidate of a query string: a list of terms, or
+// after a tilde the right-hand side of a formula.
+func queryCandidates(in *request.Request) (candidates [][]string, _ error) {
+	query, err := request.Settings[api.SelectParams](in)
+	if err != nil {
+		return nil, err
+	}
+	for _, given := range request.Value(query.Candidate) {
+		text := strings.TrimSpace(request.Value(given))
+		if !strings.HasPrefix(text, "~") {
+			candidates = append(candidates, formula.SplitList(text))
+			continue
+		}
+		f, err := formula.Parse(text)
+		switch {
+		case err != nil:
+			return nil, err
+		case f.NoIntercept || len(f.Ignore)+len(f.Categorical) > 0:
+			return nil, compute.Syntaxf("candidate: factor(), - 1 and . - x would change every candidate: use categorical, intercept and ignore")
+		case f.Terms == nil:
+			f.Terms = []formula.Term{{{}}} // the wildcard
+		}
+		candidates = append(candidates, f.TermTexts())
+	}
+	return candidates, nil
 }

@@ -3,231 +3,328 @@ package selection
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
-	// MaxExhaustiveColumns is the most columns whose every model is fitted: 113.
-	MaxExhaustiveColumns = 4
-	// MaxSearched limits the models that a stepwise search fits.
-	MaxSearched = 2000
-
-	// maxMoves limits the additions that a step tries, after the first.
-	maxMoves = 100
-	// pairedColumns is how many columns a step pairs, unless the model has more.
-	pairedColumns = 10
-	// shortlist is how many of a search's models get a true regret.
-	shortlist = 2 * MaxFound
-	// sameModel is the difference below which two models' figures are equal.
-	sameModel = 1e-7
+	// batchFits is how many of the best guesses are fitted after an expansion.
+	batchFits = 4
+	// occamWindow is how many nats behind the best a model may be, and still have
+	// its neighbours looked at.
+	occamWindow = 6
+	// maxSteps ends a search whose best model keeps changing.
+	maxSteps = 200
+	// breadthWork is the multiplications, a Newton step each, that the models
+	// ranked beside the best may take. On a large table fewer are ranked.
+	breadthWork = 2e9
+	// exhaustiveWork is the same for a search that fits every model.
+	exhaustiveWork = 5e9
+	// On a small table up to maxExplored runners-up are expanded, within
+	// exploringWork multiplications. Such a posterior is spread over many models.
+	maxExplored, exploringWork = 48, 5e7
 )
 
-// A Search says how the candidates were found.
-type Search struct {
-	// Strategy is "exhaustive" or "stepwise".
-	Strategy string `json:"strategy"`
-	// Considered counts the models that were tried.
-	Considered int `json:"considered"`
-	// Complete is false if time or MaxSearched ended the search.
-	Complete    bool   `json:"complete"`
-	Description string `json:"description"`
+// A visit is what the search knows of a model.
+type visit struct {
+	model model
+	// length is the code length, with its search cost. Until the model is fitted,
+	// it is a guess from a neighbour's fit.
+	length float64
+	// start is where to fit from.
+	start component
+	// posterior is nil until the model is fitted, and lacks its information.
+	posterior posterior
+	// expanded says that its neighbours have been guessed at.
+	expanded bool
+
+	// given holds a candidate's terms as the request wrote them.
+	given []string
+	// Only a model that is ranked has an entry and a sampler.
+	entry   *Entry
+	sampler *sampler
 }
 
-// A term is a pair of columns in ascending order. A main effect has one twice.
-type term [2]int
-
-func (t term) isMain() bool { return t[0] == t[1] }
-
-// A model is a sorted set of terms that holds its interactions' main effects.
-type model []term
-
-func (m model) with(t term) model {
-	grown := append(slices.Clone(m), term{t[0], t[0]}, term{t[1], t[1]}, t)
-	slices.SortFunc(grown, func(a, b term) int {
-		return cmp.Or(cmp.Compare(min(a[1]-a[0], 1), min(b[1]-b[0], 1)), slices.Compare(a[:], b[:]))
-	})
-	return slices.Compact(grown)
+func (v *visit) names() []string {
+	if v.given != nil {
+		return v.given
+	}
+	return v.model.names()
 }
 
-// without also removes the interactions that need t.
-func (m model) without(t term) model {
-	return slices.DeleteFunc(slices.Clone(m), func(u term) bool { return u == t || t.isMain() && slices.Contains(u[:], t[0]) })
+func byLength(a, b *visit) int { return cmp.Compare(a.length, b.length) }
+
+// A bestFirst searches the models under the mixture code. It expands the best
+// fitted model that it has not yet expanded: one pass over the rows gives the
+// quadratic expansion of the log likelihood in the model's terms and a shortlist
+// of others, which is a score test of each addition and a Wald test of each
+// removal. Only the best of these guesses are fitted.
+type bestFirst struct {
+	*ranker
+	byKey map[string]*visit
+	// fitted is sorted by length.
+	guessed, fitted []*visit
+	// shortlisted holds the terms that the last screening chose.
+	shortlisted model
+	steps       int
 }
 
-// A searcher fits models of a contest's table, each once.
-type searcher struct {
-	*contest
-	columns []string
-	// guesses holds the guessed code length of each model, +Inf if it was skipped.
-	guesses map[string]float64
-	// gains holds what adding each term saved when it was last tried.
-	gains map[term]float64
-}
-
-func (c *contest) search(ctx context.Context) (*Search, error) {
-	s := &searcher{contest: c, columns: c.table.Features(), guesses: map[string]float64{}, gains: map[term]float64{}}
-	report, run := &Search{Strategy: "stepwise"}, s.stepwise
-	report.Description = "From the intercept alone, the main effect or two-way interaction that most shortened an approximate code length " +
-		"was added or removed, until none did. A better model may have been missed."
-	if len(s.columns) <= MaxExhaustiveColumns {
-		report.Strategy, run = "exhaustive", s.exhaustive
-		report.Description = "Every model of main effects and two-way interactions was fitted."
-	}
-	if err := run(ctx); err != nil {
-		return nil, err
-	}
-	if report.Considered, report.Complete = len(s.guesses), !s.stopped(); !report.Complete {
-		report.Description = fmt.Sprintf("The %s search of main effects and two-way interactions stopped early, after %d models. "+
-			"Raise timeout, or name fewer columns in terms.", report.Strategy, report.Considered)
-	}
-	report.Description += fmt.Sprintf(" Of equal models only the simplest was kept. Up to %d, the best by approximate code length, "+
-		"had their regrets computed, and up to %d are ranked.", shortlist, MaxFound)
-	if c.dropAliases(); len(c.candidates) == 0 && len(c.skipped) == 0 {
-		return nil, compute.Inputf("there are no features: add a column or the intercept")
-	}
-	c.sort()
-	c.candidates = slices.Clone(c.candidates[:min(len(c.candidates), shortlist)])
-	return report, nil
-}
-
-// dropAliases keeps, of the models that are the same, one with the fewest terms.
-func (c *contest) dropAliases() {
-	slices.SortStableFunc(c.candidates, func(a, b *candidate) int { return cmp.Compare(len(a.Terms), len(b.Terms)) })
-	var kept []*candidate
-	for _, a := range c.candidates {
-		if !slices.ContainsFunc(kept, func(b *candidate) bool {
-			return a.Parameters == b.Parameters && math.Abs(a.Loss-b.Loss) < sameModel && math.Abs(a.bounds.Lower-b.bounds.Lower) < sameModel &&
-				!slices.ContainsFunc(b.Terms, func(t string) bool { return !slices.Contains(a.Terms, t) })
-		}) {
-			kept = append(kept, a)
-		}
-	}
-	c.candidates = kept
-}
-
-func (s *searcher) stopped() bool { return s.late || len(s.guesses) >= MaxSearched }
-
-// guess returns the approximate code length of a model.
-func (s *searcher) guess(ctx context.Context, m model) (float64, error) {
-	names := make([]string, len(m))
-	for i, t := range m {
-		if names[i] = s.columns[t[0]]; !t.isMain() {
-			names[i] += ":" + s.columns[t[1]]
-		}
-	}
-	key := fmt.Sprint(m)
-	if guess, known := s.guesses[key]; known {
-		return guess, nil
-	}
-	if s.stopped() {
-		return math.Inf(1), nil
-	}
-	s.guesses[key] = math.Inf(1)
-	fitted, err := s.enter(ctx, names)
-	if input := (*compute.InputError)(nil); len(m) == 0 && errors.As(err, &input) {
-		err = nil // without an intercept there is no empty model
-	}
-	if fitted != nil {
-		s.guesses[key] = fitted.CodeLength
-	}
-	s.options.Report(fittedProgress * float64(len(s.guesses)) / float64(len(s.guesses)+maxMoves))
-	return s.guesses[key], err
-}
-
-// terms returns every main effect, then the interactions among some columns.
-func (s *searcher) terms(paired []int) []term {
-	var terms []term
-	for column := range s.columns {
-		terms = append(terms, term{column, column})
-	}
-	// A name with a colon cannot be written in an interaction.
-	paired = slices.DeleteFunc(slices.Sorted(slices.Values(paired)), func(column int) bool { return strings.Contains(s.columns[column], ":") })
-	for i, first := range paired {
-		for _, second := range paired[i+1:] {
-			terms = append(terms, term{first, second})
-		}
-	}
-	return terms
-}
-
-// byPromise returns the columns: those of m first, then by their last gain.
-func (s *searcher) byPromise(m model) []int {
-	columns, promise := make([]int, len(s.columns)), make([]float64, len(s.columns))
-	for column := range columns {
-		if columns[column], promise[column] = column, s.gains[term{column, column}]; slices.Contains(m, term{column, column}) {
-			promise[column] = math.Inf(1)
-		}
-	}
-	slices.SortStableFunc(columns, func(a, b int) int { return cmp.Compare(promise[b], promise[a]) })
-	return columns
-}
-
-func (s *searcher) exhaustive(ctx context.Context) error {
-	models := []model{nil}
-	for _, t := range s.terms(s.byPromise(nil)) {
+// run searches, and reports whether it fitted every model.
+func (s *bestFirst) run(ctx context.Context) (exhaustive bool, err error) {
+	if models := s.every(); models != nil && float64(len(models))*s.work(models[len(models)-1].width()) <= exhaustiveWork {
+		var visits []*visit
 		for _, m := range models {
-			if t.isMain() || slices.Contains(m, term{t[0], t[0]}) && slices.Contains(m, term{t[1], t[1]}) {
-				models = append(models, m.with(t))
-			}
+			visits = append(visits, s.visitOf(m))
+		}
+		return true, s.fit(ctx, visits)
+	}
+	if err := s.fit(ctx, []*visit{s.visitOf(s.kept)}); err != nil || len(s.fitted) == 0 {
+		return false, err
+	}
+	if err := s.climb(ctx); err != nil {
+		return false, err
+	}
+	if err := s.restartFromFull(ctx); err != nil {
+		return false, err
+	}
+	// The runners-up give the ranking, the averages and a way out of a local minimum.
+	for explored := 0; err == nil; explored++ {
+		if err = s.climb(ctx); err != nil {
+			break
+		}
+		next := slices.IndexFunc(s.fitted, func(v *visit) bool { return !v.expanded })
+		if next < 0 || s.fitted[next].length > s.fitted[0].length+occamWindow || explored >= s.explorable() {
+			break
+		}
+		err = s.expand(ctx, s.fitted[next])
+	}
+	for round, more := 0, true; err == nil && more && round < s.breadth()/2; round++ {
+		if more, err = s.fitGuesses(ctx, 3*s.breadth()/2); err == nil {
+			err = s.climb(ctx)
 		}
 	}
-	for _, m := range models {
-		if _, err := s.guess(ctx, m); err != nil {
+	return false, err
+}
+
+// breadth returns how many models can be afforded in the ranking.
+func (s *bestFirst) breadth() int {
+	const least = 3
+	return int(min(max(breadthWork/s.work(s.fitted[0].model.width()), least), MaxFound))
+}
+
+// explorable returns how many runners-up can be afforded an expansion.
+func (s *bestFirst) explorable() int {
+	size := float64(s.parameters(s.fitted[0].model.width()) + 10)
+	work := s.work(s.shortlisted.width()) + float64(len(s.shortlisted))*guessWork(size) + 4*batchFits*s.work(s.fitted[0].model.width())
+	return max(s.breadth()/2, int(min(exploringWork/work, maxExplored)))
+}
+
+// guessWork estimates the multiplications in a guess at a model with so many parameters.
+func guessWork(size float64) float64 { return size * size * (size/6 + 40) }
+
+// climb expands the best model until none of its neighbours is better.
+func (s *bestFirst) climb(ctx context.Context) error {
+	for !s.fitted[0].expanded {
+		if s.steps++; s.steps > maxSteps {
+			return context.DeadlineExceeded
+		}
+		s.options.Report(searchProgress * float64(s.steps) / float64(s.steps+5))
+		if err := s.screen(ctx, s.fitted[0]); err != nil {
+			return err
+		}
+		if err := s.expand(ctx, s.fitted[0]); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// additions returns the terms worth adding to m: those never tried, then those
-// that gained most. An interaction may come before its main effects do.
-func (s *searcher) additions(m model) []term {
-	if len(s.gains) == 0 {
-		return s.terms(nil)
+// restartFromFull works back from the model with every shortlisted main effect.
+// That finds columns which help only together, such as two whose difference matters.
+func (s *bestFirst) restartFromFull(ctx context.Context) error {
+	full := s.visitOf(s.kept.with(s.shortlisted.mains()...))
+	if full.posterior != nil || s.checkSize(full.model) != nil || s.work(full.model.width()) > breadthWork {
+		return nil
 	}
-	mains := len(slices.DeleteFunc(slices.Clone(m), func(t term) bool { return !t.isMain() }))
-	terms := s.terms(s.byPromise(m)[:min(max(mains, pairedColumns), len(s.columns))])
-	terms = slices.DeleteFunc(terms, func(t term) bool { return slices.Contains(m, t) })
-	promise := func(t term) float64 {
-		if gain, tried := s.gains[t]; tried {
-			return gain
-		}
-		return math.Inf(1)
+	if err := s.fit(ctx, []*visit{full}); err != nil {
+		return err
 	}
-	slices.SortStableFunc(terms, func(a, b term) int { return cmp.Compare(promise(b), promise(a)) })
-	return terms[:min(len(terms), maxMoves)]
+	return s.expand(ctx, full)
 }
 
-func (s *searcher) stepwise(ctx context.Context) error {
-	var current model
-	length, err := s.guess(ctx, current)
-	for step := 0; err == nil && !s.stopped(); step++ {
-		best, shortest := current, length
-		try := func(m model) (guess float64) {
-			if err == nil {
-				if guess, err = s.guess(ctx, m); guess < shortest-sameModel {
-					best, shortest = m, guess
-				}
-			}
-			return guess
-		}
-		for _, t := range s.additions(current) {
-			s.gains[t] = min(length, math.MaxFloat64) - try(current.with(t))
-		}
-		for _, t := range current {
-			try(current.without(t))
-		}
-		// The first step has no interactions, so it cannot be the last.
-		if shortest == length && step > 0 {
-			break
-		}
-		current, length = best, shortest
+func (s *bestFirst) visitOf(m model) *visit {
+	key := m.key()
+	if s.byKey[key] == nil {
+		s.byKey[key] = &visit{model: m, length: math.Inf(1), start: component{scale: firstScale}}
+		s.guessed = append(s.guessed, s.byKey[key])
 	}
+	return s.byKey[key]
+}
+
+// screen chooses the shortlist for a model's neighbourhood. Main effects that miss
+// it keep their rough guesses, so that each has an inclusion probability.
+func (s *bestFirst) screen(ctx context.Context, base *visit) error {
+	if err := s.build(base.model); err != nil {
+		return err
+	}
+	left := s.residualsOf(base.model, base.posterior[0])
+	mains := s.screenMains(base.model, &left)
+	products, err := s.screenProducts(ctx, base.model, &left, mains)
+	if err != nil {
+		return err
+	}
+	s.shortlisted = s.shortlist(base.model, base.model, mains, shortlistMains)
+	s.shortlisted = s.shortlist(s.shortlisted, base.model, products, shortlistHigher)
+	for _, p := range mains {
+		if m := base.model.with(p.a); !s.shortlisted.has(p.a) && s.checkSize(m) == nil {
+			s.guess(m, s.logEvidence(base)+p.gain, component{scale: base.posterior[0].scale})
+		}
+	}
+	return nil
+}
+
+func (s *bestFirst) logEvidence(v *visit) float64 { return s.searchCost(v.model) - v.length }
+
+// guess records a guess at a model's evidence. The first one stands, since it
+// comes from the best of the model's neighbours.
+func (s *bestFirst) guess(m model, logEvidence float64, start component) {
+	if v := s.visitOf(m); v.posterior == nil && v.start.mode == nil {
+		start.information = nil
+		v.length, v.start = s.searchCost(m)-logEvidence, start
+	}
+}
+
+// expand guesses at a model's neighbours, and fits the best guesses so far.
+func (s *bestFirst) expand(ctx context.Context, base *visit) error {
+	base.expanded = true
+	near, err := s.neighbourhoodOf(ctx, base)
+	if err != nil {
+		return err
+	}
+	var moves []*term
+	var neighbours []model
+	for _, t := range near.terms {
+		if m := base.model.toggled(t); !t.kept && s.checkSize(m) == nil {
+			moves, neighbours = append(moves, t), append(neighbours, m)
+		}
+	}
+	guesses, size := make([]component, len(moves)), float64(s.parameters(base.model.width())+10)
+	err = s.each(ctx, len(moves), min(guessWork(size), chunkWork), func(w *worker, i int, _ compute.Options) error {
+		guesses[i] = near.guess(w, neighbours[i])
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	savings := map[*term]float64{}
+	for i, t := range moves {
+		s.guess(neighbours[i], guesses[i].logEvidence, guesses[i])
+		savings[t] = base.length - (s.searchCost(neighbours[i]) - guesses[i].logEvidence)
+	}
+
+	// Taking every move that still helps, the best first, saves a pass over the rows for each.
+	slices.SortStableFunc(moves, func(a, b *term) int { return cmp.Compare(savings[b], savings[a]) })
+	current, length := base.model, base.length
+	for _, t := range moves {
+		if m := current.toggled(t); savings[t] > 0 && current.has(t) == base.model.has(t) && s.checkSize(m) == nil && ctx.Err() == nil {
+			if c := near.guess(s.workers[0], m); s.searchCost(m)-c.logEvidence < length {
+				current, length = m, s.searchCost(m)-c.logEvidence
+				s.guess(m, c.logEvidence, c)
+			}
+		}
+	}
+	_, err = s.fitGuesses(ctx, s.breadth())
 	return err
+}
+
+// fitGuesses fits the best few guesses that would be among so many best models,
+// and reports whether there were any.
+func (s *bestFirst) fitGuesses(ctx context.Context, places int) (bool, error) {
+	s.guessed = slices.DeleteFunc(s.guessed, func(v *visit) bool { return v.posterior != nil })
+	slices.SortStableFunc(s.guessed, byLength)
+	var batch []*visit
+	for _, v := range s.guessed[:min(len(s.guessed), batchFits, places/2)] {
+		if len(s.fitted) < places || v.length < s.fitted[places-1].length {
+			batch = append(batch, v)
+		}
+	}
+	return len(batch) > 0, s.fit(ctx, batch)
+}
+
+// fit replaces guesses by fits.
+func (s *bestFirst) fit(ctx context.Context, visits []*visit) error {
+	fitted, err := s.fitAll(ctx, visits)
+	for _, v := range fitted {
+		v.length += s.searchCost(v.model)
+	}
+	s.fitted = append(s.fitted, fitted...)
+	slices.SortStableFunc(s.fitted, byLength)
+	return err
+}
+
+// A neighbourhood is the quadratic expansion of the log likelihood about a
+// model's mode, in that model's terms and some more.
+type neighbourhood struct {
+	terms     model
+	quadratic quadratic
+	scale     int
+	// offset makes the guess at the model itself equal its evidence over all scales.
+	offset float64
+}
+
+func (s *bestFirst) neighbourhoodOf(ctx context.Context, base *visit) (*neighbourhood, error) {
+	near := &neighbourhood{terms: base.model.with(s.shortlisted...), scale: base.posterior[0].scale}
+	if base.model.width() == 0 {
+		near.scale = firstScale
+	}
+	if err := s.build(near.terms); err != nil {
+		return nil, err
+	}
+	t, w := s.labelled(near.terms), s.workers[0]
+	weights := make([]float64, t.Parameters())
+	for i, parameter := range near.parameters(s.space, base.model) {
+		weights[parameter] = base.posterior[0].mode[i]
+	}
+	at, err := w.solver.Evaluate(ctx, t, weights, softmax.LogPartition|softmax.Mean|softmax.Fisher, s.options)
+	if err != nil {
+		return nil, err
+	}
+	near.quadratic = newQuadratic(at, weights)
+	near.offset = s.logEvidence(base) - near.guess(w, base.model).logEvidence
+	return near, nil
+}
+
+// parameters returns the places of a model's weights among the neighbourhood's.
+func (n *neighbourhood) parameters(s *space, m model) []int {
+	places, dimension := make([]int, 0, s.parameters(m.width())), len(s.intercept)
+	if dimension > 0 {
+		places = append(places, 0)
+	}
+	for _, t := range n.terms {
+		if len(m) > 0 && m[0] == t {
+			for j := range t.width {
+				places = append(places, dimension+j)
+			}
+			m = m[1:]
+		}
+		dimension += t.width
+	}
+	first := places
+	for class := 1; class < s.classes()-1; class++ {
+		for _, place := range first {
+			places = append(places, class*dimension+place)
+		}
+	}
+	return places
+}
+
+// guess approximates the posterior of a model made of the neighbourhood's terms.
+func (n *neighbourhood) guess(w *worker, m model) component {
+	n.quadratic.restrict(&w.restricted, n.parameters(w.space, m))
+	c := w.integrate(&w.restricted, n.scale)
+	c.logEvidence += n.offset
+	return c
 }

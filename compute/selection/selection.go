@@ -1,17 +1,16 @@
-// Package selection ranks feature sets by code length: the best loss in
-// hindsight plus the minimax regret. That is the length, in nats, of the labels
-// under the normalised maximum likelihood code, so the shortest describes them
-// best.
 package selection
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"math"
 	"slices"
 	"time"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/inference"
 	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
@@ -22,42 +21,85 @@ const (
 	MaxCandidates = 1000
 	// MaxFound is the most models that a search ranks, and that it lists as skipped.
 	MaxFound = 20
+	// MaxParameters limits a model under the mixture code.
+	MaxParameters = 1024
+	// DefaultTolerance is the error reached under the mixture code when a Request names none.
+	DefaultTolerance = 0.1
 
-	// The shares of the time in which given candidates, or a search's, are fitted.
-	fittingShare, searchShare = 0.8, 0.5
+	// The shares of the time left that go to ranking, and then to averaging. The
+	// rest is for the first entry's fit.
+	rankingShare, averagingShare = 0.8, 0.4
+	// lossError is the accuracy of an entry's loss.
+	lossError = 1e-8
 )
 
-// A Request says what to rank. Tolerance and Timeout are as in [minimax.Request],
-// and the tolerance is each candidate's.
+// A Code is a way to describe labels with a model.
+type Code string
+
+const (
+	// Mixture is the Bayes mixture's code, which also pays for naming the model.
+	Mixture Code = "mixture"
+	// NML is the normalised maximum likelihood code, whose regret is the minimax one.
+	NML Code = "nml"
+)
+
+// Laplace is the method of an entry that had no time for importance sampling.
+const Laplace minimax.Method = "laplace"
+
+// A Request says what to rank. The zero value asks for a search under the mixture code.
 type Request struct {
 	// Candidates are lists of terms. An empty list is the intercept alone. With
-	// none, Rank searches the main effects and two-way interactions.
+	// none, Rank searches main effects, two-way interactions and, under the mixture
+	// code, squares.
 	Candidates [][]string
-	Tolerance  float64
-	Timeout    time.Duration
+	Code       Code
+	// Keep lists the terms that every searched model has.
+	Keep []string
+	// MainEffects leaves interactions and squares out of the search.
+	MainEffects bool
+	// Tolerance is the error to reach in each regret. If it is zero, the mixture code
+	// aims for DefaultTolerance with a bounded effort, and NML for minimax's default.
+	Tolerance float64
+	// Timeout is the time to plan for. It stops nothing: the context carries the deadline.
+	Timeout time.Duration
 }
 
-// Terms returns the terms to read the table with, so that a row is dropped once
-// for all the candidates. It is nil for a search.
-func (r Request) Terms() []string {
-	if len(r.Candidates) == 0 {
-		return nil
+// Reading returns the options to read the table with, so that it holds every
+// term that may be ranked and a row is dropped once for all of them.
+func (r Request) Reading(options table.Options) (table.Options, error) {
+	options.NeedLabels, options.KeepUnlabelled = true, true
+	switch {
+	case len(r.Candidates) > 0 && options.Terms != nil:
+		return options, compute.Inputf("terms limits a search, and candidates replace it: give one or the other")
+	case len(r.Candidates) > 0:
+		options.Terms = append([]string{}, slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Candidates...))))...)
+	case options.Terms != nil:
+		options.Terms = append(slices.Clip(options.Terms), r.Keep...)
 	}
-	return append([]string{}, slices.Concat(r.Candidates...)...)
+	return options, nil
 }
 
 // A Result is a ranking, shortest code first.
 type Result struct {
-	Ranking []Entry `json:"ranking"`
-	// Resolved is false if another entry is within the errors of the first, or if
-	// time ran out before every candidate was fitted.
+	Code    Code          `json:"code"`
+	Classes table.Classes `json:"classes"`
+	Ranking []Entry       `json:"ranking"`
+	// Resolved is false if another entry is within the errors of the first, or if a
+	// model was skipped and no bound rules it out.
 	Resolved bool      `json:"resolved"`
 	Skipped  []Skipped `json:"skipped"`
 	// Search is nil if the candidates were given.
 	Search *Search `json:"search,omitempty"`
+	// Model is the fit of the first entry. Its intervals ignore the search.
+	Model     *inference.Model `json:"model,omitempty"`
+	Inclusion []Inclusion      `json:"inclusion,omitempty"`
+	// Forecasts holds one for each row without a label, averaged over models.
+	Forecasts [][]float64 `json:"forecasts,omitempty"`
+	// Remarks holds those of Model, and says why it or Forecasts is absent if it is.
+	Remarks []string `json:"-"`
 }
 
-// An Entry is one candidate's place in a ranking.
+// An Entry is one model's place in a ranking.
 type Entry struct {
 	Terms      []string `json:"terms"`
 	Parameters int      `json:"parameters"`
@@ -65,12 +107,16 @@ type Entry struct {
 	Loss      float64 `json:"loss"`
 	Separated bool    `json:"separated"`
 
+	// Regret is what the code loses on the labels beyond Loss.
 	Regret    float64        `json:"regret"`
 	Error     float64        `json:"error"`
 	Method    minimax.Method `json:"method"`
 	Converged bool           `json:"converged"`
 
-	// CodeLength is Loss + Regret, and Delta its distance from the shortest.
+	// SearchCost names the model among those searched. It is 0 for given
+	// candidates, and under NML.
+	SearchCost float64 `json:"search_cost"`
+	// CodeLength is Loss + Regret + SearchCost, and Delta its distance from the shortest.
 	CodeLength float64 `json:"code_length"`
 	Delta      float64 `json:"delta"`
 	// AIC and BIC are on their usual scale, twice that of the code length.
@@ -78,98 +124,127 @@ type Entry struct {
 	BIC float64 `json:"bic"`
 }
 
-// Skipped is a candidate that is past a limit.
+func (e *Entry) setRegret(regret compute.Estimate, method minimax.Method, converged bool) {
+	e.Regret, e.Error, e.Method, e.Converged = regret.Value, regret.Error, method, converged
+	e.CodeLength = e.Loss + e.Regret + e.SearchCost
+}
+
+// overlaps reports whether the order of two entries is in doubt.
+func (e *Entry) overlaps(other *Entry) bool {
+	return e != other && math.Abs(e.CodeLength-other.CodeLength) <= e.Error+other.Error+2*lossError
+}
+
+// Skipped is a model that is past a limit, or that there was no time for.
 type Skipped struct {
 	Terms  []string `json:"terms"`
 	Reason string   `json:"reason"`
+	// floor is a lower bound on its code length.
+	floor float64
 }
 
-// Rank ranks feature sets on a table of named rows, read with NeedLabels and
-// hard labels. At the context's deadline it returns the ranking so far. If no
-// candidate can be ranked, the error is a *compute.LimitError.
+// A Search says how the ranked models were found.
+type Search struct {
+	// Strategy is "exhaustive" or "stepwise".
+	Strategy string `json:"strategy"`
+	// Considered counts the models that were fitted or tested.
+	Considered int `json:"considered"`
+	// Complete is false if the search was cut short, or skipped a model.
+	Complete    bool   `json:"complete"`
+	Description string `json:"description"`
+}
+
+// An Inclusion is the posterior probability that a term is in the model.
+type Inclusion struct {
+	Term        string  `json:"term"`
+	Probability float64 `json:"probability"`
+}
+
+// Rank ranks models on a table of named rows with hard labels, which was read
+// with [Request.Reading]. At the context's deadline it returns the ranking so
+// far. If no model can be ranked, the error is a *compute.LimitError.
 func Rank(ctx context.Context, t *table.Table, request Request, options compute.Options) (Result, error) {
-	switch {
-	case !t.Named():
-		return Result{}, compute.Inputf("feature sets are chosen by name; send the rows as objects or as CSV")
-	case !t.Labelled() || t.Soft():
-		return Result{}, compute.Inputf("ranking feature sets needs one class as the label of every row")
-	case len(request.Candidates) > MaxCandidates:
-		return Result{}, compute.Limitf("there are %d candidates and the limit is %d; rank them in batches", len(request.Candidates), MaxCandidates)
-	}
-	request.Tolerance = cmp.Or(request.Tolerance, minimax.DefaultTolerance)
-	request.Timeout = cmp.Or(request.Timeout, minimax.DefaultTimeout)
-	c := &contest{table: t, request: request, options: options, skipped: []Skipped{}}
-	search, err := c.gather(ctx)
+	request.Code, request.Timeout = cmp.Or(request.Code, Mixture), cmp.Or(request.Timeout, minimax.DefaultTimeout)
+	r, err := newRanker(t, request, options)
 	if err != nil {
 		return Result{}, err
 	}
-	if len(c.candidates) == 0 {
-		return Result{}, compute.Limitf("no candidate could be ranked: %s", c.skipped[0].Reason)
+	rank := r.rankByMixture
+	if request.Code == NML {
+		rank = r.rankByNML
 	}
-	places := len(c.candidates)
-	if search != nil {
-		places, c.skipped = min(places, MaxFound), c.skipped[:min(len(c.skipped), MaxFound)]
+	ranking, cancel := budget.Share(ctx, rankingShare)
+	defer cancel()
+	found, err := rank(ranking)
+	switch {
+	case err != nil:
+		return Result{}, err
+	case len(found.entries) == 0 && len(r.skipped) == 0:
+		return Result{}, compute.Inputf("there are no features: add a column or the intercept")
+	case len(found.entries) == 0:
+		return Result{}, compute.Limitf("no candidate could be ranked: %s", r.skipped[0].Reason)
 	}
-	if err := c.settle(ctx, places); err != nil {
+	result := r.report(found)
+	averaging, cancel := budget.Share(ctx, averagingShare)
+	defer cancel()
+	result.Forecasts, err = r.forecast(averaging, found.weighed)
+	if err = result.excuse("the averaged forecasts", err); err != nil {
 		return Result{}, err
 	}
-	best := c.candidates[0]
-	result := Result{Resolved: !c.late && !slices.ContainsFunc(c.candidates[1:], best.overlaps), Skipped: c.skipped, Search: search}
-	for _, each := range c.candidates {
-		each.Delta = each.CodeLength - best.CodeLength
-		result.Ranking = append(result.Ranking, each.Entry)
+	fit, err := inference.Fit(ctx, t, inference.Request{Terms: result.Ranking[0].Terms, Timeout: request.Timeout / 3}, options.Part(rankingProgress, 1))
+	if err == nil {
+		result.Model, result.Remarks = &fit, append(result.Remarks, fit.Remarks...)
 	}
 	options.Report(1)
-	return result, nil
+	err = result.excuse("the first entry's fit", err)
+	return result, err
 }
 
-// A contest is the state of one call of Rank.
-type contest struct {
-	table   *table.Table
-	request Request
-	options compute.Options
-
-	candidates []*candidate
-	skipped    []Skipped
-	// late says that a candidate was skipped for want of time.
-	late bool
-	// held counts the entries of the matrices that candidates keep alive.
-	held int
-}
-
-// gather fits the given candidates, or searches for some.
-func (c *contest) gather(ctx context.Context) (*Search, error) {
-	if len(c.request.Candidates) == 0 {
-		ctx, cancel := budget.Share(ctx, searchShare)
-		defer cancel()
-		return c.search(ctx)
+// excuse turns a limit or the deadline into a note that a part of the result is
+// absent. It returns any other error.
+func (r *Result) excuse(part string, err error) error {
+	reason, excused := reasonToSkip(err)
+	if !excused {
+		return err
 	}
-	ctx, cancel := budget.Share(ctx, fittingShare)
-	defer cancel()
-	for i, terms := range c.request.Candidates {
-		if _, err := c.enter(ctx, terms); err != nil {
-			return nil, err
+	r.Remarks = append(r.Remarks, fmt.Sprintf("the reply lacks %s: %s", part, reason))
+	return nil
+}
+
+func reasonToSkip(err error) (reason string, ok bool) {
+	if limit, ok := errors.AsType[*compute.LimitError](err); ok {
+		return limit.Detail, true
+	}
+	return "time ran out before it was fitted; raise timeout", errors.Is(err, context.DeadlineExceeded)
+}
+
+// findings are what ranking under either code gives.
+type findings struct {
+	// entries is sorted by code length.
+	entries []*Entry
+	// weighed holds every model that counts towards the averages.
+	weighed []*visit
+	// search is nil if the candidates were given.
+	search *Search
+}
+
+func (r *ranker) report(found findings) Result {
+	best := found.entries[0]
+	inDoubt := func(s Skipped) bool { return s.floor <= best.CodeLength+best.Error }
+	result := Result{
+		Code: r.request.Code, Classes: r.table.Classes(), Search: found.search, Skipped: r.skipped, Inclusion: r.inclusion(found.weighed),
+		Resolved: !r.late && !slices.ContainsFunc(r.skipped, inDoubt) && !slices.ContainsFunc(found.entries, best.overlaps),
+	}
+	for _, entry := range found.entries {
+		entry.Delta = entry.CodeLength - best.CodeLength
+		result.Ranking = append(result.Ranking, *entry)
+	}
+	if search := result.Search; search != nil {
+		search.Complete, result.Skipped = !r.late && len(r.skipped) == 0, r.skipped[:min(len(r.skipped), MaxFound)]
+		if r.late {
+			search.Description += " It stopped early: raise timeout, or name fewer columns in terms."
+		} else if len(r.skipped) > 0 {
+			search.Description += fmt.Sprintf(" It skipped %d of the models, for the reasons in skipped.", len(r.skipped))
 		}
-		c.options.Report(fittedProgress * float64(i+1) / float64(len(c.request.Candidates)))
 	}
-	return nil, nil
-}
-
-// enter fits a candidate and adds it to the contest. One that is past a limit
-// or the deadline is recorded as skipped, and is nil.
-func (c *contest) enter(ctx context.Context, terms []string) (*candidate, error) {
-	terms = append([]string{}, terms...) // to the table, nil means every column
-	fitted, err := c.fit(ctx, terms)
-	var limit *compute.LimitError
-	switch {
-	case err == nil:
-		c.candidates = append(c.candidates, fitted)
-	case errors.As(err, &limit):
-		c.skipped = append(c.skipped, Skipped{terms, limit.Detail})
-	case errors.Is(err, context.DeadlineExceeded):
-		c.skipped, c.late = append(c.skipped, Skipped{terms, "time ran out before it was fitted; raise timeout"}), true
-	default:
-		return nil, err
-	}
-	return fitted, nil
+	return result
 }

@@ -1,0 +1,225 @@
+package selection
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/budget"
+	"github.com/regretd/regretd/compute/minimax"
+	"github.com/regretd/regretd/compute/softmax"
+	"github.com/regretd/regretd/compute/table/encode"
+)
+
+const (
+	// fittingShare is the most of the ranking's time that goes to finding and fitting models.
+	fittingShare = 0.6
+	// Unless the request names a tolerance, sampling a model's evidence stops after
+	// so many multiplications: more for one that may be the best.
+	sampleWork, leaderSampleWork = 3e7, 1.2e8
+	// maxBatches bounds the draws of one turn, and maxPairs those of all.
+	maxBatches, maxPairs = 16, 1 << 20
+)
+
+// rankByMixture ranks the given candidates, or those that a search finds, by the mixture code.
+func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) {
+	if classes := slices.DeleteFunc(slices.Clone(r.frame.Masses), func(m []float64) bool { return slices.Max(m) == 0 }); len(classes) < 2 {
+		return found, compute.Inputf("every label has the same class, so there is nothing to explain: send rows of at least two classes")
+	}
+	fitting, cancel := budget.Share(ctx, fittingShare)
+	defer cancel()
+	var finalists []*visit
+	if len(r.request.Candidates) > 0 {
+		finalists, err = r.fitCandidates(fitting)
+		found.weighed = finalists
+	} else {
+		finalists, found, err = r.search(fitting)
+	}
+	if err != nil {
+		return found, err
+	}
+	r.options.Report(searchProgress)
+	if finalists, err = r.describe(ctx, finalists, found.search != nil); err != nil {
+		return found, err
+	}
+	if err := r.sampleEvidence(ctx, finalists); err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return found, err
+	}
+	for _, v := range finalists {
+		found.entries = append(found.entries, v.entry)
+	}
+	slices.SortStableFunc(found.entries, func(a, b *Entry) int { return cmp.Compare(a.CodeLength, b.CodeLength) })
+	return found, nil
+}
+
+// reserve takes the memory of the features and the fits from the budget.
+func (r *ranker) reserve(ctx context.Context) (release func(), err error) {
+	rows, width := r.frame.Rows+r.frame.Unlabelled, r.mains.width()
+	size := min(r.parameters(width*(width+3)/2), r.parameters(width)+4*shortlistHigher, 2*MaxParameters)
+	words := min(rows*width, maxMainCells) + min(rows*min(width*(width+1)/2, 4*shortlistHigher), 2*maxHigherCells) +
+		rows*(r.classes()+4) + 4*size*size*len(r.workers)
+	return r.options.Exec().Reserve(ctx, min(8*int64(words), compute.MaxMemory))
+}
+
+func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
+	var visits []*visit
+	for _, terms := range r.request.Candidates {
+		terms = append([]string{}, terms...) // to the table, nil means every column
+		m, err := r.modelOf(terms)
+		if err != nil {
+			return nil, err
+		}
+		visits = append(visits, &visit{model: m, given: terms, start: component{scale: firstScale}})
+	}
+	release, err := r.reserve(ctx)
+	var fitted []*visit
+	if err == nil {
+		defer release()
+		fitted, err = r.fitAll(ctx, visits)
+	}
+	for _, v := range visits {
+		if v.posterior == nil && err != nil {
+			if err := r.skip(v.given, err, 0); err != nil {
+				return nil, err
+			}
+		}
+	}
+	slices.SortStableFunc(fitted, byLength)
+	return fitted, nil
+}
+
+// search returns the best models that a search finds, and what else it found.
+func (r *ranker) search(ctx context.Context) (finalists []*visit, found findings, _ error) {
+	s := &bestFirst{ranker: r, byKey: map[string]*visit{}}
+	release, err := r.reserve(ctx)
+	var exhaustive bool
+	if err == nil {
+		defer release()
+		exhaustive, err = s.run(ctx)
+	}
+	if r.late = errors.Is(err, context.DeadlineExceeded); err != nil && (!r.late || len(s.fitted) == 0) {
+		return nil, found, r.skip(r.kept.names(), err, 0)
+	}
+	found.search = &Search{Strategy: "stepwise", Considered: len(s.byKey), Description: fmt.Sprintf(
+		"Additions and removals of %s were scored from the best models so far, and the most promising were fitted: %d in all. "+
+			"A better model may have been missed.", r.kinds(), len(s.fitted))}
+	if exhaustive {
+		found.search.Strategy, found.search.Description = "exhaustive", "The search was of every model of "+r.kinds()+"."
+	}
+	empty := func(v *visit) bool { return r.parameters(v.model.width()) == 0 }
+	if finalists = slices.DeleteFunc(slices.Clone(s.fitted), empty); len(finalists) > 0 {
+		finalists = finalists[:min(len(finalists), s.breadth())]
+	}
+	unweighed := func(v *visit) bool { return v.posterior != nil || math.IsInf(v.length, 1) }
+	found.weighed = append(s.fitted, slices.DeleteFunc(s.guessed, unweighed)...)
+	return finalists, found, nil
+}
+
+// kinds names the kinds of term that are searched.
+func (s *space) kinds() string {
+	switch {
+	case s.squares:
+		return "main effects, two-way interactions and squares"
+	case s.interactions:
+		return "main effects and two-way interactions"
+	}
+	return "main effects"
+}
+
+// describe gives fitted models their entries, and returns those that got one. An
+// entry needs the best loss in hindsight, from which the regret is measured.
+func (r *ranker) describe(ctx context.Context, visits []*visit, searched bool) ([]*visit, error) {
+	// Most models have a finite maximum, close to their mode.
+	err := r.eachModel(ctx, visits, func(w *worker, v *visit, options compute.Options) error {
+		regression := softmax.Regression{Table: r.labelled(v.model), Start: v.posterior[0].mode, Tolerance: lossError / 10}
+		top, err := w.solver.Maximise(ctx, regression, options)
+		if err == nil && top.Interior && len(top.Weights) > 0 {
+			v.entry = r.newEntry(v.names(), len(top.Weights), -top.Value, false)
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
+		return nil, err
+	}
+	var described []*visit
+	for _, v := range visits {
+		if v.entry == nil {
+			var matrix *encode.Matrix
+			if matrix, err = r.matrix(ctx, v.names()); err == nil {
+				v.entry, err = r.hindsightEntry(ctx, v.names(), matrix)
+			}
+			if err != nil {
+				if err := r.skip(v.names(), err, v.length-laplaceError(v)); err != nil {
+					return nil, err
+				}
+				continue
+			}
+		}
+		if described = append(described, v); searched {
+			v.entry.SearchCost = r.searchCost(v.model)
+		}
+		v.entry.setRegret(compute.Estimate{Value: v.length - v.entry.SearchCost - v.entry.Loss, Error: laplaceError(v)}, Laplace, false)
+	}
+	return described, nil
+}
+
+// laplaceError is a generous allowance for the error of Laplace's approximation,
+// for when there is no time to measure it.
+func laplaceError(v *visit) float64 { return 0.15 * float64(1+len(v.posterior[0].mode)) }
+
+func (r *ranker) matrix(ctx context.Context, terms []string) (*encode.Matrix, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return encode.NewMatrix(r.table, terms)
+}
+
+// sampleEvidence replaces the entries' Laplace approximations by importance
+// sampling. Each turn about doubles the draws of every entry that needs more.
+func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
+	tolerance := cmp.Or(r.request.Tolerance, DefaultTolerance)
+	for pending := slices.Clone(visits); len(pending) > 0; {
+		err := r.eachModel(ctx, pending, func(w *worker, v *visit, options compute.Options) error {
+			if v.sampler == nil {
+				p, err := w.laplace(ctx, v.model, v.posterior[0], options)
+				if err != nil {
+					return err
+				}
+				// Every model has the same random stream, so equal models tie exactly.
+				v.sampler = &sampler{model: v.model, posterior: p, random: compute.Random(r.options.Seed, 0)}
+			}
+			if err := w.draw(ctx, v.sampler, min(max(len(v.sampler.ratios)/batchPairs, 1), maxBatches), options); err != nil {
+				return err
+			}
+			evidence := v.sampler.logEvidence()
+			regret := compute.Estimate{Value: -evidence.Value - v.entry.Loss, Error: evidence.Error}
+			v.entry.setRegret(regret, minimax.Sampled, regret.Error <= tolerance)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		best := slices.MinFunc(visits, func(a, b *visit) int { return cmp.Compare(a.entry.CodeLength, b.entry.CodeLength) }).entry
+		tied := slices.ContainsFunc(visits, func(v *visit) bool { return v.entry.overlaps(best) })
+		pending = slices.DeleteFunc(slices.Clone(visits), func(v *visit) bool {
+			pairs, inDoubt := len(v.sampler.ratios), v.entry.overlaps(best) || v.entry == best && tied
+			spent, allowed := 2*float64(pairs)*r.drawWork(v.model.width()), sampleWork
+			if inDoubt || v.entry == best {
+				allowed = leaderSampleWork
+			}
+			wanted := !v.entry.Converged || inDoubt && v.entry.Error > tolerance/4
+			return pairs >= maxPairs || !(wanted && spent < allowed || !v.entry.Converged && r.request.Tolerance > 0)
+		})
+	}
+	return nil
+}
+
+// drawWork estimates the multiplications that weigh one draw from a model with so many features.
+func (s *space) drawWork(features int) float64 {
+	size := float64(s.parameters(features))
+	return float64(s.frame.Rows)*(2*size+30*float64(s.classes())) + 2*size*size + 300*size + 3000
+}
