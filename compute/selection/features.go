@@ -54,7 +54,7 @@ func (s *space) buildMain(t *term) error {
 		}
 		s.normalise(features)
 	}
-	t.features = slices.DeleteFunc(features, func(feature []float64) bool { return s.meanProduct(feature, feature) == 0 })
+	t.features = slices.DeleteFunc(features, s.isZero)
 	t.width = len(t.features)
 	return nil
 }
@@ -161,6 +161,11 @@ func (s *space) meanProduct(a, b []float64) (sum float64) {
 		sum += vec.Dot(part, b[start:])
 	}
 	return sum / s.total
+}
+
+// isZero reports whether a feature is 0 on every labelled row.
+func (s *space) isZero(feature []float64) bool {
+	return !slices.ContainsFunc(feature[:len(s.rounds)], func(value float64) bool { return value != 0 })
 }
 
 // project takes from a feature its part along each of some orthogonal others, twice

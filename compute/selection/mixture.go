@@ -136,6 +136,9 @@ func (r *ranker) describe(ctx context.Context, visits []*visit, searched bool) (
 	// Most models have a finite maximum, close to their mode.
 	err := r.eachModel(ctx, visits, func(w *worker, v *visit, options compute.Options) error {
 		regression := softmax.Regression{Table: r.labelled(v.model), Start: v.posterior[0].mode, Tolerance: lossError / 10}
+		if slices.ContainsFunc(regression.Columns, r.isZero) {
+			return nil
+		}
 		top, err := w.solver.Maximise(ctx, regression, options)
 		if err == nil && top.Interior && len(top.Weights) > 0 {
 			v.entry = r.newEntry(v.names(), len(top.Weights), -top.Value, false)

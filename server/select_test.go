@@ -1,0 +1,32 @@
+package server
+
+import (
+	"net/http"
+	"slices"
+	"testing"
+
+	"github.com/regretd/regretd/api"
+	"github.com/regretd/regretd/server/wire"
+)
+
+func TestSelectSettings(t *testing.T) {
+	s := start(t, Config{})
+	const table = "\"ward, east\",dose,y,n\nu,1,0,40\nu,2,1,4\nv,1,0,5\nv,4,1,9\nv,2,1,30\nu,4,0,2\nv,2,0,3\nu,2,,1\n"
+	post := func(query string) api.Selection {
+		return decoded[api.Selection](s.send(http.MethodPost, "/select?count=n&"+query, wire.CSVType, table).expect(http.StatusOK))
+	}
+	const ward = "%60ward,%20east%60"
+	for query, want := range map[string][]string{
+		"label=y&candidate=~" + ward + "*log(dose)":          {"`ward, east`", "log(dose)", "`ward, east`:log(dose)"},
+		"label=y&code=nml&candidate=" + ward + ",dose^2":     {"`ward, east`", "dose^2"},
+		"formula=y~dose&main_effects=true&keep=dose," + ward: {"dose", "`ward, east`"},
+		"formula=y~.-dose&reference=" + ward + "=v&code=nml": {"`ward, east`"},
+	} {
+		if got := post(query); !slices.Equal(got.Ranking[0].Terms, want) || len(*got.Forecasts) != 1 || got.Model == nil || got.Inclusion == nil {
+			t.Errorf("%s: got %+v", query, got)
+		}
+	}
+	s.send(http.MethodPost, "/select?label=y&candidate=~factor(dose)", wire.CSVType, table).expect(http.StatusBadRequest, "categorical")
+	s.send(http.MethodPost, "/select?formula=y~sqrt(dose)", wire.CSVType, table).expect(http.StatusBadRequest, "sqrt(dose)")
+	s.post("/select", `{"formula": "y ~ log(x)", "features": [{"x": 1}, {"x": 2}, {"x": 3}], "labels": [0, 1, null]}`).expect(http.StatusOK, `"forecasts":[[`)
+}
