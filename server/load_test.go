@@ -94,3 +94,30 @@ func TestCrowdsOfConnectionsShutNobodyOut(t *testing.T) {
 		})
 	}
 }
+
+func TestABayesBatchShortOfMemoryHoldsNoWorker(t *testing.T) {
+	s := start(t, Config{Workers: 1, Queue: 1})
+	s.send(http.MethodPut, "/streams/s", jsonType, `{"a": 0.5, "classes": ["clicked", "skipped"]}`).expect(http.StatusCreated)
+	others := s.pool.Memory.Hold()
+	must(t, others.Resize(s.config.share(computeShare)))
+	rows := toyRounds(1500).csv()
+	for _, path := range []string{"/predict?label=y&a=0.5", "/predict?label=y&stream=s"} {
+		s.send(http.MethodPost, path, csvType, rows).expect(http.StatusServiceUnavailable, "memory")
+		s.awaitMetric("regretd_pool_busy_workers 0")
+	}
+	others.Release()
+	s.send(http.MethodPost, "/predict?label=y&stream=s", csvType, rows).expect(http.StatusOK, `"learned":1500,`)
+}
+
+func TestAShortJobRunsBesideLongOnes(t *testing.T) {
+	s := start(t, Config{})
+	submit := func(body string) string {
+		return s.post("/regret", body, "Prefer", "respond-async; wait=10").expect(http.StatusAccepted).header.Get("Location")
+	}
+	for _, timeout := range []string{"3600", "3600", "60", "60"} {
+		submit(endless + `, "timeout": ` + timeout + "}")
+	}
+	short := submit(doses)
+	storetest.Eventually(t, "the short job", func() bool { return strings.Contains(s.get(short).text, `"state":"done"`) })
+	s.post("/regret", doses, afresh, noCache).expect(http.StatusOK)
+}
