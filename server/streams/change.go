@@ -40,7 +40,7 @@ func (s *Stream) Change(ctx context.Context, run Runner, change Change) error {
 	for first := int64(-1); err == nil && first < s.first; {
 		first = s.first
 		err = s.do(ctx, run, func(t *transaction, _ *call) error {
-			t.closed, t.changes = true, append(t.changes, all())
+			t.mustTrim = true
 			return nil
 		})
 		if err == nil {
@@ -59,15 +59,16 @@ func (t *transaction) change(ctx context.Context, change Change) error {
 	if t.closed = true; len(t.blocks) > 0 || len(t.changes) > 0 {
 		return errAgain // those were made under the old settings
 	}
-	t.row.firstClasses = t.log(t.lock).firstClasses
+	if !after.Equal(before.Settings) {
+		t.row.firstClasses, t.rebuilding = t.log(t.lock).firstClasses, true
+	}
 	t.row.revision++
 	t.summary.Settings, t.mustSnapshot = after, true
 	t.changes = append(t.changes, statement(`UPDATE streams SET settings = $2, revision = $3, first_classes = $4 WHERE id = $1`,
 		t.row.id, text, t.row.revision, t.row.firstClasses))
-	if after.Equal(before.Settings) {
-		return nil
+	if t.rebuilding {
+		err = t.startSession(ctx)
+		t.invalid = err != nil
 	}
-	err = t.startSession(ctx)
-	t.rebuilding, t.invalid = true, err != nil
 	return err
 }

@@ -124,8 +124,11 @@ func (c *copier) begin(t *transaction, rounds int64) error {
 	}
 	id, source, now := rand.Int64(), t.row.id, t.manager.now()
 	fill := statement(`UPDATE streams SET origin = $2, source = $3, head = $4, first_entry = $4 WHERE id = $1`, id, c.origin, source, t.first)
+	if c.sameForecasts {
+		fill = all(fill, statement(`UPDATE streams SET first_classes = $2 WHERE id = $1`, id, t.row.firstClasses))
+	}
 	if c.cloning {
-		const columns = `head, checkpoint, first_entry, first_classes, memory, learned, loss, base_loss, pending, late, defaulted, expired, held, dropped`
+		const columns = `head, checkpoint, memory, learned, loss, base_loss, pending, late, defaulted, expired, held, dropped`
 		fill = all(fill,
 			statement(`UPDATE streams SET salt = $3, (`+columns+`) = (SELECT `+columns+` FROM streams WHERE id = $2) WHERE id = $1`, id, source, t.row.salt),
 			statement(`INSERT INTO stream_snapshots (stream, data) SELECT $1, data FROM stream_snapshots WHERE stream = $2`, id, source),

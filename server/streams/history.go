@@ -23,6 +23,9 @@ const (
 // A History is a stream's latest rounds, in the order they were scored.
 type History struct {
 	Summary
+	// InOrder says that one forecaster gave every forecast, having learned just the
+	// rounds before it, as a bound on regret assumes.
+	InOrder bool
 	// Omitted says what was asked for and left out, each as "what: why".
 	Omitted []string
 	rounds  []entry
@@ -41,7 +44,7 @@ func (m *Manager) History(ctx context.Context, run Runner, name string, last int
 	if err != nil {
 		return nil, err
 	}
-	h := &History{Summary: s.summary}
+	h := &History{Summary: s.summary, InOrder: s.summary.Late == 0 && s.row.firstClasses == 0 && s.first == 0}
 	if last == 0 || last > h.Learned {
 		last = h.Learned
 	}

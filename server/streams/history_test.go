@@ -43,7 +43,7 @@ func TestHistorySaysWhatItLeftOut(t *testing.T) {
 	for i := range 40 {
 		lines = append(lines, fmt.Sprintf(`{"features":{"age":%d,"a, b":"%s","tags":["t"],"v":[1,2],"title":"a b"},"label":%d}`, i, []string{"x", "X"}[i%2], i%2))
 	}
-	for name, settings := range map[string]string{"all": `{"text":["title"]}`, "terms": `{"terms":["age","a, b","age:tags","unseen"]}`} {
+	for name, settings := range map[string]string{"all": `{"text":["title"]}`, "terms": `{"terms":["age","a, b","tags","unseen"]}`} {
 		r.create(name, settings)
 		r.play(name, lines...)
 		rows, _, omitted := r.history(name, 0, time.Minute)

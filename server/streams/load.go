@@ -28,15 +28,16 @@ func (t *transaction) catchUp(c *call) error {
 	if err != nil {
 		return err
 	}
-	if t.state != nil && (t.head > row.head || t.row.revision != row.revision) {
+	if t.state != nil && t.contradicts(row) {
 		t.state = nil
 	}
-	if t.state == nil || row.checkpoint > max(t.taught, t.checkpoint) {
+	if t.state == nil || row.checkpoint != t.checkpoint && row.checkpoint > t.taught {
 		if err := t.load(c, row); err != nil {
 			return err
 		}
 	}
-	t.row, t.first, t.committed, t.summary.Name, t.summary.Totals = row, row.first, row.head, row.name, row.totals
+	t.row, t.first, t.checkpoint, t.committed = row, row.first, row.checkpoint, row.head
+	t.summary.Name, t.summary.Totals = row.name, row.totals
 	for began, p := time.Now(), (page{}); t.taught < row.head; {
 		if time.Since(began) > stepTime {
 			t.mustSnapshot = t.replayTime > progressTime+t.snapshotTime()
@@ -58,6 +59,13 @@ func (t *transaction) catchUp(c *call) error {
 	t.summary.BaseLoss = t.baseRate.loss
 	t.mustSnapshot, t.rebuilding = t.rebuilding || row.totals.BaseLoss == NotKnown, false
 	return nil
+}
+
+// contradicts reports whether the database has moved in a way that the log does not
+// show: to other settings, back to a backup, past history that is still to be
+// replayed, or to the start of a rebuild on another replica, which stores the ids afresh.
+func (s *state) contradicts(row streamRow) bool {
+	return row.revision != s.row.revision || row.head < s.head || row.first > s.taught || row.checkpoint < s.checkpoint && !s.staleIDs
 }
 
 // load moves to the stored snapshot, or as far towards it as can be trusted.
@@ -96,7 +104,7 @@ func (t *transaction) load(c *call, row streamRow) error {
 			// A name can be private, so the log has only the id.
 			t.manager.logger.Warn("a snapshot cannot be used, so its stream is rebuilt from the rounds", "stream_id", row.id, "cause", cause)
 		}
-		t.state, s.checkpoint, s.rebuilding = s, row.checkpoint, cause != nil || s.taught < s.head
+		t.state, s.rebuilding = s, cause != nil || s.taught < s.head
 		return nil
 	})
 }

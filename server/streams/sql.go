@@ -61,7 +61,7 @@ func selectStreams(ctx context.Context, db store.Querier, condition string, args
 		found = append(found, r)
 		return err
 	}, `SELECT `+totalsColumns+`, id, coalesce(salt, id), created_at, revision, name, settings, coalesce(origin, ''),
-			head, checkpoint, first_entry, coalesce(first_classes, 0), memory, source IS NOT NULL
+			head, checkpoint, first_entry, first_classes, memory, source IS NOT NULL
 		FROM streams WHERE name IS NOT NULL AND `+condition, args...)
 	return found, err
 }

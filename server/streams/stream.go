@@ -98,6 +98,10 @@ type Description struct {
 // Describe returns the recent loss and up to limit weights, after offset stronger ones.
 func (s *Stream) Describe(ctx context.Context, run Runner, offset, limit int) (d Description, err error) {
 	err = s.do(ctx, run, func(t *transaction, c *call) error {
+		// Listing every weight, to rank them, takes about as much memory as a snapshot.
+		if err := t.reserve(t.bytes() + snapshotMemory(t.session.Bytes())); err != nil {
+			return err
+		}
 		return c.run(c.ctx, func(context.Context, compute.Executor) error {
 			d.Recent = t.baseRate.recent()
 			d.Weights, d.WeightCount = t.session.Strongest(offset, limit)

@@ -44,8 +44,9 @@ type transaction struct {
 	committed int64
 	blocks    []block
 	// changes are committed after the blocks and any snapshot.
-	changes      []store.Change
-	mustSnapshot bool
+	changes []store.Change
+	// These ask for a snapshot, or for trimming, even if nothing else is to be written.
+	mustSnapshot, mustTrim bool
 	// keys are the idempotency keys whose replies are among the changes.
 	keys []string
 	// copying says that the changes begin a copy of the stream.
@@ -167,7 +168,7 @@ func (t *transaction) next(began time.Time) bool {
 func (t *transaction) reserve(bytes int64) error {
 	err := t.manager.cache.reserve(t.resident, bytes)
 	if errors.Is(err, errNoMemory) {
-		t.serving.memory = bytes
+		t.serving.memory = max(t.serving.memory, bytes)
 		return errAgain
 	}
 	return err
@@ -198,7 +199,8 @@ func (t *transaction) compute(c *call, work Work) error {
 		t.index(t.newIDs[indexed:])
 		t.replayTime += time.Since(began)
 		t.invalid = false
-		t.manager.cache.settle(t.resident, t.bytes())
+		// What the call has had to wait for stays reserved, or it might wait for ever.
+		t.manager.cache.settle(t.resident, max(t.bytes(), c.memory))
 		return nil
 	})
 }
@@ -293,7 +295,7 @@ func (t *transaction) entries(ctx context.Context, numbers []int64, maxBytes int
 // commit makes the transaction durable, or else leaves the state invalid. A
 // commit whose reply was lost may have been made, and only the database knows.
 func (t *transaction) commit(ctx context.Context) error {
-	if len(t.blocks) == 0 && len(t.changes) == 0 && !t.mustSnapshot {
+	if len(t.blocks) == 0 && len(t.changes) == 0 && !t.mustSnapshot && !t.mustTrim {
 		return nil
 	}
 	t.invalid = true

@@ -64,6 +64,7 @@ func TestRebuildOutlivesItsRequestsAndProcesses(t *testing.T) {
 	defer func(before time.Duration) { progressTime = before }(progressTime)
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := newRig(t, config)
+		rigs := []*rig{r, r.replica(config)}
 		lines := append(labelledLines("r", 7000), probe)
 		for _, cause := range []string{"algorithm", "format"} {
 			r.create(cause, `{}`)
@@ -73,11 +74,12 @@ func TestRebuildOutlivesItsRequestsAndProcesses(t *testing.T) {
 				progressTime = -time.Hour
 				storetest.Exec(t, r.store, `DELETE FROM stream_snapshots`)
 			}
+			attempt := 0
 			retry(t, func(ctx context.Context, run Runner) error {
-				if cause == "format" {
+				if attempt++; cause == "format" && attempt%3 == 0 {
 					r.restart()
 				}
-				_, err := r.Open(ctx, run, cause)
+				_, err := rigs[attempt%2].Open(ctx, run, cause)
 				return err
 			})
 			r.restart()

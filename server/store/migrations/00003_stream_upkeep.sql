@@ -2,7 +2,7 @@
 ALTER TABLE streams ADD COLUMN base_loss DOUBLE PRECISION;            -- NULL until the stream is next used
 ALTER TABLE streams ADD COLUMN held BIGINT NOT NULL DEFAULT 0;        -- labels that wait for their rows
 ALTER TABLE streams ADD COLUMN revision BIGINT NOT NULL DEFAULT 0;    -- changes to its settings
-ALTER TABLE streams ADD COLUMN first_classes BIGINT;                  -- its classes before any change
+ALTER TABLE streams ADD COLUMN first_classes BIGINT NOT NULL DEFAULT 0; -- how many it began with, once its classes or columns have changed
 ALTER TABLE streams ADD COLUMN first_entry BIGINT NOT NULL DEFAULT 0; -- where its kept history starts
 ALTER TABLE streams ADD COLUMN dropped BIGINT NOT NULL DEFAULT 0;     -- the rounds before that
 ALTER TABLE streams ADD COLUMN memory BIGINT NOT NULL DEFAULT 0;      -- bytes that it took when last loaded
