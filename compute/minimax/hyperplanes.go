@@ -12,9 +12,12 @@ import (
 // onSpan is the share of its terms below which a sum is taken to be zero.
 const onSpan = 1e-12
 
-// A flatWalk visits the spans of rows, each once: by its first basis in the
-// order of the rows.
-type flatWalk struct {
+// A spanSearch is a depth-first search of the subspaces that rows span. It
+// reaches each one once, by its first basis in the order of the rows.
+//
+// It keeps every other row modulo the current span, so a step down costs one
+// pass over those. A linalg.Elimination for each span took three times as long.
+type spanSearch struct {
 	ctx        context.Context
 	visit      func(cells []int) error
 	zero       float64
@@ -25,6 +28,7 @@ type flatWalk struct {
 	levels []quotient
 }
 
+// A quotient is the rows of some cells modulo a span, with as many fewer columns as its rank.
 type quotient struct {
 	cells []int
 	rows  []float64
@@ -33,34 +37,34 @@ type quotient struct {
 // hyperplanes calls visit with the rows on each hyperplane that rows span, in a
 // group of two or more dimensions. Past the operations it returns errTooManyFacets.
 func hyperplanes(ctx context.Context, g *design.Group, operations int, visit func(cells []int) error) error {
-	w := &flatWalk{ctx: ctx, visit: visit, operations: operations, zero: max(onSpan, g.Noise), levels: make([]quotient, g.Dimension())}
+	s := &spanSearch{ctx: ctx, visit: visit, operations: operations, zero: max(onSpan, g.Noise), levels: make([]quotient, g.Dimension())}
 	for cell := range g.Cells() {
-		w.levels[0].cells, w.levels[0].rows = append(w.levels[0].cells, cell), append(w.levels[0].rows, g.Rows.RawRowView(cell)...)
+		s.levels[0].cells, s.levels[0].rows = append(s.levels[0].cells, cell), append(s.levels[0].rows, g.Rows.RawRowView(cell)...)
 	}
-	return w.extend(0, 0)
+	return s.extend(0, 0)
 }
 
 // extend adds to a span of the given rank each row from the first on.
-func (w *flatWalk) extend(rank, first int) error {
-	width := len(w.levels) - rank
+func (s *spanSearch) extend(rank, first int) error {
+	width := len(s.levels) - rank
 	if width == 1 {
-		return w.visit(w.inside)
+		return s.visit(s.inside)
 	}
-	if err := w.ctx.Err(); err != nil {
+	if err := s.ctx.Err(); err != nil {
 		return err
 	}
-	size := len(w.inside)
-	for chosen := first; chosen+width-1 <= len(w.levels[rank].cells); chosen++ {
-		if w.operations < 0 {
+	size := len(s.inside)
+	for chosen := first; chosen+width-1 <= len(s.levels[rank].cells); chosen++ {
+		if s.operations < 0 {
 			return errTooManyFacets
 		}
 		// The rows before the chosen one all stay outside, so it marks the place.
-		if w.divide(rank, chosen) {
-			if err := w.extend(rank+1, chosen); err != nil {
+		if s.divide(rank, chosen) {
+			if err := s.extend(rank+1, chosen); err != nil {
 				return err
 			}
 		}
-		w.inside = w.inside[:size]
+		s.inside = s.inside[:size]
 	}
 	return nil
 }
@@ -68,8 +72,8 @@ func (w *flatWalk) extend(rank, first int) error {
 // divide fills the next level with the rows modulo the chosen one, and moves
 // those that vanish inside. It reports false if an earlier row vanishes, since
 // the span has then been visited.
-func (w *flatWalk) divide(rank, chosen int) bool {
-	from, to, width := &w.levels[rank], &w.levels[rank+1], len(w.levels)-rank
+func (s *spanSearch) divide(rank, chosen int) bool {
+	from, to, width := &s.levels[rank], &s.levels[rank+1], len(s.levels)-rank
 	to.cells, to.rows = to.cells[:0], to.rows[:0]
 	divisor := from.rows[chosen*width : (chosen+1)*width]
 	pivot := floats.MaxIdx(divisor)
@@ -77,7 +81,7 @@ func (w *flatWalk) divide(rank, chosen int) bool {
 		pivot = least
 	}
 	for i, cell := range from.cells {
-		w.operations -= width + 1
+		s.operations -= width + 1
 		row := from.rows[i*width : (i+1)*width]
 		multiple, outside := row[pivot]/divisor[pivot], false
 		for k, x := range row {
@@ -85,7 +89,7 @@ func (w *flatWalk) divide(rank, chosen int) bool {
 				continue
 			}
 			rest := x - multiple*divisor[k]
-			if math.Abs(rest) <= w.zero*math.Abs(x) {
+			if math.Abs(rest) <= s.zero*math.Abs(x) {
 				rest = 0
 			}
 			to.rows, outside = append(to.rows, rest), outside || rest != 0
@@ -96,7 +100,7 @@ func (w *flatWalk) divide(rank, chosen int) bool {
 		case i < chosen:
 			return false
 		default:
-			to.rows, w.inside = to.rows[:len(to.rows)-width+1], append(w.inside, cell)
+			to.rows, s.inside = to.rows[:len(to.rows)-width+1], append(s.inside, cell)
 		}
 	}
 	return true

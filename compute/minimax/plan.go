@@ -161,8 +161,8 @@ func samplingSeconds(g *design.Group, tolerance float64) float64 {
 // checkSize refuses a group that only an exact sum could take.
 func checkSize(g *design.Group) error {
 	if g.Parameters() > MaxParameters || g.Cells() > MaxCells {
-		return compute.Limitf("%d distinct rows that depend on each other have %d parameters, and the limits are %d rows and %d parameters; "+
-			"use fewer terms or classes, or round the continuous columns", g.Cells(), g.Parameters(), MaxCells, MaxParameters)
+		return compute.Limitf("a group of linked rows has %d parameters and %d distinct rows, and the limits are %d and %d; "+
+			"use fewer terms or classes, or round the continuous columns", g.Parameters(), g.Cells(), MaxParameters, MaxCells)
 	}
 	if g.Penalty == 0 && g.Spread() > 2*design.MaxSpread {
 		return compute.Limitf("the features mix scales more than %g apart, which only a small exact sum can take; "+

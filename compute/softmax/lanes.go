@@ -38,6 +38,8 @@ type Fitter struct {
 	anchors, directions []float64
 	statistic           []float64
 	result              Result
+	// finished is the lane that result came from.
+	finished int
 	// precision is the penalty's, or empty. pulls is its scratch.
 	precision vec.Matrix
 	pulls     []float64
@@ -229,6 +231,7 @@ func (f *Fitter) advance(lane int, s *laneSearch) (finished bool) {
 func (f *Fitter) finish(lane int, s *Search) {
 	r, lanes, interior := &f.result, len(f.searches), s.Near
 	at, pivotAt := lane, lane
+	f.finished = lane
 	for p := range r.Weights {
 		r.Weights[p] = f.weights[at]
 		if s.Near {
@@ -243,6 +246,10 @@ func (f *Fitter) finish(lane int, s *Search) {
 		r.Error, r.Stall = 3*s.Error, f.stall(lane) // With no proof, leave room.
 	}
 }
+
+// Tangent replaces a change in the statistic by the change that it makes to the
+// best weights, to first order. It is for a Source to call during Finish.
+func (f *Fitter) Tangent(change []float64) { f.cholesky.SolveLane(f.finished, change) }
 
 // stall adds up the eliminated gradient at the pivots that are mostly ridge or rounding.
 func (f *Fitter) stall(lane int) (slope float64) {

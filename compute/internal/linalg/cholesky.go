@@ -107,6 +107,25 @@ func (c *Cholesky) Solve(x []float64) {
 	c.Backward(x)
 }
 
+// SolveLane is Solve for one of many lanes. Here x holds that lane alone.
+func (c *Cholesky) SolveLane(lane int, x []float64) {
+	at := lane
+	for i, rest := range x {
+		for _, earlier := range x[:i] {
+			rest, at = rest-c.L[at]*earlier, at+c.lanes
+		}
+		x[i], at = rest/c.L[at], at+c.lanes
+	}
+	for i := len(x) - 1; i >= 0; i-- {
+		at -= c.lanes
+		x[i] /= c.L[at]
+		for j := i - 1; j >= 0; j-- {
+			at -= c.lanes
+			x[j] -= c.L[at] * x[i]
+		}
+	}
+}
+
 // Forward replaces x by L⁻¹x.
 func (c *Cholesky) Forward(x []float64) {
 	if c.lanes == 1 {

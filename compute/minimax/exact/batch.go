@@ -62,6 +62,8 @@ type batch struct {
 // A segment is part of the line id, from position on. Its statistics start at logs[start].
 type segment struct{ id, position, start, length int }
 
+func (s segment) middle() int { return (s.length - 1) / 2 }
+
 // A refit is a statistic whose fit may have to be repeated in multiple precision.
 type refit struct {
 	segment, at int

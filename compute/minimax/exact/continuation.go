@@ -22,10 +22,9 @@ type predictor struct {
 	// differences, of which known are in use.
 	differences [][order]float64
 	known       int
-	// middle holds the weights at the middle of the segment, and slope their change from there.
-	middle, slope []float64
-	// finite is true if middle is a finite maximum.
-	finite bool
+	// middle holds the weights at the middle of the segment, slope their change
+	// from there, and next a guess at those in the middle of the next segment.
+	middle, slope, next []float64
 }
 
 // prepareLanes resets the lanes. Which batches a worker had before depends on
@@ -33,10 +32,12 @@ type predictor struct {
 func (b *batch) prepareLanes(lanes int) {
 	if parameters := len(b.seen); len(b.predictors) != lanes {
 		b.fitter, b.predictors = b.problem.newFitter(lanes), make([]predictor, lanes)
-		differences, weights := make([][order]float64, lanes*parameters), make([]float64, 2*lanes*parameters)
+		differences, weights := make([][order]float64, lanes*parameters), make([]float64, 3*lanes*parameters)
 		for i := range b.predictors {
 			lane := &b.predictors[i]
-			lane.differences, lane.middle, lane.slope = differences[i*parameters:][:parameters], weights[2*i*parameters:][:parameters], weights[(2*i+1)*parameters:][:parameters]
+			own := weights[3*i*parameters:]
+			lane.differences = differences[i*parameters:][:parameters]
+			lane.middle, lane.slope, lane.next = own[:parameters], own[parameters:][:parameters], own[2*parameters:][:parameters]
 		}
 	}
 	for i := range b.predictors {
@@ -68,7 +69,9 @@ func (b *batch) Start(slot int, statistic, weights []float64) bool {
 func (lane *predictor) keep(known int) {
 	lane.known = known
 	for p := range lane.differences {
-		clear(lane.differences[p][known:])
+		for i, d := known, &lane.differences[p]; i < order; i++ { // This is quicker than a call to clear.
+			d[i] = 0
+		}
 	}
 }
 
@@ -76,7 +79,7 @@ func (lane *predictor) keep(known int) {
 // segment or to its next one, and reports whether there was any.
 func (b *batch) advance(lane *predictor) bool {
 	if lane.step == 1 && b.segments[lane.segment].length > 2 {
-		lane.at, lane.step = (b.segments[lane.segment].length-1)/2-1, -1
+		lane.at, lane.step = b.segments[lane.segment].middle()-1, -1
 		for p := range lane.differences {
 			lane.differences[p] = [order]float64{lane.middle[p], -lane.slope[p]}
 		}
@@ -87,20 +90,17 @@ func (b *batch) advance(lane *predictor) bool {
 		if b.taken == len(b.segments) {
 			return false
 		}
-		lane.segment, lane.finite = b.taken, false
+		lane.segment = b.taken
+		clear(lane.next)
 		for points := 0; points < b.runLength && b.taken < len(b.segments); b.taken++ {
 			points += b.segments[b.taken].length
 		}
 		lane.last = b.taken
 	}
-	if !lane.finite {
-		clear(lane.middle)
-		clear(lane.slope)
-	}
 	for p := range lane.differences {
-		lane.differences[p] = [order]float64{lane.middle[p]}
+		lane.differences[p] = [order]float64{lane.next[p]}
 	}
-	lane.at, lane.step, lane.known = (b.segments[lane.segment].length-1)/2, 1, 0
+	lane.at, lane.step, lane.known = b.segments[lane.segment].middle(), 1, 0
 	return true
 }
 
@@ -125,7 +125,38 @@ func (b *batch) Finish(slot int, result *softmax.Result) {
 	}
 	b.logs[point] += result.Value
 	b.errors[point] = estimate
-	lane.record(result)
+	if lane.known == 0 {
+		b.recordMiddle(lane, result)
+	} else {
+		lane.record(result)
+	}
+}
+
+// recordMiddle starts a segment's differences from its first fit. With no curve
+// to follow yet, it predicts that fit's neighbours by the tangent.
+func (b *batch) recordMiddle(lane *predictor, result *softmax.Result) {
+	size := len(lane.middle)
+	copy(lane.middle, result.Weights)
+	clear(lane.slope)
+	clear(lane.next)
+	if result.Interior {
+		copy(lane.slope, b.step)
+		b.fitter.Tangent(lane.slope)
+	}
+	if following := lane.segment + 1; result.Interior && following < lane.last {
+		along := float64(b.segments[following].middle() - lane.at)
+		for p := range lane.next {
+			lane.next[p] = b.starts[following*size+p] - b.starts[lane.segment*size+p] + along*b.step[p]
+		}
+		b.fitter.Tangent(lane.next)
+		for p, weight := range lane.middle {
+			lane.next[p] += weight
+		}
+	}
+	for p, weight := range lane.middle {
+		lane.differences[p] = [order]float64{weight, lane.slope[p]}
+	}
+	lane.known = 1
 }
 
 // record extends the differences by a fit's weights.
@@ -138,23 +169,9 @@ func (lane *predictor) record(result *softmax.Result) {
 		d[3], weight = weight, weight-d[3]
 		d[4], d[5] = weight, weight-d[4]
 	}
-	if lane.known == 0 {
-		copy(lane.middle, result.Weights)
-		lane.finite = result.Interior
-	}
 	if !result.Interior { // Weights on their way to infinity follow no curve.
 		lane.keep(1)
-		return
-	}
-	if lane.known == order {
-		return
-	}
-	lane.keep(lane.known + 1)
-	for p := range lane.slope {
-		if lane.known == 1 { // The last segment's slope is a fair guess at this one'b.
-			lane.differences[p][1] = lane.slope[p]
-		} else if lane.known == 2 && lane.step == 1 {
-			lane.slope[p] = lane.differences[p][1]
-		}
+	} else if lane.known < order {
+		lane.keep(lane.known + 1)
 	}
 }
