@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -120,4 +121,19 @@ func TestAShortJobRunsBesideLongOnes(t *testing.T) {
 	short := submit(doses)
 	storetest.Eventually(t, "the short job", func() bool { return strings.Contains(s.get(short).text, `"state":"done"`) })
 	s.post("/regret", doses, afresh, noCache).expect(http.StatusOK)
+}
+
+func BenchmarkSmallRequests(b *testing.B) {
+	s := start(b, Config{})
+	for path, body := range map[string]string{
+		"/predict": `{"features": [[1, 0.2, -1.4]], "labels": [1]}`,
+		"/regret":  `{"features": [[1, 0], [0, 1]], "counts": [5, 8]}`,
+	} {
+		b.Run(path[1:], func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				s.ServeHTTP(httptest.NewRecorder(), s.request(b.Context(), http.MethodPost, path, jsonType, strings.NewReader(body), afresh, noCache))
+			}
+		})
+	}
 }
