@@ -14,7 +14,7 @@ info:
 
     Errors are problem documents (RFC 9457) whose `detail` names the field, row or line, and the remedy.
 servers:
-  - url: /
+  - url: .
 security:
   - token: []
 tags:
@@ -681,7 +681,7 @@ components:
       name: candidate
       in: query
       allowEmptyValue: true
-      description: One candidate's terms, comma-separated. Repeat it for each. An empty one is the intercept alone.
+      description: One candidate, as a list of terms or, after a `~`, a formula. Repeat it for each. An empty one is the intercept alone.
       schema: {type: array, items: {type: string, nullable: true}}
     tolerance_query: {name: tolerance, in: query, schema: {$ref: '#/components/schemas/Tolerance'}}
     timeout_query: {name: timeout, in: query, schema: {$ref: '#/components/schemas/Timeout'}}
@@ -986,12 +986,13 @@ components:
         - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
         - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
         - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
-        - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
+        - `laplace` (only in `/select`'s replies): no time was left to sample the mixture's evidence, so `regret` is Laplace's
+          approximation and `error` a wide allowance.
       type: string
       enum: [auto, exact, sampled, asymptotic, bounds, laplace]
       x-order: 3
     Tolerance:
-      description: The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+      description: The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
       type: number
       format: double
       minimum: 0
@@ -1202,7 +1203,7 @@ components:
         code: {$ref: '#/components/schemas/Code'}
         classes: {$ref: '#/components/schemas/Classes'}
         ranking: {type: array, items: {$ref: '#/components/schemas/Candidate'}}
-        resolved: {type: boolean, description: 'False when another candidate is within the errors of the best, or time ran out before all were fitted.'}
+        resolved: {type: boolean, description: 'False when another candidate is within the errors of the best, or one was skipped that no bound rules out.'}
         skipped: {type: array, items: {$ref: '#/components/schemas/SkippedCandidate'}}
         search: {$ref: '#/components/schemas/Search'}
         model:
@@ -1234,7 +1235,7 @@ components:
         error: {type: number, format: double, description: 'Of `regret`, and so of `code_length`.'}
         method: {$ref: '#/components/schemas/Method'}
         converged: {type: boolean}
-        search_cost: {type: number, format: double, description: The nats that name this model among those searched; 0 for given candidates.}
+        search_cost: {type: number, format: double, description: The nats that name this model among those searched; 0 for given candidates and under `nml`.}
         code_length: {type: number, format: double, description: '`loss` + `regret` + `search_cost`.'}
         delta: {type: number, format: double, description: The distance from the shortest code.}
         aic: {type: number, format: double}

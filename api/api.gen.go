@@ -577,11 +577,12 @@ func (e SelectParamsDecimal) Valid() bool {
 }
 
 // Method - `exact`: the Shtarkov sum. `error` bounds its rounding.
-// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
-// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
-// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
-// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
-// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
+//   - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
+//   - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
+//   - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+//   - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+//   - `laplace` (only in `/select`'s replies): no time was left to sample the mixture's evidence, so `regret` is Laplace's
+//     approximation and `error` a wide allowance.
 type Method string
 
 // Audit defines model for Audit.
@@ -720,7 +721,7 @@ type AuditRequest struct {
 	// with its honest `error` and `converged: false`.
 	Timeout *Timeout `json:"timeout,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
@@ -772,7 +773,8 @@ type Candidate struct {
 	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
 	// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
-	// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
+	// - `laplace` (only in `/select`'s replies): no time was left to sample the mixture's evidence, so `regret` is Laplace's
+	//   approximation and `error` a wide allowance.
 	Method Method  `json:"method"`
 	Aic    float64 `json:"aic"`
 	Bic    float64 `json:"bic"`
@@ -794,7 +796,7 @@ type Candidate struct {
 	// Regret What the code loses beyond `loss`.
 	Regret float64 `json:"regret"`
 
-	// SearchCost The nats that name this model among those searched; 0 for given candidates.
+	// SearchCost The nats that name this model among those searched; 0 for given candidates and under `nml`.
 	SearchCost float64 `json:"search_cost"`
 
 	// Separated Whether only infinite weights reach it.
@@ -995,7 +997,7 @@ type FitRequest struct {
 	// with its honest `error` and `converged: false`.
 	Timeout *Timeout `json:"timeout,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
@@ -1259,7 +1261,7 @@ type PredictRequest struct {
 	// Text Columns to read as lower-case words.
 	Text *TextColumns `json:"text,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
@@ -1299,7 +1301,8 @@ type Regret struct {
 	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
 	// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
-	// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
+	// - `laplace` (only in `/select`'s replies): no time was left to sample the mixture's evidence, so `regret` is Laplace's
+	//   approximation and `error` a wide allowance.
 	Method Method `json:"method"`
 
 	// Converged Whether `error` reached `tolerance`.
@@ -1358,7 +1361,8 @@ type RegretRequest struct {
 	// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
 	// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
 	// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
-	// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
+	// - `laplace` (only in `/select`'s replies): no time was left to sample the mixture's evidence, so `regret` is Laplace's
+	//   approximation and `error` a wide allowance.
 	Method *Method `json:"method,omitempty"`
 
 	// A The a of the prior exp(−a‖θ‖²), and of the penalty a‖θ‖². For `bayes` it defaults to 0.5.
@@ -1413,7 +1417,7 @@ type RegretRequest struct {
 	// with its honest `error` and `converged: false`.
 	Timeout *Timeout `json:"timeout,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
@@ -1554,7 +1558,7 @@ type SelectRequest struct {
 	// with its honest `error` and `converged: false`.
 	Timeout *Timeout `json:"timeout,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
@@ -1581,7 +1585,7 @@ type Selection struct {
 	Notes   *Notes      `json:"notes,omitempty"`
 	Ranking []Candidate `json:"ranking"`
 
-	// Resolved False when another candidate is within the errors of the best, or time ran out before all were fitted.
+	// Resolved False when another candidate is within the errors of the best, or one was skipped that no bound rules out.
 	Resolved bool `json:"resolved"`
 
 	// Search How the candidates were found, when none were given.
@@ -1625,7 +1629,7 @@ type SimulateRequest struct {
 	// with its honest `error` and `converged: false`.
 	Timeout *Timeout `json:"timeout,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 
 	// Trials 100 by default.
@@ -1818,7 +1822,7 @@ type StreamSettings struct {
 	// Text Columns to read as lower-case words.
 	Text *TextColumns `json:"text,omitempty"`
 
-	// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+	// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 	Tolerance *Tolerance `json:"tolerance,omitempty"`
 }
 
@@ -1923,7 +1927,7 @@ type TextColumns = []string
 // with its honest `error` and `converged: false`.
 type Timeout = float64
 
-// Tolerance The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+// Tolerance The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 type Tolerance = float64
 
 // Weight A feature's best effect on the logit of each class after the first, against the first, in the feature's own units.
@@ -2016,11 +2020,12 @@ type LabelQuery = string
 type MainEffectsQuery = MainEffects
 
 // MethodQuery - `exact`: the Shtarkov sum. `error` bounds its rounding.
-// - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
-// - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
-// - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
-// - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
-// - `laplace` (only in `/select`'s replies): Laplace's approximation to the mixture's evidence.
+//   - `sampled`: a Monte Carlo estimate of the same number, at any size. `error` is the half-width of a 95% interval.
+//   - `asymptotic`: the large-sample formula. `error` is the integral's, and says nothing of the distance to the true regret.
+//   - `auto` (the default): `exact` when that is quick or `tolerance` needs it, otherwise `sampled`.
+//   - `bounds` (only in replies): no estimate was reached, so `regret` is a point of the bracket and `error` spans it.
+//   - `laplace` (only in `/select`'s replies): no time was left to sample the mixture's evidence, so `regret` is Laplace's
+//     approximation and `error` a wide allowance.
 type MethodQuery = Method
 
 // MissingQuery What becomes of an empty, `NA` or null cell in a used column. The default is `error`, but `adaptive` takes them as they come.
@@ -2076,7 +2081,7 @@ type TextQuery = TextColumns
 // with its honest `error` and `converged: false`.
 type TimeoutQuery = Timeout
 
-// ToleranceQuery The `error` to reach. The default is 0.01, or 1e-6 for `asymptotic` with up to 3 parameters.
+// ToleranceQuery The `error` to reach. The default is 0.01; 1e-6 for `asymptotic` with up to 3 parameters; 0.1 for `/select`'s `mixture`.
 type ToleranceQuery = Tolerance
 
 // TrialsQuery defines model for trials_query.
@@ -2356,7 +2361,7 @@ type RegretParamsDecimal string
 
 // SelectParams defines parameters for Select.
 type SelectParams struct {
-	// Candidate One candidate's terms, comma-separated. Repeat it for each. An empty one is the intercept alone.
+	// Candidate One candidate, as a list of terms or, after a `~`, a formula. Repeat it for each. An empty one is the intercept alone.
 	Candidate   *CandidateQuery   `form:"candidate,omitempty" json:"candidate,omitempty"`
 	Code        *CodeQuery        `form:"code,omitempty" json:"code,omitempty"`
 	Keep        *KeepQuery        `form:"keep,omitempty" json:"keep,omitempty"`

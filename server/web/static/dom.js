@@ -66,12 +66,15 @@ export const table = (heads, rows) =>
     html("tr", {}, ...heads.map((head) => html("th", { scope: "col" }, head))),
     ...rows.map((row) => html("tr", {}, ...row.map((cell) => html("td", {}, cell))))));
 
-/** A number to four significant digits. @param {number} value @returns {string} */
-export function brief(value) {
+/** A number to a few significant digits. @param {number} value @param {number} [digits] @returns {string} */
+export function brief(value, digits = 4) {
   const size = Math.abs(value);
   if (size !== 0 && (size < 1e-3 || size >= 1e9)) return value.toExponential(1);
-  return value.toLocaleString("en", size >= 1e4 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  return value.toLocaleString("en", size >= 10 ** digits ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
 }
+
+/** @param {number | string[]} classes @param {number} index @returns {string} */
+export const className = (classes, index) => (typeof classes === "number" ? `class ${index}` : String(classes[index]));
 
 /**
  * A value with the digits that its error supports, and the error rounded up.

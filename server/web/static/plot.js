@@ -2,8 +2,8 @@
 // Draws line plots and rows of bars as SVG, at the size they are shown.
 import { brief, folded, html, show, svg, table } from "./dom.js";
 
-/** @typedef {{x: number, y: number, error?: number}} Point */
-/** @typedef {{name: string, colour: string, points: Point[], dashed?: boolean, dots?: boolean}} Series */
+/** @typedef {{x: number, y: number, error?: number, range?: [number, number]}} Point Its whisker is y ± error, or the range. */
+/** @typedef {{name: string, colour: string, points: Point[], dashed?: boolean, dots?: boolean, unjoined?: boolean}} Series */
 /** @typedef {{title: string, x: string, y: string, logX?: boolean, series: Series[]}} Plot */
 /** @typedef {{ticks: number[], place: (value: number) => number}} Axis */
 
@@ -26,12 +26,14 @@ function axis(values, from, to, logarithmic = false) {
 /** @param {number} value @returns {string} */
 const tickText = (value) => (Math.abs(value) >= 1e4 ? value.toLocaleString("en", { notation: "compact" }) : brief(value));
 
+/** @param {Point} point @returns {[number, number]} */
+const rangeOf = ({ y, error = 0, range }) => range ?? [y - error, y + error];
+
 /** @param {Series} series @param {Axis} x @param {Axis} y @returns {SVGElement} */
-function drawSeries({ name, colour, points, dashed, dots }, x, y) {
+function drawSeries({ name, colour, points, dashed, dots, unjoined }, x, y) {
   return svg("g", { class: dashed ? `${colour} dashed` : colour },
-    svg("polyline", { class: "curve", points: points.map((p) => `${x.place(p.x)},${y.place(p.y)}`).join(" ") }),
-    ...points.map(({ x: at, y: value, error }) => !!error &&
-      svg("line", { class: "whisker", x1: x.place(at), x2: x.place(at), y1: y.place(value - error), y2: y.place(value + error) })),
+    !unjoined && svg("polyline", { class: "curve", points: points.map((p) => `${x.place(p.x)},${y.place(p.y)}`).join(" ") }),
+    ...points.map((p) => svg("line", { class: "whisker", x1: x.place(p.x), x2: x.place(p.x), y1: y.place(rangeOf(p)[0]), y2: y.place(rangeOf(p)[1]) })),
     ...points.map((p) => dots && svg("circle", { cx: x.place(p.x), cy: y.place(p.y), r: 3.2 }, svg("title", {}, `${name}: ${brief(p.y)} at ${brief(p.x)}`))));
 }
 
@@ -40,7 +42,7 @@ function draw(plot, width, height) {
   const [left, right, top, bottom] = [52, width - 20, 8, height - 40];
   const points = plot.series.flatMap((series) => series.points);
   const x = axis(points.map((p) => p.x), left, right, plot.logX);
-  const y = axis(points.flatMap((p) => [p.y - (p.error ?? 0), p.y + (p.error ?? 0)]), bottom, top);
+  const y = axis(points.flatMap(rangeOf), bottom, top);
   /** @type {(attributes: import("./dom.js").Attributes, text: string) => SVGElement} */
   const centred = (attributes, text) => svg("text", { "text-anchor": "middle", ...attributes }, text);
   return svg("svg", { width, height, role: "img", "aria-label": `${plot.title}. Its numbers are in the table below.` },
@@ -63,7 +65,7 @@ export const legend = (entries) =>
 function numbers({ x, series }) {
   const places = [...new Set(series.flatMap(({ points }) => points.map((p) => p.x)))].sort((a, b) => a - b);
   /** @type {(p?: Point) => string} */
-  const cell = (p) => (p ? brief(p.y) + (p.error ? ` ± ${p.error.toPrecision(2)}` : "") : "");
+  const cell = (p) => (p ? brief(p.y) + (p.range ? ` (${p.range.map((end) => brief(end)).join(" to ")})` : p.error ? ` ± ${p.error.toPrecision(2)}` : "") : "");
   return table([x, ...series.map(({ name }) => name)], places.map((at) => [brief(at), ...series.map(({ points }) => cell(points.find((p) => p.x === at)))]));
 }
 
@@ -86,6 +88,20 @@ export function linePlot(whole) {
 export function barRows(rows, low, high, describe) {
   return html("div", { class: "bars" }, ...rows.flatMap((row) => {
     const [name, shapes, value] = describe(row, (at) => 1 + (98 * (at - low)) / (high - low || 1));
-    return [html("span", {}, name), svg("svg", { "aria-hidden": "true" }, ...shapes), html("span", {}, value)];
+    return [html("span", { title: name }, name), svg("svg", { "aria-hidden": "true" }, ...shapes), html("span", {}, value)];
   }));
 }
+
+/** A bar for barRows. @param {(value: number) => number} place @param {number} from @param {number} to @param {string} colour @returns {SVGElement} */
+export const bar = (place, from, to, colour) =>
+  svg("rect", { class: colour, x: `${place(from)}%`, width: `${Math.max(place(to) - place(from), 0)}%`, height: "100%" });
+
+/**
+ * An estimate and its interval for barRows, with a line at 0.
+ * @param {(value: number) => number} place @param {number} lower @param {number} value @param {number} upper @returns {SVGElement[]}
+ */
+export const interval = (place, lower, value, upper) => [
+  svg("line", { class: "grey", x1: `${place(0)}%`, x2: `${place(0)}%`, y1: "-25%", y2: "125%" }),
+  svg("line", { class: "blue", x1: `${place(lower)}%`, x2: `${place(upper)}%`, y1: "50%", y2: "50%" }),
+  svg("circle", { class: "blue", cx: `${place(value)}%`, cy: "50%", r: 4 }),
+];

@@ -1,10 +1,12 @@
 // @ts-check
 // The Regret view: a table's regret, and how it grows with the counts.
-import { curlBox, runJob, send } from "./api.js";
-import { badge, brief, byId, card, facts, hint, html, measured, show } from "./dom.js";
+import { send } from "./api.js";
+import { curlBox } from "./curl.js";
+import { badge, brief, card, facts, hint, html, measured, show } from "./dom.js";
+import { glossary } from "./glossary.js";
 import { linePlot } from "./plot.js";
-import { chosenColumns, form, howRead, setting, splitList, tableCall, tableReady } from "./table.js";
-import { reveal, runWork } from "./work.js";
+import { form, howRead, tableCall, tableReady } from "./table.js";
+import { resultOf } from "./work.js";
 
 /**
  * @typedef {object} Regret
@@ -15,7 +17,6 @@ import { reveal, runWork } from "./work.js";
  */
 /** @typedef {{truth: Regret, formula: Regret}} Step */
 
-const result = byId("regret-result", HTMLElement);
 const repeats = [1, 2, 5, 10, 20, 50, 100];
 
 /** @type {Record<string, string>} */
@@ -23,65 +24,77 @@ const meanings = {
   exact: "The sum over every labelling. The error bounds its rounding.",
   sampled: "A Monte Carlo estimate. The error is half of a 95% interval.",
   asymptotic: "The large-sample formula. The error is its integral's, and says nothing of the distance to the true regret.",
+  bounds: "Time ran out before there was an estimate. All that is known is the proven range.",
 };
+
+/** @param {Regret} reply @returns {boolean} */
+const estimated = ({ method }) => method !== "bounds";
 
 /** @param {Regret} reply @param {import("./api.js").Call} call @returns {HTMLElement} */
 function summary(reply, call) {
-  const [value, error] = measured(reply.regret, reply.error);
+  const [value, error] = measured(reply.regret, reply.error), range = `${brief(reply.bounds.lower)} to ${brief(reply.bounds.upper)}`;
   return card(
     html("div", { role: "status" },
-      html("p", { class: "headline" }, html("strong", {}, value), `${error} nats`, badge(reply.method, true), !reply.converged && badge("did not reach the tolerance", false)),
+      html("p", { class: "headline" }, html("strong", {}, estimated(reply) ? value : range), estimated(reply) ? `${error} nats` : "nats",
+        badge(reply.method, estimated(reply)), !reply.converged && badge("did not reach the tolerance", false)),
       hint(meanings[reply.method])),
     facts({
       Parameters: reply.parameters, Classes: reply.classes, Rounds: reply.rounds, "Distinct rows": reply.cells,
-      "Proven range": `${brief(reply.bounds.lower)} to ${brief(reply.bounds.upper)}`,
+      "Proven range": range,
     }),
-    howRead(reply), curlBox(call));
+    glossary("regret", "nats", "parameters", "proven range", "formula"), howRead(reply), curlBox(call));
 }
 
-/** @param {Step[]} steps @returns {HTMLElement[]} */
+/** @param {Step[]} steps @returns {(HTMLElement | false)[]} */
 function growth(steps) {
-  /** @type {(base: (step: Step) => number) => import("./plot.js").Series[]} */
-  const against = (base) => {
-    /** @type {(value: (step: Step) => number | undefined, error: (step: Step) => number) => import("./plot.js").Point[]} */
-    const points = (value, error) => steps.map((step) => ({ x: step.truth.rounds, y: (value(step) ?? NaN) - base(step), error: error(step) })).filter(({ y }) => !isNaN(y));
+  /** @type {(shown: Step[], base: (step: Step) => number) => import("./plot.js").Series[]} */
+  const against = (shown, base) => {
+    /** @type {(of: keyof Step, value: (reply: Regret) => number | undefined) => import("./plot.js").Point[]} */
+    const points = (of, value) => shown.filter((step) => estimated(step[of]))
+      .map((step) => ({ x: step.truth.rounds, y: (value(step[of]) ?? NaN) - base(step), error: step[of].error })).filter(({ y }) => !isNaN(y));
+    /** @type {import("./plot.js").Point[]} */
+    const ranges = shown.filter(({ truth }) => !estimated(truth)).map(({ truth }) => ({ x: truth.rounds, y: truth.regret, range: [truth.bounds.lower, truth.bounds.upper] }));
     return [
-      { name: "true regret", colour: "blue", dots: true, points: points(({ truth }) => truth.regret, ({ truth }) => truth.error) },
-      { name: "formula", colour: "orange", dots: true, points: points(({ formula }) => formula.regret, ({ formula }) => formula.error) },
-      { name: "corrected", colour: "green", dashed: true, points: points(({ formula }) => formula.corrected, () => 0) },
+      { name: "true regret", colour: "blue", dots: true, points: points("truth", (reply) => reply.regret) },
+      { name: "proven range, with no estimate", colour: "grey", unjoined: true, points: ranges },
+      { name: "formula", colour: "orange", dots: true, points: points("formula", (reply) => reply.regret) },
+      { name: "corrected", colour: "green", dashed: true, points: points("formula", (reply) => reply.corrected) },
     ];
   };
+  const known = steps.filter(({ truth }) => estimated(truth));
   return [
-    linePlot({ title: "As every count grows", x: "rounds", y: "regret, nats", logX: true, series: against(() => 0) }),
-    linePlot({ title: "Distance from the true regret", x: "rounds", y: "nats", logX: true, series: against(({ truth }) => truth.regret) }),
+    linePlot({ title: "As every count grows", x: "rounds", y: "regret, nats", logX: true, series: against(steps, () => 0) }),
+    known.length > 0 && linePlot({ title: "Distance from the true regret", x: "rounds", y: "nats", logX: true, series: against(known, ({ truth }) => truth.regret) }),
   ];
 }
 
-/** @returns {Promise<void>} */
-export const findRegret = () => runWork(form, result, async (signal, report) => {
-  await tableReady();
-  const { used, unused } = chosenColumns(), interactions = splitList(setting("terms"));
-  const terms = unused.length + interactions.length > 0 ? [["terms", [...used, ...interactions].join()]] : [];
-  const call = tableCall("/regret", ["method", "tolerance", "timeout"], terms);
-  // The form may change while the work runs, so every call is fixed now.
-  const later = repeats.map((repeat) => ["auto", "asymptotic"].map((method) =>
-    tableCall("/regret", [], [...terms, ["repeat", String(repeat)], ["method", method], ["tolerance", "0.01"], ["timeout", "3"]])));
+/** The same call for a quick look at a larger sample. @param {import("./api.js").Call} call @param {number} repeat @param {string} method @returns {import("./api.js").Call} */
+function repeated(call, repeat, method) {
+  const query = new URLSearchParams(call.path.split("?")[1]);
+  for (const [name, value] of Object.entries({ repeat, method, tolerance: 0.05, timeout: 3 })) query.set(name, String(value));
+  return { ...call, path: `regret?${query}` };
+}
 
-  /** @type {Regret} */
-  const reply = await runJob(call, signal, (done) => report(done / 2));
-  const plots = html("div", { class: "side-by-side" });
-  show(result, summary(reply, call), plots);
-  reveal(result);
-
-  /** @type {Step[]} */
-  const steps = [];
-  try {
-    for (const [truth, formula] of later) {
-      steps.push({ truth: await send(truth, signal), formula: await send(formula, signal) });
-      show(plots, ...growth(steps));
-      report(0.5 + steps.length / later.length / 2);
+/** @type {import("./work.js").Analysis} */
+export const regret = {
+  name: "regret",
+  form,
+  prepare: () => tableReady().then(() => tableCall("regret", ["formula", "method", "tolerance", "a"])),
+  present: (reply, call) => [summary(reply, call)],
+  async extend(_, call, signal, report) {
+    // A file is gone after a reload.
+    if (!call.body) return;
+    const plots = resultOf("regret").appendChild(html("div", { class: "side-by-side" }));
+    /** @type {Step[]} */
+    const steps = [];
+    try {
+      for (const repeat of repeats) {
+        report(steps.length / repeats.length);
+        steps.push({ truth: await send(repeated(call, repeat, "auto"), signal), formula: await send(repeated(call, repeat, "asymptotic"), signal) });
+        show(plots, ...growth(steps));
+      }
+    } catch (error) {
+      if (!signal.aborted && error instanceof Error) plots.after(hint(`The plot stops here: ${error.message}`));
     }
-  } catch (error) {
-    if (!signal.aborted && error instanceof Error) result.append(hint(`The plot stops here: ${error.message}`));
-  }
-});
+  },
+};

@@ -1,108 +1,125 @@
 // @ts-check
-// The table that the Regret and Select views share. The service does all the reading.
+// The table form that several views share: its columns, their roles, and the
+// calls that send it. The service does all the reading.
 import { send } from "./api.js";
 import { byId, folded, hint, html, show, table } from "./dom.js";
-import { clearErrors, showError } from "./work.js";
+import { clearErrors, showError } from "./errors.js";
+import { hasTable, paste, tableBody } from "./source.js";
+import { recall, remember } from "./work.js";
 
+/** @typedef {import("./api.js").Call} Call */
 /** @typedef {{name: string, role: string, kind?: string, levels?: string[], level_count?: number, missing?: number, note?: string}} Column */
+/** @typedef {{label: string, count: string, trials: string, ignore: string[]}} Roles */
 
 export const form = byId("table-form", HTMLFormElement);
-const area = byId("table", HTMLTextAreaElement), picker = byId("file", HTMLInputElement);
-const label = byId("label", HTMLSelectElement), count = byId("count", HTMLSelectElement);
-const charset = byId("charset", HTMLSelectElement), chips = byId("terms", HTMLElement);
+const chips = byId("terms", HTMLElement), question = byId("roles-question", HTMLElement);
+const choices = { label: byId("label", HTMLSelectElement), count: byId("count", HTMLSelectElement), trials: byId("trials", HTMLSelectElement) };
 
-// A text area is too slow for more than this, and shows only the start.
-const shownCharacters = 200_000;
+/** The settings that decide what the columns are. */
+const layout = ["delimiter", "decimal", "skip", "na", "sheet"];
+const typingMilliseconds = 400;
 
-/** @type {{file?: File, text: string}} */
-let source = { text: "" };
-/** @type {string[]} */
+/** @type {Column[]} */
 let columns = [];
 /** @type {Set<string>} */
-const leftOut = new Set();
-let reading = new AbortController(), columnsRead = Promise.resolve(), typing = 0;
+let ignored = new Set();
+/** The last reading of the columns, which is undefined when the table has changed since. @type {Promise<void> | undefined} */
+let columnsRead;
+let reading = new AbortController(), typing = 0;
 
 /** @param {string} name @returns {string} */
-export const setting = (name) => String(new FormData(form).get(name) ?? "").trim();
+export const setting = (name) => /** @type {HTMLInputElement} */ (form.elements.namedItem(name)).value.trim();
+
+/** A name as it is written in a list or a formula. @param {string} name @returns {string} */
+const quoted = (name) => (/^\p{L}[\p{L}\p{N}_]*$/u.test(name) ? name : `\`${name.replaceAll("`", "``")}\``);
+
+/** @returns {Column[]} */
+const freeColumns = () => columns.filter(({ name }) => Object.values(choices).every(({ value }) => value !== name));
 
 /** @returns {string[]} */
-const freeColumns = () => columns.filter((name) => name !== label.value && name !== count.value);
+export const ignoredColumns = () => freeColumns().map(({ name }) => name).filter((name) => ignored.has(name));
 
-/** @returns {{used: string[], unused: string[]}} */
-export const chosenColumns = () => ({ used: freeColumns().filter((name) => !leftOut.has(name)), unused: freeColumns().filter((name) => leftOut.has(name)) });
+/** @returns {Column | undefined} */
+export const labelColumn = () => columns.find(({ name }) => name === choices.label.value);
 
-/** @param {string} text @returns {string[]} */
-export const splitList = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
-
-/** @param {string} route @param {string[]} names The settings to send. @param {string[][]} extra @returns {import("./api.js").Call} */
-function post(route, names, extra) {
-  const pairs = [...names.filter((name) => setting(name)).map((name) => [name, setting(name)]), ...extra];
+/** @param {string} route @param {string[]} names The form's settings to send. @param {string[][]} extra @returns {Call} */
+export function post(route, names, extra) {
+  const pairs = [...[...layout, ...names].filter(setting).map((name) => [name, setting(name)]), ...extra];
   const query = new URLSearchParams(pairs).toString().replaceAll("%2C", ",").replaceAll("%3A", ":");
-  // The page holds the text as UTF-8, so a command can name the file only if that is too.
-  const file = charset.value === "utf-8" ? source.file?.name : undefined;
-  return { method: "POST", path: query ? `${route}?${query}` : route, type: "text/csv", body: source.text, file };
+  return { method: "POST", path: query ? `${route}?${query}` : route, ...tableBody() };
 }
 
-/** @param {string} route @param {string[]} names @param {string[][]} extra @returns {import("./api.js").Call} */
-export const tableCall = (route, names, extra) =>
-  post(route, ["label", "count", "classes", "categorical", "missing", "fold_case", "delimiter", "decimal", ...names], extra);
+/**
+ * The call that sends the table with its roles. Columns that are not ticked go in
+ * `ignore`, since naming the others in `terms` would exempt them from checks.
+ * @param {string} route @param {string[]} names @param {string[][]} [extra] @returns {Call}
+ */
+export function tableCall(route, names, extra = []) {
+  const formula = names.includes("formula") ? setting("formula") : "";
+  const outcome = setting("trials") ? [["successes", setting("label")], ["trials", setting("trials")]] : [["label", setting("label")], ["count", setting("count")]];
+  // A formula's left side names the label.
+  const roles = outcome.filter(([role, name]) => name && (role === "count" || !/^[^~]+~/.test(formula)));
+  const given = [["formula", formula && !formula.includes("~") ? `~ ${formula}` : formula], ["ignore", ignoredColumns().map(quoted).join()]];
+  const call = post(route, ["classes", "categorical", "missing", "fold_case", "timeout", ...names.filter((name) => name !== "formula")],
+    [...roles, ...given.filter(([, value]) => value), ...extra]);
+  return { ...call, timeout: Number(setting("timeout")) };
+}
 
-/** Waits until the columns on show are those of the table. @returns {Promise<void>} */
+/** Waits for the table's columns, and throws unless their roles are confirmed. @returns {Promise<void>} */
 export async function tableReady() {
-  if (typing) readColumns();
-  await columnsRead;
-  if (!source.text.trim()) throw new Error("Paste a table, open a file or load an example.");
+  if (!hasTable()) throw new Error("Paste a table, open a file or load an example.");
+  await (columnsRead ?? readColumns());
+  if (question.hidden) return;
+  question.querySelector("button")?.focus();
+  throw new Error("roles: check the label and the count, then confirm them.");
 }
+
+/** @returns {Roles} */
+const roles = () => ({ label: choices.label.value, count: choices.count.value, trials: choices.trials.value, ignore: [...ignored] });
 
 /** @returns {void} */
 function showTerms() {
-  show(chips, ...freeColumns().map((name) => {
-    const box = html("input", leftOut.has(name) ? { type: "checkbox" } : { type: "checkbox", checked: "" });
-    box.addEventListener("change", () => leftOut.delete(name) || leftOut.add(name));
-    return html("label", {}, box, name);
+  show(chips, ...freeColumns().map(({ name, note }) => {
+    const box = html("input", ignored.has(name) ? { type: "checkbox" } : { type: "checkbox", checked: "" });
+    box.addEventListener("input", () => ignored.delete(name) || ignored.add(name));
+    return html("label", note ? { title: note } : {}, box, name);
   }), freeColumns().length === 0 && hint("The columns appear here."));
 }
 
-/** @param {HTMLSelectElement} select @param {string} wanted @returns {void} */
-function offerColumns(select, wanted) {
-  show(select, select.options[0], ...columns.map((name) => html("option", { value: name }, name)));
-  select.value = columns.includes(wanted) ? wanted : "";
-}
-
-/** Asks for the model with no terms, whose reply names every column. @param {DOMStringMap} [roles] @returns {void} */
-function readColumns(roles = {}) {
-  clearTimeout(typing);
-  typing = 0;
-  reading.abort();
-  const { signal } = (reading = new AbortController());
-  clearErrors(form);
-  if (!source.text.trim()) return;
-  columnsRead = send(post("/regret", ["delimiter", "decimal"], [["terms", ""]]), signal).then((/** @type {{columns: Column[]}} */ reply) => {
-    columns = reply.columns.filter(({ role }) => role !== "index").map(({ name }) => name);
-    offerColumns(label, roles.label ?? label.value);
-    offerColumns(count, roles.count ?? count.value);
-    showTerms();
-  }).catch((error) => void (signal.aborted || showError(form, error)));
-}
-
-/** @param {string} text @param {File} [file] @param {DOMStringMap} [roles] @returns {void} */
-function load(text, file, roles) {
-  source = { text, file };
-  area.readOnly = text.length > shownCharacters;
-  area.value = area.readOnly ? `${text.slice(0, shownCharacters / 10)}…` : text;
-  leftOut.clear();
-  readColumns(roles);
-}
-
-/** @param {File | undefined} file @returns {Promise<void>} */
-async function open(file) {
-  if (!file) return;
-  try {
-    load(new TextDecoder(charset.value, { fatal: true }).decode(await file.arrayBuffer()), file);
-  } catch {
-    load("", file);
-    showError(form, `charset: ${file.name} is not ${charset.value} text. Choose its charset, or save it as CSV UTF-8.`);
+/** @param {Column[]} found @param {Partial<Roles>} chosen @returns {void} */
+function showColumns(found, chosen) {
+  columns = found;
+  ignored = new Set(chosen.ignore);
+  for (const [role, select] of Object.entries(choices)) {
+    show(select, select.options[0], ...columns.map(({ name }) => html("option", { value: name }, name)));
+    select.value = chosen[/** @type {keyof typeof choices} */ (role)] ?? "";
   }
+  showTerms();
+}
+
+/** Suggests roles for a new set of columns. An edit that keeps the columns keeps their roles. @returns {Promise<void>} */
+function readColumns() {
+  clearTimeout(typing);
+  const { signal } = (reading = new AbortController());
+  return (columnsRead = send(post("columns", [], []), signal).then((/** @type {{columns: Column[], suggested: Partial<Roles>}} */ reply) => {
+    const found = reply.columns.filter(({ role }) => role !== "index");
+    const same = found.length === columns.length && found.every(({ name }, i) => name === columns[i].name);
+    showColumns(found, same ? roles() : reply.suggested);
+    question.hidden &&= same;
+    save();
+  }));
+}
+
+/** @returns {void} */
+function save() {
+  remember("columns", { columns, roles: roles(), confirmed: question.hidden });
+}
+
+/** @returns {void} */
+function confirmRoles() {
+  question.hidden = true;
+  clearErrors(form);
+  save();
 }
 
 /** How the service read the table. @param {{columns?: Column[], notes?: string[], dropped?: number, snapped?: string[]}} reply @returns {HTMLElement} */
@@ -115,29 +132,31 @@ export function howRead({ columns = [], notes = [], dropped, snapped = [] }) {
   return details;
 }
 
-area.addEventListener("input", () => {
-  source = { text: area.value };
+form.addEventListener("input", ({ target }) => {
+  const { name } = /** @type {HTMLInputElement} */ (target);
+  if (name in choices) showTerms();
+  save();
+  if (!["table", "charset", ...layout].includes(name)) return;
+  reading.abort();
+  columnsRead = undefined;
+  clearErrors(form);
   clearTimeout(typing);
-  typing = setTimeout(readColumns, 400);
+  typing = setTimeout(() => hasTable() && readColumns().catch((error) => error.name === "AbortError" || showError(form, error)), typingMilliseconds);
 });
-for (const type of ["dragover", "dragleave", "drop"]) {
-  form.addEventListener(type, (event) => {
-    if (!(event instanceof DragEvent) || !event.dataTransfer?.types.includes("Files")) return;
-    event.preventDefault();
-    area.classList.toggle("dropping", type === "dragover");
-    if (type === "drop") open(event.dataTransfer.files[0]);
-  });
-}
-byId("open", HTMLElement).addEventListener("click", () => picker.click());
-picker.addEventListener("change", () => open(picker.files?.[0]).then(() => (picker.value = "")));
-charset.addEventListener("change", () => open(source.file));
-for (const select of [label, count]) select.addEventListener("change", showTerms);
-for (const id of ["delimiter", "decimal"]) byId(id, HTMLElement).addEventListener("change", () => readColumns());
+question.querySelector("button")?.addEventListener("click", confirmRoles);
 for (const example of /** @type {NodeListOf<HTMLElement>} */ (form.querySelectorAll("[data-example]"))) {
   example.addEventListener("click", async () => {
-    const text = await (await fetch(`/static/examples/${example.dataset.example}.csv`)).text();
+    const text = await (await fetch(`static/examples/${example.dataset.example}.csv`)).text();
     form.reset();
-    load(text, undefined, example.dataset);
+    columns = [];
+    paste(text);
+    await readColumns().then(confirmRoles);
     form.requestSubmit();
   });
+}
+
+const saved = recall("columns");
+if (saved) {
+  showColumns(saved.columns, saved.roles);
+  question.hidden = saved.confirmed;
 }

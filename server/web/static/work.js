@@ -1,65 +1,52 @@
 // @ts-check
-// Runs a form's work with a progress bar, and puts errors beside their cause.
-import { button, html } from "./dom.js";
+// Runs each view's work: its progress, its job across a reload, and whether its
+// result still belongs to the form.
+import { awaitJob, startJob } from "./api.js";
+import { button, byId, html, show } from "./dom.js";
+import { clearErrors, showError } from "./errors.js";
 
-/** @typedef {(signal: AbortSignal, report: (done: number) => void) => Promise<void>} Work */
+/** @typedef {import("./api.js").Call} Call */
+/** @typedef {(done: number) => void} Report */
+/** @typedef {(signal: AbortSignal, report: Report) => Promise<void>} Work */
+/**
+ * A view whose result is the reply to one call.
+ * @typedef {object} Analysis
+ * @property {string} name The view, whose result goes in #NAME-result.
+ * @property {HTMLFormElement} form
+ * @property {() => Promise<Call>} prepare Reads the form.
+ * @property {(reply: any, call: Call) => import("./dom.js").Child[]} present
+ * @property {(reply: any, call: Call, signal: AbortSignal, report: Report) => Promise<void>} [extend] Adds to the result.
+ */
 
-/** @type {Map<HTMLFormElement, AbortController>} */
+/** @type {Map<string, AbortController>} The work under way, by view. */
 const running = new Map();
 
-/** @param {HTMLFormElement} form @returns {void} */
-export function clearErrors(form) {
-  form.querySelectorAll(".error").forEach((error) => error.remove());
-  for (const input of form.querySelectorAll("[aria-invalid]")) {
-    input.removeAttribute("aria-invalid");
-    input.removeAttribute("aria-describedby");
-  }
+/** @param {string} view @returns {HTMLElement} */
+export const resultOf = (view) => byId(`${view}-result`, HTMLElement);
+
+/** Brings a result into view where it lies below its form. @param {Element} result @returns {void} */
+export function reveal(result) {
+  if (result.getBoundingClientRect().top > innerHeight * 0.8) result.scrollIntoView({ block: "start" });
 }
 
 /**
- * The input that a message is about. The service names a setting before its
- * fault, and anything else is about the table.
- * @param {HTMLFormElement} form @param {string} message @returns {Element | undefined}
+ * Runs work in place of any that the view has under way.
+ * @param {string} view @param {HTMLFormElement} form @param {Work} work @returns {Promise<void>}
  */
-function culprit(form, message) {
-  const name = message.match(/^(?:field |query parameter )?([a-z_]+)(?::| is | must | names | has | lists | ×)/)?.[1] ?? "";
-  const aliases = /** @type {Record<string, string>} */ ({ term: "terms", candidates: "candidate" });
-  return [form.elements.namedItem(aliases[name] ?? name), form.elements.namedItem("table")]
-    .filter((input) => input instanceof Element).find((input) => !input.closest("[hidden]"));
-}
-
-/** @param {HTMLFormElement} form @param {unknown} error @returns {void} */
-export function showError(form, error) {
+export async function runWork(view, form, work) {
+  running.get(view)?.abort();
+  const control = new AbortController(), result = resultOf(view);
+  running.set(view, control);
   clearErrors(form);
-  const message = error instanceof Error ? error.message : String(error);
-  const note = html("p", { class: "error", role: "alert", id: `${form.id}-error` }, message);
-  const input = culprit(form, message);
-  if (!input) return void form.append(note);
-  input.setAttribute("aria-invalid", "true");
-  input.setAttribute("aria-describedby", note.id);
-  input.closest("details")?.setAttribute("open", "");
-  input.after(note);
-  note.scrollIntoView({ block: "nearest" });
-}
-
-/**
- * Runs work in place of any that the form has under way.
- * @param {HTMLFormElement} form @param {Element} result @param {Work} work @returns {Promise<void>}
- */
-export async function runWork(form, result, work) {
-  running.get(form)?.abort();
-  const control = new AbortController();
-  running.set(form, control);
-  clearErrors(form);
-  // A result of other inputs must not stand beside these.
-  result.replaceChildren();
-
   const bar = html("progress", { max: 1, value: 0, "aria-label": "Progress" });
   const status = html("div", { class: "row" }, bar, button("Cancel", () => control.abort()));
-  form.append(status);
+  result.classList.remove("outdated");
+  show(result, status);
+  reveal(result);
   const finish = () => {
     if (status.contains(document.activeElement)) /** @type {HTMLElement | null} */ (form.querySelector(".primary"))?.focus();
     status.remove();
+    if (!result.hasChildNodes()) result.append(html("p", { class: "empty" }, "There is no result yet."));
   };
   control.signal.addEventListener("abort", finish);
   try {
@@ -70,7 +57,60 @@ export async function runWork(form, result, work) {
   finish();
 }
 
-/** Brings a result into view where it lies below its form. @param {Element} result @returns {void} */
-export function reveal(result) {
-  if (result.getBoundingClientRect().top > innerHeight * 0.8) result.scrollIntoView({ block: "start" });
+/**
+ * Stores a value for after a reload. One past the browser's quota is not kept.
+ * @param {string} key @param {unknown} value @returns {boolean} Whether it was kept.
+ */
+export function remember(key, value) {
+  sessionStorage.removeItem(key);
+  try {
+    sessionStorage.setItem(key, JSON.stringify(value));
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** @param {string} key @returns {any} */
+export const recall = (key) => JSON.parse(sessionStorage.getItem(key) ?? "null");
+
+/** @typedef {{id: string, call: Call, outdated?: boolean}} Run */
+
+/** @param {Analysis} analysis @param {Run} run @param {AbortSignal} signal @param {Report} report @returns {Promise<void>} */
+async function finishRun({ name, present, extend }, { id, call }, signal, report) {
+  const reply = await awaitJob(id, signal, report).catch((error) => {
+    if (recall(`run ${name}`)?.id === id) remember(`run ${name}`, null);
+    throw error;
+  });
+  signal.throwIfAborted();
+  resultOf(name).append(...present(reply, call).filter((part) => part !== false && part !== undefined));
+  await extend?.(reply, call, signal, report);
+}
+
+/** @param {Analysis} analysis @returns {Promise<void>} */
+export const analyse = (analysis) => runWork(analysis.name, analysis.form, async (signal, report) => {
+  const call = await analysis.prepare();
+  const run = { id: await startJob(call), call }, result = resultOf(analysis.name);
+  const outdated = result.classList.contains("outdated"), key = `run ${analysis.name}`;
+  // A file, or a table too long to store, is left out. The job has its own copy.
+  if (call.file || !remember(key, { ...run, outdated })) {
+    remember(key, { id: run.id, call: { ...call, body: undefined, file: call.file ?? "table.csv" }, outdated });
+  }
+  await finishRun(analysis, run, signal, report);
+});
+
+/** Finds the job that a view had before a reload, and follows its form from then on. @param {Analysis} analysis @returns {void} */
+export function resume(analysis) {
+  const { name, form } = analysis, result = resultOf(name);
+  /** @type {Run | null} */
+  const run = recall(`run ${name}`);
+  if (run) runWork(name, form, (signal, report) => finishRun(analysis, run, signal, report));
+  result.classList.toggle("outdated", run?.outdated === true);
+  form.addEventListener("input", ({ target }) => {
+    const views = target instanceof Element && target.closest("[data-view]")?.getAttribute("data-view");
+    if (!views || !views.split(" ").includes(name) || !running.has(name) || result.matches(".outdated, :has(> .empty)")) return;
+    result.classList.add("outdated");
+    const last = recall(`run ${name}`);
+    remember(`run ${name}`, last && { ...last, outdated: true });
+  });
 }
