@@ -1,11 +1,3 @@
-// Package design reduces a feature set to the smallest problem with the same
-// minimax regret.
-//
-// The regret is discontinuous in the features, so what counts as equal or
-// dependent is stated. A number is read as the shortest decimal that gives its
-// float64. A whole number below 2^53 is exact. Any other is trusted to about 13
-// significant digits, and an equality or dependence that holds that far is
-// taken to be exact: it is snapped.
 package design
 
 import (

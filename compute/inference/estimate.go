@@ -11,6 +11,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/hindsight"
+	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
@@ -23,7 +24,9 @@ const (
 	// chunkOperations is the work of a chunk of about a millisecond.
 	chunkOperations = 1e7
 	// refitTolerance is the error of a maximum with some weights held, in nats.
-	refitTolerance = 1e-9
+	refitTolerance = 1e-8
+	// roughestRefit is the error from which one is of no use. Rounding reaches it at about 1e13 rounds.
+	roughestRefit = 0.01
 )
 
 // A quadratic is a log likelihood or log posterior at its maximum. Its weights are in
@@ -88,14 +91,14 @@ func newEstimate(ctx context.Context, d *data, options compute.Options) (*estima
 	e := &estimate{quadratic: quadratic{Coordinates: coordinates}, data: d, separated: best.Separated}
 	if e.separated {
 		e.Jeffreys = 1
-		firth, err := e.refit(ctx, new(softmax.Solver), softmax.Regression{}, options)
-		if err != nil {
-			return nil, err
+		firth, err := new(softmax.Solver).Maximise(ctx, e.Regression, options)
+		if err != nil || math.IsInf(firth.Error, 1) {
+			return nil, cmp.Or(err, errUnsettled)
 		}
 		weights, e.value = firth.Weights, firth.Value
 	}
 	if e.logLikelihood, err = e.setMaximum(ctx, weights, options); !e.separated {
-		e.value = e.logLikelihood
+		e.value, e.logLikelihood = -best.Loss, -best.Loss
 	}
 	return e, err
 }
@@ -104,7 +107,7 @@ func newEstimate(ctx context.Context, d *data, options compute.Options) (*estima
 func (e *estimate) refit(ctx context.Context, solver *softmax.Solver, r softmax.Regression, options compute.Options) (softmax.Maximum, error) {
 	r.Table, r.Penalty = e.Table, e.Penalty
 	m, err := solver.Maximise(ctx, r, options)
-	if err == nil && math.IsInf(m.Error, 1) {
+	if err == nil && !(m.Error < roughestRefit) {
 		err = errUnsettled
 	}
 	return m, err
@@ -112,13 +115,18 @@ func (e *estimate) refit(ctx context.Context, solver *softmax.Solver, r softmax.
 
 var errUnsettled = compute.Limitf("the fit does not settle in floating point: correct any outliers, take logarithms, or use fewer terms")
 
+// waldWillDo reports whether refits failed by not settling or by using up their share of the time.
+func waldWillDo(ctx context.Context, err error) bool {
+	return errors.Is(err, errUnsettled) || errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil
+}
+
 // refitOperations estimates the cost of a refit that takes about the given Newton
-// steps. Firth's takes three times as many, each of them three times as dear.
+// steps. Firth's takes five times as many, each of them three times as dear.
 func (e *estimate) refitOperations(steps float64) float64 {
 	rows, size := float64(e.Len()), float64(e.Parameters())
 	step := rows*(size*size/2+24*size+80*float64(len(e.Masses))) + size*size*size/2
 	if e.separated {
-		return 9 * steps * step
+		return 15 * steps * step
 	}
 	return steps * step
 }
@@ -151,13 +159,15 @@ func (e *estimate) addMaximum(ctx context.Context, m *Model, operations float64,
 	limits := slices.Repeat([]float64{-normalLimit, normalLimit}, len(axes))
 	if cost := e.refitOperations(e.profileSteps()); cost*float64(len(limits)) <= operations {
 		profiled := slices.Clone(limits)
-		err := refitEach(ctx, len(limits), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
-			profiled[i], err = e.profileLimit(ctx, solver, &axes[i/2], limits[i], options)
+		share, cancel := budget.Share(ctx, 0.8)
+		defer cancel()
+		err := refitEach(share, len(limits), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
+			profiled[i], err = e.profileLimit(share, solver, &axes[i/2], limits[i], options)
 			return err
 		})
 		if err == nil {
 			limits, m.Intervals = profiled, Profile
-		} else if !errors.Is(err, errUnsettled) {
+		} else if !waldWillDo(ctx, err) {
 			return err
 		}
 	}

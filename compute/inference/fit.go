@@ -126,8 +126,8 @@ type Test struct {
 }
 
 // Fit fits the labelled rows of a table and forecasts the rest. The limits are
-// those of [hindsight.Best]. The deadline of ctx is an error, except that a
-// posterior is returned as far as it is known.
+// those of [hindsight.Best]. If the deadline of ctx comes near, the remaining
+// tests or the intervals are Wald's, and a posterior is returned as far as it is known.
 func Fit(ctx context.Context, t *table.Table, request Request, options compute.Options) (Model, error) {
 	if request.A != 0 {
 		if err := hindsight.CheckPenalty(request.A); err != nil {

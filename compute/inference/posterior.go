@@ -26,6 +26,8 @@ const (
 	maxDrawBytes = 96 << 20
 	// weightTolerance is the WeightError to reach, as a multiple of the tolerance.
 	weightTolerance = 10
+	// unmixed is the WeightError from which it may itself be far too small.
+	unmixed = 0.5
 	// forecastOperations limits the work on one round's forecasts, by thinning its draws.
 	forecastOperations = 4e9
 	// nearlyNormal is the root mean square of the residual up to which a marginal is
@@ -72,6 +74,9 @@ func (e *estimate) addPosterior(ctx context.Context, m *Model, request Request, 
 			break
 		}
 		options.Report(1 / (excess * excess))
+	}
+	if m.WeightError > unmixed {
+		return compute.Limitf("the posterior could not be sampled in the time allowed, as the chains still disagree: raise timeout or a, or scale the columns to nearer 1")
 	}
 	return nil
 }

@@ -16,6 +16,9 @@ const (
 	// profileTolerance is the error of a profile limit, in standard errors.
 	profileTolerance = 1e-6
 	maxProfileRefits = 100
+	// higherBranch is the gain, in nats, that shows a maximum to be another one.
+	higherBranch = 1e-4
+	maxBranches  = 5
 )
 
 // An axis is one column's weight for one class: scale times the product of unit
@@ -54,17 +57,43 @@ func (e *estimate) profileSteps() float64 {
 // greatest log likelihood, over the other weights, to fall by root²/2. It moves
 // in the direction of root's sign.
 //
+// Firth's penalised likelihood can have several maxima. So at the limit of one
+// branch it is maximised from two other starts, and a higher branch is followed on.
+func (e *estimate) profileLimit(ctx context.Context, solver *softmax.Solver, a *axis, root float64, options compute.Options) (float64, error) {
+	start := slices.Clone(e.weights)
+	vec.Axpy(start, root, a.direction)
+	for limit, branches := root, 1; ; branches++ {
+		var err error
+		if limit, err = e.followBranch(ctx, solver, a, root, limit, start, options); err != nil || !e.separated || branches == maxBranches {
+			return limit, err
+		}
+		alongAxis, nearZero := slices.Clone(e.weights), make([]float64, len(start))
+		vec.Axpy(alongAxis, limit, a.direction)
+		vec.Scale(nearZero, vec.Dot(a.unit, alongAxis), a.unit)
+		highest := e.value - root*root/2 + higherBranch
+		start = nil
+		for _, other := range [][]float64{alongAxis, nearZero} {
+			m, err := e.refit(ctx, solver, softmax.Regression{Start: other, Held: [][]float64{a.unit}, Tolerance: higherBranch / 10}, options)
+			if err == nil && m.Value > highest {
+				start, highest = m.Weights, m.Value
+			}
+		}
+		if start == nil {
+			return limit, ctx.Err()
+		}
+	}
+}
+
+// followBranch finds the limit from some weights that are the given move from the estimate.
+//
 // The signed root of twice the fall is nearly linear in the move, so Newton's method
 // finds it in one to three refits. A bracket keeps the method safe.
-func (e *estimate) profileLimit(ctx context.Context, solver *softmax.Solver, a *axis, root float64, options compute.Options) (float64, error) {
+func (e *estimate) followBranch(ctx context.Context, solver *softmax.Solver, a *axis, root, move float64, start []float64, options compute.Options) (float64, error) {
 	sign, target := math.Copysign(1, root), math.Abs(root)
-	inside, outside, last, move := 0.0, math.Inf(1), 0.0, target
-	// Each refit starts on the line through the last two.
-	weights, tangent := e.weights, slices.Clone(a.direction)
-	vec.Scale(tangent, sign, tangent)
+	inside, outside, last := 0.0, math.Inf(1), 0.0
+	move = math.Abs(move)
+	weights, tangent := e.weights, make([]float64, len(start))
 	for range maxProfileRefits {
-		start := slices.Clone(weights)
-		vec.Axpy(start, move-last, tangent)
 		m, err := e.refit(ctx, solver, softmax.Regression{Start: start, Held: [][]float64{a.unit}, Tolerance: refitTolerance}, options)
 		if err != nil {
 			return 0, err
@@ -92,6 +121,9 @@ func (e *estimate) profileLimit(ctx context.Context, solver *softmax.Solver, a *
 		if outside-inside < profileTolerance {
 			return sign * move, nil
 		}
+		// The next refit starts on the line through the last two.
+		start = slices.Clone(weights)
+		vec.Axpy(start, move-last, tangent)
 	}
 	return 0, errUnsettled
 }

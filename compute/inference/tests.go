@@ -2,12 +2,12 @@ package inference
 
 import (
 	"context"
-	"errors"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
@@ -21,15 +21,18 @@ const (
 )
 
 // testTerms returns the type II test of each term. They are Wald's if refitting
-// would take more than the given operations, or does not settle.
+// would take more than the given operations, and so is any whose
+// refits do not settle in time.
 func (e *estimate) testTerms(ctx context.Context, operations float64, options compute.Options) ([]Test, error) {
 	terms, cost := e.data.matrix.Terms, e.refitOperations(testSteps)
 	tests, method := make([]Test, len(terms)), Wald
 	if cost*float64(len(terms)) <= operations {
 		method = LikelihoodRatio
 	}
+	share, cancel := budget.Share(ctx, 0.4)
+	defer cancel()
 	err := refitEach(ctx, len(terms), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
-		if tests[i], err = e.test(ctx, solver, i, method, options); errors.Is(err, errUnsettled) {
+		if tests[i], err = e.test(share, solver, i, method, options); waldWillDo(ctx, err) {
 			tests[i], err = e.test(ctx, solver, i, Wald, options)
 		}
 		return err

@@ -139,7 +139,8 @@ func (s *Solver) iterate(ctx context.Context, exec compute.Executor, r *Regressi
 		vec.Add(s.hessian, s.hessian, r.Precision)
 	}
 	for p, span := range s.spans {
-		s.hessian[Packed(p, p)] += roundingRidge * span * span / magnitude
+		// The second term outweighs the rounding of the factorisation itself.
+		s.hessian[Packed(p, p)] += roundingRidge * (span*span/magnitude + float64(len(weights))*s.hessian[Packed(p, p)])
 	}
 	s.cholesky.Factor(s.hessian, len(weights))
 	solve := s.constrain(r.Held)
@@ -199,6 +200,9 @@ func (s *Solver) maximum(r *Regression, search *Search, weights []float64) Maxim
 	m := Maximum{
 		Result:        Result{Value: search.Value, Error: search.Error, Interior: search.Near, Weights: weights},
 		LogLikelihood: s.at.LogLikelihood, Information: slices.Clone(s.at.Information), Slopes: slices.Clone(s.slopes),
+	}
+	if math.IsInf(search.Error, 1) {
+		copy(weights, s.anchor)
 	}
 	if search.Near {
 		vec.Add(weights, weights, s.step)

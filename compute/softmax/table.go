@@ -67,9 +67,15 @@ func Probabilities(columns [][]float64, weights []float64, rows, classes int) []
 // ColumnLogits sets dst to the logits of the rows for each class in turn, the first included.
 func ColumnLogits(dst []float64, columns [][]float64, weights []float64, rows int) {
 	clear(dst)
-	for p, weight := range weights {
-		if weight != 0 {
-			vec.Axpy(dst[(1+p/len(columns))*rows:][:rows], weight, columns[p%len(columns)])
+	for class := 1; class*len(columns) <= len(weights) && len(columns) > 0; class++ {
+		logits, w, x := dst[class*rows:][:rows], weights[(class-1)*len(columns):], columns
+		for ; len(x) >= 4; w, x = w[4:], x[4:] {
+			if [4]float64(w) != [4]float64{} {
+				vec.AxpyFour(logits, w[0], x[0], w[1], x[1], w[2], x[2], w[3], x[3])
+			}
+		}
+		for j, column := range x {
+			vec.Axpy(logits, w[j], column)
 		}
 	}
 }

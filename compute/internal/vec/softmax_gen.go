@@ -200,6 +200,41 @@ func addLogInvertPortable(dst []float64, x []float64) {
 	}
 }
 
+// AxpyFour adds p · a + q · b + r · c + s · d to dst, with a quarter of the stores of four Axpy calls.
+func AxpyFour(dst []float64, p float64, a []float64, q float64, b []float64, r float64, c []float64, s float64, d []float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = a[len(dst)-1]
+	_ = b[len(dst)-1]
+	_ = c[len(dst)-1]
+	_ = d[len(dst)-1]
+	if useAVX2 {
+		axpyFourAVX2(len(dst), &dst[0], p, &a[0], q, &b[0], r, &c[0], s, &d[0])
+	} else {
+		axpyFourPortable(dst, p, a, q, b, r, c, s, d)
+	}
+}
+
+func axpyFourPortable(dst []float64, p float64, a []float64, q float64, b []float64, r float64, c []float64, s float64, d []float64) {
+	for i := range dst {
+		v0 := d[i]
+		v1 := s
+		v2 := c[i]
+		v3 := r
+		v4 := b[i]
+		v5 := q
+		v6 := a[i]
+		v7 := p
+		v8 := dst[i]
+		v9 := v6*v7 + v8
+		v10 := v4*v5 + v9
+		v11 := v2*v3 + v10
+		v12 := v0*v1 + v11
+		dst[i] = v12
+	}
+}
+
 // LessProduct sets dst = from − a · b.
 func LessProduct(dst []float64, from []float64, a []float64, b []float64) {
 	if len(dst) == 0 {

@@ -26,6 +26,9 @@ func expShiftedAVX2(length int, x *float64, shift *float64, sum *float64)
 func addLogInvertAVX2(length int, dst *float64, x *float64)
 
 //go:noescape
+func axpyFourAVX2(length int, dst *float64, p float64, a *float64, q float64, b *float64, r float64, c *float64, s float64, d *float64)
+
+//go:noescape
 func lessProductAVX2(length int, dst *float64, from *float64, a *float64, b *float64)
 
 //go:noescape

@@ -1874,6 +1874,107 @@ DATA constant45<>+16(SB)/8, $0x3fe5555555555558
 DATA constant45<>+24(SB)/8, $0x3fe5555555555558
 GLOBL constant45<>(SB), RODATA|NOPTR, $32
 
+// func axpyFourAVX2(length int, dst *float64, p float64, a *float64, q float64, b *float64, r float64, c *float64, s float64, d *float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·axpyFourAVX2(SB), NOSPLIT, $128-80
+	MOVQ         length+0(FP), CX
+	MOVQ         dst+8(FP), DX
+	VBROADCASTSD p+16(FP), Y0
+	VMOVUPD      Y0, (SP)
+	MOVQ         a+24(FP), BX
+	VBROADCASTSD q+32(FP), Y0
+	VMOVUPD      Y0, 32(SP)
+	MOVQ         b+40(FP), SI
+	VBROADCASTSD r+48(FP), Y0
+	VMOVUPD      Y0, 64(SP)
+	MOVQ         c+56(FP), DI
+	VBROADCASTSD s+64(FP), Y0
+	VMOVUPD      Y0, 96(SP)
+	MOVQ         d+72(FP), R8
+	XORQ         AX, AX
+
+by2:
+	CMPQ        CX, $0x00000008
+	JL          by2Done
+	VMOVUPD     (R8)(AX*1), Y0
+	VMOVUPD     32(R8)(AX*1), Y1
+	VMOVUPD     (DI)(AX*1), Y2
+	VMOVUPD     32(DI)(AX*1), Y3
+	VMOVUPD     (SI)(AX*1), Y4
+	VMOVUPD     32(SI)(AX*1), Y5
+	VMOVUPD     (BX)(AX*1), Y6
+	VMOVUPD     32(BX)(AX*1), Y7
+	VMOVUPD     (DX)(AX*1), Y8
+	VMOVUPD     32(DX)(AX*1), Y9
+	VMOVUPD     Y6, Y6
+	VFMADD132PD (SP), Y8, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD132PD (SP), Y9, Y7
+	VMOVUPD     Y4, Y4
+	VFMADD132PD 32(SP), Y6, Y4
+	VMOVUPD     Y5, Y5
+	VFMADD132PD 32(SP), Y7, Y5
+	VMOVUPD     Y2, Y2
+	VFMADD132PD 64(SP), Y4, Y2
+	VMOVUPD     Y3, Y3
+	VFMADD132PD 64(SP), Y5, Y3
+	VMOVUPD     Y0, Y0
+	VFMADD132PD 96(SP), Y2, Y0
+	VMOVUPD     Y1, Y1
+	VFMADD132PD 96(SP), Y3, Y1
+	VMOVUPD     Y0, (DX)(AX*1)
+	VMOVUPD     Y1, 32(DX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, CX
+	JMP         by2
+
+by2Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (R8)(AX*1), Y0
+	VMOVUPD     (DI)(AX*1), Y1
+	VMOVUPD     (SI)(AX*1), Y2
+	VMOVUPD     (BX)(AX*1), Y3
+	VMOVUPD     (DX)(AX*1), Y4
+	VMOVUPD     Y3, Y3
+	VFMADD132PD (SP), Y4, Y3
+	VMOVUPD     Y2, Y2
+	VFMADD132PD 32(SP), Y3, Y2
+	VMOVUPD     Y1, Y1
+	VFMADD132PD 64(SP), Y2, Y1
+	VMOVUPD     Y0, Y0
+	VFMADD132PD 96(SP), Y1, Y0
+	VMOVUPD     Y0, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant31<>+0(SB), Y0, Y0
+	VMASKMOVPD   (R8)(AX*1), Y0, Y1
+	VMASKMOVPD   (DI)(AX*1), Y0, Y2
+	VMASKMOVPD   (SI)(AX*1), Y0, Y3
+	VMASKMOVPD   (BX)(AX*1), Y0, Y4
+	VMASKMOVPD   (DX)(AX*1), Y0, Y5
+	VMOVUPD      Y4, Y4
+	VFMADD132PD  (SP), Y5, Y4
+	VMOVUPD      Y3, Y3
+	VFMADD132PD  32(SP), Y4, Y3
+	VMOVUPD      Y2, Y2
+	VFMADD132PD  64(SP), Y3, Y2
+	VMOVUPD      Y1, Y1
+	VFMADD132PD  96(SP), Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
 // func lessProductAVX2(length int, dst *float64, from *float64, a *float64, b *float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·lessProductAVX2(SB), NOSPLIT, $0-40

@@ -24,6 +24,10 @@ func expShiftedAVX2(length int, x *float64, shift *float64, sum *float64) { pani
 
 func addLogInvertAVX2(length int, dst *float64, x *float64) { panic("vec: no AVX2") }
 
+func axpyFourAVX2(length int, dst *float64, p float64, a *float64, q float64, b *float64, r float64, c *float64, s float64, d *float64) {
+	panic("vec: no AVX2")
+}
+
 func lessProductAVX2(length int, dst *float64, from *float64, a *float64, b *float64) {
 	panic("vec: no AVX2")
 }

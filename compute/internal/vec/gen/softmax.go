@@ -39,6 +39,15 @@ func init() {
 			k.set(dst, add(logNormal(x), dst))
 			k.set(x, div(constant(1), x))
 		})
+		f.kernel("AxpyFour", "adds p · a + q · b + r · c + s · d to dst, with a quarter of the stores of four Axpy calls.", func(k *kernel) {
+			dst := k.slice("dst")
+			sum := dst
+			for _, names := range []string{"pa", "qb", "rc", "sd"} {
+				factor := k.scalar(names[:1])
+				sum = fma(k.slice(names[1:]), factor, sum)
+			}
+			k.set(dst, sum)
+		})
 		f.kernel("LessProduct", "sets dst = from − a · b.", func(k *kernel) {
 			dst, from := k.slice("dst"), k.slice("from")
 			k.set(dst, fma(neg(k.slice("a")), k.slice("b"), from))
