@@ -9418,7 +9418,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "a" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "a", r.URL, &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9431,7 +9431,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "tolerance" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "tolerance", r.URL, &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9444,7 +9444,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "timeout" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "timeout", r.URL, &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9457,7 +9457,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "seed" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "seed", r.URL, &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9470,7 +9470,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "label" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "label", r.URL, &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9483,7 +9483,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "count" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "count", r.URL, &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9496,7 +9496,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "successes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "successes", r.URL, &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9509,7 +9509,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "trials" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "trials", r.URL, &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9522,7 +9522,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "id" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "id", r.URL, &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9535,7 +9535,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "forecast" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "forecast", r.URL.Query(), &params.Forecast, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "forecast", r.URL, &params.Forecast, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9548,7 +9548,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "formula" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "formula", r.URL, &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9561,7 +9561,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "terms" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "terms", r.URL, &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9574,7 +9574,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "reference" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "reference", r.URL, &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9587,7 +9587,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "classes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "classes", r.URL, &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9600,7 +9600,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "ignore" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "ignore", r.URL, &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9613,7 +9613,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "categorical" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "categorical", r.URL, &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9626,7 +9626,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "intercept" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "intercept", r.URL, &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9639,7 +9639,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "fold_case" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "fold_case", r.URL, &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9652,7 +9652,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "missing" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "missing", r.URL, &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9665,7 +9665,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "delimiter" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "delimiter", r.URL, &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9678,7 +9678,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "decimal" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "decimal", r.URL, &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9691,7 +9691,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "skip" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "skip", r.URL, &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9704,7 +9704,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "na" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "na", r.URL, &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9717,7 +9717,7 @@ func (siw *ServerInterfaceWrapper) Audit(w http.ResponseWriter, r *http.Request)
 
 	// ------------- Optional query parameter "sheet" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "sheet", r.URL, &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9771,7 +9771,7 @@ func (siw *ServerInterfaceWrapper) DescribeColumns(w http.ResponseWriter, r *htt
 
 	// ------------- Optional query parameter "delimiter" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "delimiter", r.URL, &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9784,7 +9784,7 @@ func (siw *ServerInterfaceWrapper) DescribeColumns(w http.ResponseWriter, r *htt
 
 	// ------------- Optional query parameter "decimal" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "decimal", r.URL, &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9797,7 +9797,7 @@ func (siw *ServerInterfaceWrapper) DescribeColumns(w http.ResponseWriter, r *htt
 
 	// ------------- Optional query parameter "skip" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "skip", r.URL, &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9810,7 +9810,7 @@ func (siw *ServerInterfaceWrapper) DescribeColumns(w http.ResponseWriter, r *htt
 
 	// ------------- Optional query parameter "na" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "na", r.URL, &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9823,7 +9823,7 @@ func (siw *ServerInterfaceWrapper) DescribeColumns(w http.ResponseWriter, r *htt
 
 	// ------------- Optional query parameter "sheet" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "sheet", r.URL, &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9856,7 +9856,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "a" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "a", r.URL, &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9869,7 +9869,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "fitted" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "fitted", r.URL.Query(), &params.Fitted, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "fitted", r.URL, &params.Fitted, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9882,7 +9882,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "tolerance" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "tolerance", r.URL, &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9895,7 +9895,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "timeout" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "timeout", r.URL, &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9908,7 +9908,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "seed" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "seed", r.URL, &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9921,7 +9921,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "label" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "label", r.URL, &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9934,7 +9934,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "count" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "count", r.URL, &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9947,7 +9947,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "successes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "successes", r.URL, &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9960,7 +9960,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "trials" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "trials", r.URL, &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9973,7 +9973,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "id" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "id", r.URL, &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9986,7 +9986,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "formula" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "formula", r.URL, &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -9999,7 +9999,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "terms" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "terms", r.URL, &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10012,7 +10012,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "reference" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "reference", r.URL, &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10025,7 +10025,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "classes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "classes", r.URL, &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10038,7 +10038,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "ignore" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "ignore", r.URL, &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10051,7 +10051,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "categorical" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "categorical", r.URL, &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10064,7 +10064,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "intercept" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "intercept", r.URL, &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10077,7 +10077,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "fold_case" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "fold_case", r.URL, &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10090,7 +10090,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "missing" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "missing", r.URL, &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10103,7 +10103,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "delimiter" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "delimiter", r.URL, &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10116,7 +10116,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "decimal" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "decimal", r.URL, &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10129,7 +10129,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "skip" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "skip", r.URL, &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10142,7 +10142,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "na" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "na", r.URL, &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10155,7 +10155,7 @@ func (siw *ServerInterfaceWrapper) Fit(w http.ResponseWriter, r *http.Request) {
 
 	// ------------- Optional query parameter "sheet" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "sheet", r.URL, &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10317,7 +10317,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "stream" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "stream", r.URL.Query(), &params.Stream, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "stream", r.URL, &params.Stream, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10330,7 +10330,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "strategy" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "strategy", r.URL.Query(), &params.Strategy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "strategy", r.URL, &params.Strategy, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10343,7 +10343,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "a" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "a", r.URL, &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10356,7 +10356,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "concentration" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "concentration", r.URL.Query(), &params.Concentration, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "concentration", r.URL, &params.Concentration, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10369,7 +10369,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "text" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "text", r.URL.Query(), &params.Text, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "text", r.URL, &params.Text, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10382,7 +10382,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "experts" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "experts", r.URL.Query(), &params.Experts, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "experts", r.URL, &params.Experts, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10395,7 +10395,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "ordered" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "ordered", r.URL.Query(), &params.Ordered, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "ordered", r.URL, &params.Ordered, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10408,7 +10408,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "tolerance" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "tolerance", r.URL, &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10421,7 +10421,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "seed" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "seed", r.URL, &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10434,7 +10434,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "label" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "label", r.URL, &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10447,7 +10447,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "count" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "count", r.URL, &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10460,7 +10460,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "successes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "successes", r.URL, &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10473,7 +10473,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "trials" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "trials", r.URL, &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10486,7 +10486,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "id" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "id", r.URL, &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10499,7 +10499,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "formula" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "formula", r.URL, &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10512,7 +10512,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "terms" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "terms", r.URL, &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10525,7 +10525,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "classes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "classes", r.URL, &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10538,7 +10538,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "ignore" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "ignore", r.URL, &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10551,7 +10551,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "categorical" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "categorical", r.URL, &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10564,7 +10564,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "intercept" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "intercept", r.URL, &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10577,7 +10577,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "fold_case" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "fold_case", r.URL, &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10590,7 +10590,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "missing" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "missing", r.URL, &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10603,7 +10603,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "delimiter" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "delimiter", r.URL, &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10616,7 +10616,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "decimal" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "decimal", r.URL, &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10629,7 +10629,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "skip" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "skip", r.URL, &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10642,7 +10642,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "na" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "na", r.URL, &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10655,7 +10655,7 @@ func (siw *ServerInterfaceWrapper) Predict(w http.ResponseWriter, r *http.Reques
 
 	// ------------- Optional query parameter "sheet" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "sheet", r.URL, &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10723,7 +10723,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "method" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "method", r.URL.Query(), &params.Method, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "method", r.URL, &params.Method, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10736,7 +10736,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "repeat" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "repeat", r.URL.Query(), &params.Repeat, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "repeat", r.URL, &params.Repeat, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10749,7 +10749,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "a" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "a", r.URL, &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10762,7 +10762,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "tolerance" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "tolerance", r.URL, &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10775,7 +10775,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "timeout" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "timeout", r.URL, &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10788,7 +10788,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "seed" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "seed", r.URL, &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10801,7 +10801,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "label" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "label", r.URL, &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10814,7 +10814,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "count" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "count", r.URL, &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10827,7 +10827,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "successes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "successes", r.URL, &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10840,7 +10840,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "trials" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "trials", r.URL, &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10853,7 +10853,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "id" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "id", r.URL, &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10866,7 +10866,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "formula" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "formula", r.URL, &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10879,7 +10879,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "terms" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "terms", r.URL, &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10892,7 +10892,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "reference" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "reference", r.URL, &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10905,7 +10905,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "classes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "classes", r.URL, &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10918,7 +10918,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "ignore" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "ignore", r.URL, &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10931,7 +10931,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "categorical" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "categorical", r.URL, &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10944,7 +10944,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "intercept" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "intercept", r.URL, &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10957,7 +10957,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "fold_case" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "fold_case", r.URL, &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10970,7 +10970,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "missing" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "missing", r.URL, &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10983,7 +10983,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "delimiter" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "delimiter", r.URL, &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -10996,7 +10996,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "decimal" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "decimal", r.URL, &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11009,7 +11009,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "skip" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "skip", r.URL, &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11022,7 +11022,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "na" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "na", r.URL, &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11035,7 +11035,7 @@ func (siw *ServerInterfaceWrapper) Regret(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "sheet" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "sheet", r.URL, &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11089,7 +11089,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "candidate" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "candidate", r.URL.Query(), &params.Candidate, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", true, false, "candidate", r.URL, &params.Candidate, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11102,7 +11102,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "code" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "code", r.URL.Query(), &params.Code, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "code", r.URL, &params.Code, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11115,7 +11115,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "keep" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "keep", r.URL.Query(), &params.Keep, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "keep", r.URL, &params.Keep, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11128,7 +11128,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "main_effects" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "main_effects", r.URL.Query(), &params.MainEffects, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "main_effects", r.URL, &params.MainEffects, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11141,7 +11141,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "tolerance" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "tolerance", r.URL.Query(), &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "tolerance", r.URL, &params.Tolerance, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11154,7 +11154,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "timeout" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "timeout", r.URL, &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11167,7 +11167,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "seed" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "seed", r.URL.Query(), &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "seed", r.URL, &params.Seed, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11180,7 +11180,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "label" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "label", r.URL.Query(), &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "label", r.URL, &params.Label, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11193,7 +11193,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "count" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "count", r.URL.Query(), &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "count", r.URL, &params.Count, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11206,7 +11206,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "successes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "successes", r.URL.Query(), &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "successes", r.URL, &params.Successes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11219,7 +11219,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "trials" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "trials", r.URL.Query(), &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "trials", r.URL, &params.Trials, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11232,7 +11232,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "id" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "id", r.URL.Query(), &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "id", r.URL, &params.ID, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11245,7 +11245,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "formula" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "formula", r.URL.Query(), &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "formula", r.URL, &params.Formula, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11258,7 +11258,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "terms" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "terms", r.URL.Query(), &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "terms", r.URL, &params.Terms, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11271,7 +11271,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "reference" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "reference", r.URL.Query(), &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "reference", r.URL, &params.Reference, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11284,7 +11284,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "classes" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "classes", r.URL.Query(), &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "classes", r.URL, &params.Classes, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11297,7 +11297,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "ignore" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "ignore", r.URL.Query(), &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "ignore", r.URL, &params.Ignore, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11310,7 +11310,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "categorical" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "categorical", r.URL.Query(), &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "categorical", r.URL, &params.Categorical, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11323,7 +11323,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "intercept" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "intercept", r.URL.Query(), &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "intercept", r.URL, &params.Intercept, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11336,7 +11336,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "fold_case" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "fold_case", r.URL.Query(), &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	err = bindQuery("form", true, false, "fold_case", r.URL, &params.FoldCase, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11349,7 +11349,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "missing" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "missing", r.URL.Query(), &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "missing", r.URL, &params.Missing, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11362,7 +11362,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "delimiter" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", r.URL.Query(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "delimiter", r.URL, &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11375,7 +11375,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "decimal" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "decimal", r.URL.Query(), &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "decimal", r.URL, &params.Decimal, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11388,7 +11388,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "skip" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "skip", r.URL.Query(), &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "skip", r.URL, &params.Skip, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11401,7 +11401,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "na" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", false, false, "na", r.URL.Query(), &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
+	err = bindQuery("form", false, false, "na", r.URL, &params.Na, runtime.BindQueryParameterOptions{Type: "array", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11414,7 +11414,7 @@ func (siw *ServerInterfaceWrapper) Select(w http.ResponseWriter, r *http.Request
 
 	// ------------- Optional query parameter "sheet" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "sheet", r.URL.Query(), &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "sheet", r.URL, &params.Sheet, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11509,7 +11509,7 @@ func (siw *ServerInterfaceWrapper) ListStreams(w http.ResponseWriter, r *http.Re
 
 	// ------------- Optional query parameter "contains" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "contains", r.URL.Query(), &params.Contains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "contains", r.URL, &params.Contains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11522,7 +11522,7 @@ func (siw *ServerInterfaceWrapper) ListStreams(w http.ResponseWriter, r *http.Re
 
 	// ------------- Optional query parameter "after" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", r.URL.Query(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	err = bindQuery("form", true, false, "after", r.URL, &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11535,7 +11535,7 @@ func (siw *ServerInterfaceWrapper) ListStreams(w http.ResponseWriter, r *http.Re
 
 	// ------------- Optional query parameter "limit" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "limit", r.URL, &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11681,7 +11681,7 @@ func (siw *ServerInterfaceWrapper) StreamRegret(w http.ResponseWriter, r *http.R
 
 	// ------------- Optional query parameter "a" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "a", r.URL.Query(), &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "a", r.URL, &params.A, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11694,7 +11694,7 @@ func (siw *ServerInterfaceWrapper) StreamRegret(w http.ResponseWriter, r *http.R
 
 	// ------------- Optional query parameter "timeout" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "timeout", r.URL.Query(), &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
+	err = bindQuery("form", true, false, "timeout", r.URL, &params.Timeout, runtime.BindQueryParameterOptions{Type: "number", Format: "double"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11707,7 +11707,7 @@ func (siw *ServerInterfaceWrapper) StreamRegret(w http.ResponseWriter, r *http.R
 
 	// ------------- Optional query parameter "last" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "last", r.URL.Query(), &params.Last, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	err = bindQuery("form", true, false, "last", r.URL, &params.Last, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11775,7 +11775,7 @@ func (siw *ServerInterfaceWrapper) StreamWeights(w http.ResponseWriter, r *http.
 
 	// ------------- Optional query parameter "offset" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "offset", r.URL.Query(), &params.Offset, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "offset", r.URL, &params.Offset, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
@@ -11788,7 +11788,7 @@ func (siw *ServerInterfaceWrapper) StreamWeights(w http.ResponseWriter, r *http.
 
 	// ------------- Optional query parameter "limit" -------------
 
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", r.URL.Query(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	err = bindQuery("form", true, false, "limit", r.URL, &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
 	if err != nil {
 		var requiredError *runtime.RequiredParameterError
 		if errors.As(err, &requiredError) {
