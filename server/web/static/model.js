@@ -37,7 +37,7 @@ export function oddsRatios({ weights, classes, intervals, tests }, caveat = "") 
   /** @type {(keep: (w: Coefficient) => boolean | undefined, title: string) => HTMLElement | false} */
   const listed = (keep, title) => weights.some(keep) && hint(`${title}: ${weights.filter(keep).map(({ name }) => name).join(", ")}.`);
   const numbers = folded("Table of weights", table(["feature", "odds ratio", "95% interval", "weight", "standard error", "p-value"],
-    rows.map((r) => [r.name, odds(r.value), `${odds(r.lower)} to ${odds(r.upper)}`, brief(r.value), brief(r.error), pValue(r.p)])));
+    rows.map((r) => [r.name, odds(r.value), `${odds(r.lower)}\u00a0to\u00a0${odds(r.upper)}`, brief(r.value), brief(r.error), pValue(r.p)])));
   numbers.toggleAttribute("open", rows.length <= rowsDrawn);
   return card(
     html("div", {}, html("h3", {}, "Odds ratios"),
@@ -46,7 +46,7 @@ export function oddsRatios({ weights, classes, intervals, tests }, caveat = "") 
     drawn.length > 0 && barRows(drawn, low, high, (r, place) =>
       [r.name, interval(place, r.lower, r.value, r.upper), `${odds(r.value)} (${odds(r.lower)} to ${odds(r.upper)})`]),
     effects.length > drawn.length && hint(`The plot shows the first ${drawn.length} of ${effects.length}.`),
-    listed((w) => w.reference, "Reference levels"), listed((w) => w.aliased, "Determined by other features"),
+    listed((w) => w.reference && !/=.*:.*=/.test(w.name), "Reference levels"), listed((w) => w.aliased, "Determined by other features"),
     numbers,
     tests.length > 0 && folded("Test of each term", table(["term", "parameters", "p-value"], tests.map((t) => [t.term, String(t.parameters), pValue(t.p_value)]))));
 }
@@ -67,5 +67,5 @@ export function predictions(forecasts, classes, more) {
     html("div", {}, html("h3", {}, "Predictions"),
       hint(forecasts.length > 0 ? `For the ${brief(forecasts.length)} rows without a label, in order.` : "Add rows with an empty label to have them predicted.")),
     first.length > 0 && table(["row", ...first[0].map((_, k) => className(classes, k))], first.map((row, i) => [String(i + 1), ...row.map((p) => brief(p, 3))])),
-    html("div", { class: "row" }, first.length > 0 && button("Download predictions", () => download("predictions.csv", forecasts, classes)), more));
+    (first.length > 0 || !!more) && html("div", { class: "row" }, first.length > 0 && button("Download predictions", () => download("predictions.csv", forecasts, classes)), more));
 }

@@ -22,6 +22,8 @@ import { form, howRead, setting, tableCall, tableReady } from "./table.js";
  */
 
 const modelsDrawn = 8, termsDrawn = 15;
+// A lead of this many nats is odds of about 20 to 1.
+const clearLead = 3;
 
 /** @param {{terms: string[]}} candidate @returns {string} */
 const nameOf = ({ terms }) => terms.join(" + ") || "intercept alone";
@@ -71,11 +73,11 @@ export const select = {
     return tableCall("select", ["tolerance", "code", "keep", "main_effects", "reference"], candidates);
   },
   present(/** @type {Selection} */ reply, call) {
-    const [best, second] = reply.ranking;
+    const [best, second] = reply.ranking, clear = reply.resolved && !(second?.delta < clearLead);
     return [
       card(
         best && html("div", { role: "status" },
-          html("div", { class: "headline" }, html("h2", {}, nameOf(best)), badge(reply.resolved ? "resolved" : "too close to call", reply.resolved)),
+          html("div", { class: "headline" }, html("h2", {}, nameOf(best)), badge(clear ? "clear winner" : reply.resolved ? "narrow winner" : "too close to call", clear)),
           hint(`${best.parameters} parameters and a code length of ${best.code_length.toFixed(2)} nats${second ? `, ${second.delta.toFixed(2)} ahead of ${nameOf(second)}` : ""}.`)),
         reply.search && hint(reply.search.description),
         ...reply.skipped.map((skipped) => hint(`Skipped ${nameOf(skipped)}: ${skipped.reason}`)),
