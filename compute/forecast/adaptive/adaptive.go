@@ -23,7 +23,10 @@ type Forecaster struct{ state state }
 
 // state is everything that a snapshot holds.
 type state struct {
-	Classes    int
+	Classes int
+	// Counts is the sum of the learned rounds' counts.
+	Counts     float64
+	Schedule   schedule
 	History    history
 	_          padding
 	Encoder    encoder
@@ -45,7 +48,7 @@ func New(classes int) (*Forecaster, error) {
 		return nil, err
 	}
 	if classes > MaxClasses {
-		return nil, compute.Limitf("the adaptive strategy takes at most %d classes, not %d; merge the rare ones", MaxClasses, classes)
+		return nil, compute.Limitf("the adaptive strategy takes at most %d classes, not %d; merge the smallest", MaxClasses, classes)
 	}
 	logits := logitCount(classes)
 	s := state{Classes: classes, Encoder: newEncoder(), Linear: newLinear(logits), Stack: newStack(classes), Mixture: newMixture(classes)}

@@ -11,18 +11,20 @@ const (
 	maxCategories = 63
 	// maxCrosses is the most that are in use at once.
 	maxCrosses = 48
+	// Up to earlyTrials are tried at once in the first 2·crossTrial rounds, and then
+	// laterTrials. A trial takes at least crossTrial rounds.
+	earlyTrials = 16
+	laterTrials = 6
+	crossTrial  = 1024
+	// A cross has shown its worth at a z-score of proof. It stays on trial while that is
+	// over promise, or until the test has had enoughPower.
+	proof       = 2.5
+	promise     = 1
+	enoughPower = 24
+	// crossRetrial is the factor by which the rounds grow before a cross is tried again.
+	crossRetrial = 6
+	// Whole numbers with over manyLevels values are taken for ids.
 	manyLevels = 100
-)
-
-var (
-	// At most earlyTrials are tried at once in the first trialRounds, then laterTrials.
-	earlyTrials = int(float64(16))
-	laterTrials = int(float64(6))
-	trialRounds = int64(float64(2048))
-	// A cross whose log Bayes factor is at least proof has shown its worth.
-	promise     = float64(1)
-	enoughPower = float64(24)
-	proof       = float64(2.5)
 )
 
 // levelKeys has a key for the level of each category in a row, or 0. Place 0 is for
@@ -95,7 +97,8 @@ func (c *crosses) encode(levels *levelKeys, r *row) {
 
 // rotate ends the trials that have found nothing, starts others, and returns the
 // groups that have gone out of use.
-func (c *crosses) rotate(learned int64, priors *priors, logits float64) (dropped []group) {
+func (c *crosses) rotate(learned int64, priors *priors, logits int) (dropped []group) {
+	// Whole numbers go before pairs that have waited as long.
 	slices.SortStableFunc(c.Waiting, func(a, b cross) int {
 		return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(b.Group.family(), a.Group.family()))
 	})
@@ -103,27 +106,24 @@ func (c *crosses) rotate(learned int64, priors *priors, logits float64) (dropped
 	kept := c.Used[:0]
 	for _, used := range c.Used {
 		found := priors.evidenceOf(used.Group)
-		z, levels, rounds := found.score/math.Sqrt(found.information+tiny), found.weights/logits, learned-used.Since
-		single := used.First == used.Second
+		z, levels, rounds := found.score/math.Sqrt(found.information+tiny), found.weights/float64(logits), learned-used.Since
+		ids := used.First == used.Second && levels > manyLevels
 		// A trial ends once an effect would have shown. It is cut short if others wait, or
 		// for a pair whose levels hardly ever come twice. Ids are given much longer.
 		over := found.power >= min(enoughPower, found.weights/2)
-		switch {
-		case single && levels > manyLevels:
-			over = over || crowded && rounds > 64*trialRounds
-		case crowded:
-			over = true
-		default:
-			over = over || rounds > 2*trialRounds && 2*levels > float64(rounds)
+		if ids {
+			over = over || crowded && rounds > 128*crossTrial
+		} else {
+			over = over || crowded || rounds > 4*crossTrial && 2*levels > float64(rounds)
 		}
 		switch {
 		case z >= proof:
-			if single && c.Categories[used.First-1].Unproven && levels > manyLevels {
-				c.Categories[used.First-1].Unproven = false
+			if column := &c.Categories[used.First-1]; ids && column.Unproven {
+				column.Unproven = false
 				c.propose(used.First)
 			}
-		case over && z < promise && rounds >= max(trialRounds/2, learned/10):
-			dropped, used.Since = append(dropped, used.Group), 6*learned
+		case over && z < promise && rounds >= max(crossTrial, learned/10):
+			dropped, used.Since = append(dropped, used.Group), crossRetrial*learned
 			c.Waiting = append(c.Waiting, used)
 			continue
 		default:
@@ -132,7 +132,7 @@ func (c *crosses) rotate(learned int64, priors *priors, logits float64) (dropped
 		kept = append(kept, used)
 	}
 	room := laterTrials
-	if learned < trialRounds {
+	if learned < 2*crossTrial {
 		room = earlyTrials
 	}
 	for c.Used = kept; trials < room && len(c.Used) < maxCrosses && len(c.Waiting) > 0 && c.Waiting[0].Since <= learned; trials++ {

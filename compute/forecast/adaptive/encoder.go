@@ -3,6 +3,7 @@ package adaptive
 import (
 	"math"
 
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
 )
 
@@ -41,8 +42,10 @@ type feature struct {
 	// Number and Category are 1 + an index into the encoder's lists, or 0.
 	Number   uint16
 	Category uint8
-	Column   uint16
 	Kind     online.Kind
+	Column   uint16
+	// Plain is set for a usual, settled number whose one term has a slot.
+	Plain bool
 }
 
 // key returns the key of one of a feature's terms.
@@ -87,16 +90,28 @@ type encoder struct {
 
 func newEncoder() encoder { return encoder{DenseSize: padded(1)} }
 
-// encode sets r to the row of some features, kept in the store. The row does not
-// depend on learn, which has the features counted and their values observed.
+// encode sets r to the row of some features, kept in the store, but for the values of
+// its factors. The row does not depend on learn, which has the features counted and
+// their values observed.
 func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *rowStore) {
 	store.open(r, e.DenseSize, e.WideSize)
 	var levels levelKeys
-	step, usual := float32(0), 0
+	// A feature is counted step times in this round, and a settled number settledStep times.
+	var step, settledStep float32
 	if learn {
 		step = 1
+		if compute.Subseed(2, uint64(e.Learned))%watchEvery == 0 {
+			settledStep = watchEvery
+		}
 	}
-	for i := range features {
+	usual := 0
+	for i := 0; i < len(features); i++ {
+		if settledStep == 0 {
+			done := e.encodePlain(features[i:], r)
+			if i, usual = i+done, usual+done; i == len(features) {
+				break
+			}
+		}
 		in := &features[i]
 		if in.Kind == online.Expert {
 			r.experts = append(r.experts, opinion{in.Index, min(max(in.Value, 0), 1)})
@@ -111,46 +126,60 @@ func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *r
 			f.encode(in, r, &levels)
 			continue
 		}
-		n := &e.Numbers[f.Number-1]
+		n, count := &e.Numbers[f.Number-1], step
+		if n.Scale.Settled {
+			count = settledStep
+		}
 		if n.Usual {
 			usual++
-		} else {
-			f.put(in.Index, markerView, &n.Views[markerView], 1, step, r)
 		}
-		value, shape := in.Value, &n.Scale.Shape
 		if f.Category != 0 {
-			levels[f.Category] = combine(uint64(f.Born), math.Float64bits(value+0)) | 1
+			levels[f.Category] = combine(math.Float64bits(in.Value+0), uint64(f.Category)) | 1
 		}
-		if shape.Straight.Gain != 0 && (value != 0 || !shape.Sparse) {
-			score := squash(shape.Straight.score(value))
-			if view := &n.Views[straightView]; view.Slot < 0 {
-				view.Count, r.wide[-1-view.Slot] = view.Count+step, score
-			} else {
-				f.put(in.Index, straightView, view, score, step, r)
-			}
-			if shape.Curve != noCurve {
-				f.put(in.Index, curvedView, &n.Views[curvedView], squash(shape.score(value)), step, r)
-			}
-		}
-		if learn {
-			switch scale := &n.Scale; {
-			case value == 0 && shape.Straight.Gain != 0:
-				scale.Zeros++
-			case scale.Wait > 0:
-				scale.Wait, scale.Values = scale.Wait-1, scale.Values+1
-			default:
-				e.observe(f, n, value)
-			}
+		if f.encodeNumber(in, n, count, r); count > 0 {
+			e.observe(f, n, in.Value, int64(count))
 		}
 	}
 	if usual < e.Usual && e.Learned > 0 {
 		e.markMissing(features, step, r)
 	}
 	e.Crosses.encode(&levels, r)
-	e.Factors.encode(r)
+	for _, at := range e.Factors.Slots {
+		r.set(at, 0)
+	}
 	store.close(r)
 	if learn {
 		e.Learned, e.Counted = e.Learned+1, e.Counted+1
+	}
+}
+
+// encodePlain adds features to a row for as long as they are plain numbers, and returns
+// how many it did. It is the inner loop for rows of many measurements.
+func (e *encoder) encodePlain(features []online.Feature, r *row) int {
+	known, numbers := e.Features, e.Numbers
+	for i := range features {
+		in := &features[i]
+		if uint(in.Index) >= uint(len(known)) || in.Fresh || !known[in.Index].Plain {
+			return i
+		}
+		n := &numbers[known[in.Index].Number-1]
+		r.set(n.Views[straightView].Slot, squash(n.Scale.Shape.Straight.score(in.Value)))
+	}
+	return len(features)
+}
+
+// encodeNumber adds the terms of a feature that has a scale to a row.
+func (f *feature) encodeNumber(in *online.Feature, n *number, count float32, r *row) {
+	if !n.Usual {
+		f.put(in.Index, markerView, &n.Views[markerView], 1, count, r)
+	}
+	shape := &n.Scale.Shape
+	if shape.Straight.Gain == 0 || shape.Sparse && in.Value == 0 {
+		return
+	}
+	f.put(in.Index, straightView, &n.Views[straightView], squash(shape.Straight.score(in.Value)), count, r)
+	if shape.Curve != noCurve {
+		f.put(in.Index, curvedView, &n.Views[curvedView], squash(shape.score(in.Value)), count, r)
 	}
 }
 
@@ -223,21 +252,16 @@ func (e *encoder) encodeFresh(in *online.Feature, learn bool, r *row, levels *le
 	if e.Features[in.Index] = f; f.Number != 0 {
 		n := &e.Numbers[f.Number-1]
 		*n = number{Usual: n.Usual, Index: in.Index}
-		e.observe(&e.Features[in.Index], n, in.Value)
+		e.observe(&e.Features[in.Index], n, in.Value, 1)
 	}
 }
 
 // stamp returns the Born of a feature that is first learned in this round.
 func (e *encoder) stamp() uint32 { return uint32(e.Learned%math.MaxUint32) + 1 }
 
-// observe shows a value to a number's scale.
-func (e *encoder) observe(f *feature, n *number, value float64) {
-	if value == 0 {
-		n.Scale.observeZero()
-		return
-	}
-	n.Scale.Values++
-	change := n.Scale.observe(value)
+// observe shows a number's scale a value that stands for count of them.
+func (e *encoder) observe(f *feature, n *number, value float64, count int64) {
+	change := n.Scale.observe(value, count)
 	if change != sameScale {
 		e.Changed = e.Learned
 	}
@@ -248,6 +272,9 @@ func (e *encoder) observe(f *feature, n *number, value float64) {
 			n.Views[view].Slot = min(n.Views[view].Slot, 0)
 		}
 	}
+	shape := &n.Scale.Shape
+	f.Plain = n.Scale.Settled && n.Usual && !shape.Sparse && shape.Curve == noCurve &&
+		n.Views[straightView].Slot != 0 && f.Category == 0 && f.Kind == online.Numeric
 }
 
 // markMissing sets the markers of the usual numbers that a round lacks.

@@ -13,10 +13,10 @@ const maxFactors = 64
 // slots, and the block keeps only what they leave, which is nearly uncorrelated and
 // so suits its diagonal covariance.
 type factors struct {
-	// Axes holds orthonormal rows, each of Width elements.
-	Axes  []float64
-	Width int
-	Slots []slot
+	// Axes holds orthonormal rows, each of Width elements, and Across is its transpose.
+	Axes, Across []float64
+	Width        int
+	Slots        []slot
 	// Gain brings the components to a variance of about 1.
 	Gain float64
 	// Born tells apart the terms of successive fits.
@@ -27,13 +27,23 @@ func (f *factors) term(i int) term {
 	return term{combine(^uint64(f.Born), uint64(i)), newGroup(factorFamily, 0, 0)}
 }
 
-// encode moves the components of a row's wide block to their slots.
-func (f *factors) encode(r *row) {
-	for i, at := range f.Slots {
-		axis := f.Axes[i*f.Width:][:f.Width]
-		component := vec.Dot(axis, r.wide)
-		vec.Axpy(r.wide[:f.Width], -component, axis)
-		r.set(at, component*f.Gain)
+// extract moves the components of the stored rows' wide blocks to their slots.
+func (f *factors) extract(steps []step, store *rowStore) {
+	count := len(f.Slots)
+	if count == 0 || len(steps) == 0 {
+		return
+	}
+	store.repoint(steps)
+	store.components = resized(store.components, len(steps)*count)
+	components := vec.Dense(store.components, len(steps), count)
+	rows := vec.Matrix{Data: store.wide, Rows: len(steps), Cols: f.Width, Stride: len(store.wide) / len(steps)}
+	vec.MatMul(components, rows, vec.Dense(f.Across, f.Width, count))
+	vec.Scale(components.Data, -1, components.Data)
+	vec.MatMulAdd(rows, components, vec.Dense(f.Axes, count, f.Width))
+	for i := range steps {
+		for j, at := range f.Slots {
+			steps[i].row.dense[at] = -f.Gain * components.Row(i)[j]
+		}
 	}
 }
 
@@ -41,7 +51,7 @@ func (f *factors) encode(r *row) {
 // subspace iteration from the first rows, and returns how many.
 func (f *factors) fit(rows vec.Matrix, most int) int {
 	count, width := min(most, maxFactors, rows.Rows/2, rows.Cols/2), rows.Cols
-	f.Axes, f.Width = nil, width
+	f.Width = width
 	if count == 0 {
 		return 0
 	}
@@ -70,6 +80,8 @@ func (f *factors) fit(rows vec.Matrix, most int) int {
 		}
 	}
 	if kept > 0 {
+		f.Across = make([]float64, len(f.Axes))
+		vec.Transpose(vec.Dense(f.Across, width, kept), vec.Dense(f.Axes, kept, width))
 		f.Gain = math.Sqrt(float64(kept*rows.Rows) / taken)
 	}
 	return kept

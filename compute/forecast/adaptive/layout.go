@@ -16,15 +16,14 @@ const (
 	// maxWide is the most wide slots, and maxWideWeights their most weights.
 	maxWide        = 8192
 	maxWideWeights = 1 << 19
+	// denseShare is the share of rounds that must hold a term for it to get a dense slot.
+	// It loses the slot at a third of that.
+	denseShare = 1.0 / 32
 	// wideShare is the least share of rounds that hold a term of the wide block.
 	wideShare = 0.25
 	// countedRounds is about the number of rounds over which terms are counted.
 	countedRounds = 4096
 )
-
-// denseShare is the share of rounds that must hold a term for it to get a dense slot.
-// It loses the slot at a third of that.
-var denseShare = float64(1.0 / 32)
 
 // denseRoom returns the most dense slots for a number of logits.
 func denseRoom(logits int) int {
@@ -59,56 +58,20 @@ func (e *encoder) eachTerm(visit func(f *feature, index int32, view int, use *us
 // slots to those that have become frequent. Each takes its weights along.
 func (s *state) assignSlots() {
 	e, m := &s.Encoder, &s.Linear
-	kept := make([]bool, maxDense)
-	kept[0] = true
-	for _, at := range e.Factors.Slots {
-		kept[at] = true
-	}
-	var applicants []applicant
-	numbers, fading := 0, min(countedRounds/e.Counted, 1)
-	e.eachTerm(func(f *feature, index int32, view int, use *usage) {
-		share := float64(use.Count) / e.Counted
-		switch {
-		case use.Slot > 0 && share >= denseShare/3:
-			kept[use.Slot] = true
-		case use.Slot > 0:
-			m.retire(int(use.Slot))
-			use.Slot = 0
-		case use.Slot == 0 && share >= denseShare && (use.Count > 1 || e.Counted < 16) && f.Kind != online.Intercept:
-			applicants = append(applicants, applicant{f.term(index, view), use})
-			if f.Number != 0 && view == straightView && share >= wideShare {
-				numbers++
-			}
-		}
-		if use.Count *= float32(fading); use.Count < 1e-6 {
-			use.Count = 0
-		}
-		if f.Number != 0 && view == straightView && f.Category == 0 && share >= wideShare && use.Slot > 0 && e.Numbers[f.Number-1].Scale.Whole {
-			f.Category = e.Crosses.add(category{Column: f.Column, Whole: true, Unproven: true})
-		}
-	})
-	e.Counted *= fading
+	applicants, numbers := s.countTerms()
 	room := denseRoom(len(m.Dense))
-	free := room
-	for at := range m.DenseTenants {
-		if kept[at] {
-			free--
-		} else if m.DenseTenants[at].Term.Key != 0 {
-			m.seat(at, term{})
-		}
+	free := m.freeSlots()
+	// If the numbers would crowd out everything else, many go to the wide block, and
+	// leave room for its factors.
+	forNumbers, taken := free, room-free-len(e.Factors.Slots)
+	switch {
+	case numbers <= 7*free/8 && e.WideSize == 0:
+	case numbers+e.WideSize < 3*room/2:
+		forNumbers, free = 3*room/4-taken, min(7*room/8-taken, free)
+	default:
+		forNumbers, free = room/8-taken, min(room/2-taken, free)
 	}
-
-	// The curved views come last. If the straight ones would crowd out everything
-	// else, most of them go to the wide block, whose factors then need the room.
 	slices.SortStableFunc(applicants, func(a, b applicant) int { return cmp.Compare(b.priority(), a.priority()) })
-	forNumbers := free
-	if numbers > 7*free/8 || e.WideSize > 0 {
-		taken := room - free - len(e.Factors.Slots)
-		forNumbers, free = room/8-taken, room/2-taken
-		if numbers+e.WideSize < 3*room/2 {
-			forNumbers, free = 3*room/4-taken, min(7*room/8-taken, room-taken-len(e.Factors.Slots))
-		}
-	}
 	for _, a := range applicants {
 		family := a.term.Group.family()
 		wide := (family == numberFamily || family == curveFamily) && float64(a.usage.Count) >= wideShare*e.Counted
@@ -121,6 +84,58 @@ func (s *state) assignSlots() {
 	e.WideSize = len(m.WideTenants)
 }
 
+// countTerms frees the dense slots that are no longer earned, and fades the counts. It
+// returns the terms that deserve a slot, and how many of them are common numbers.
+func (s *state) countTerms() (applicants []applicant, numbers int) {
+	e, m := &s.Encoder, &s.Linear
+	kept := [maxDense]bool{0: true}
+	for _, at := range e.Factors.Slots {
+		kept[at] = true
+	}
+	fading := min(countedRounds/e.Counted, 1)
+	e.eachTerm(func(f *feature, index int32, view int, use *usage) {
+		share := float64(use.Count) / e.Counted
+		common := f.Number != 0 && view == straightView && share >= wideShare
+		switch {
+		case use.Slot > 0 && share >= denseShare/3:
+			kept[use.Slot] = true
+		case use.Slot > 0:
+			m.retire(int(use.Slot))
+			use.Slot, f.Plain = 0, false
+		case use.Slot == 0 && share >= denseShare && (use.Count > 1 || e.Counted < 16) && f.Kind != online.Intercept:
+			if applicants = append(applicants, applicant{f.term(index, view), use}); common {
+				numbers++
+			}
+		}
+		if use.Count *= float32(fading); use.Count < 1e-6 {
+			use.Count = 0
+		}
+		if f.Number != 0 && view == straightView && share >= denseShare && f.Category == 0 && e.Numbers[f.Number-1].Scale.mayBeLevels(common && use.Slot > 0) {
+			f.Category = e.Crosses.add(category{Column: f.Column, Whole: true, Unproven: true})
+			f.Plain = f.Plain && f.Category == 0
+		}
+	})
+	e.Counted *= fading
+	for at, t := range m.DenseTenants {
+		if !kept[at] && t.Term.Key != 0 {
+			m.seat(at, term{})
+		}
+	}
+	return applicants, numbers
+}
+
+// freeSlots returns how many more terms the dense block can take.
+func (m *linear) freeSlots() int {
+	free := denseRoom(len(m.Dense))
+	for _, t := range m.DenseTenants {
+		if t.Term.Key != 0 {
+			free--
+		}
+	}
+	return free
+}
+
+// priority puts the curved views last.
 func (a applicant) priority() float32 {
 	if a.term.Group.family() == curveFamily {
 		return a.usage.Count / 8

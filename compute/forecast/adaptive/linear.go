@@ -47,7 +47,7 @@ func newLinear(logits int) linear {
 	m.resizeDense(padded(1))
 	m.seat(0, term{1, newGroup(interceptFamily, 0, 0)})
 	m.Sparse.reindex()
-	m.Drift.realign(m.Dense, true)
+	m.Drift.restart(m.Dense)
 	return m
 }
 

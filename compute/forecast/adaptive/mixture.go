@@ -38,19 +38,19 @@ func newMixture(classes int) mixture {
 }
 
 // play replaces a block's forecasts, which are the model's, with the mixture's.
-func (m *mixture) play(b *block) {
+func (m *mixture) play(b *block, w *stackScratch) {
 	classes := len(m.Outcomes)
-	var buffer [16]float64
-	own := resized(buffer[:], 2*classes)
-	model, base := own[:classes], own[classes:]
+	w.rivals = resized(w.rivals, 2*classes)
+	model, base := w.rivals[:classes], w.rivals[classes:]
 	for i := range b.steps {
 		step, forecast := &b.steps[i], b.forecasts[i*classes:][:classes]
 		opinions, current := step.row.experts, m
 		if classes > 2 {
 			opinions = nil
 		}
-		for _, o := range opinions {
-			if !slices.Contains(current.Experts, o.index) {
+		for j, o := range opinions {
+			if current.weightOf(j, o) == nil {
+				// A round that is not learned must leave no trace.
 				if !step.label.Known() && current == m {
 					current = &mixture{Weights: slices.Clone(m.Weights), Experts: slices.Clone(m.Experts)}
 				}
@@ -63,8 +63,8 @@ func (m *mixture) play(b *block) {
 			model[class], base[class] = p, m.Outcomes[class]*perOutcome
 			forecast[class] = weights[modelWeight]*p + weights[baseWeight]*base[class]
 		}
-		for _, o := range opinions {
-			weight := *current.weightOf(o)
+		for j, o := range opinions {
+			weight := *current.weightOf(j, o)
 			awake, forecast[0], forecast[1] = awake+weight, forecast[0]+weight*(1-o.chance), forecast[1]+weight*o.chance
 		}
 		for class := range forecast {
@@ -76,8 +76,15 @@ func (m *mixture) play(b *block) {
 	}
 }
 
-func (m *mixture) weightOf(o opinion) *float64 {
-	return &m.Weights[firstExpert+slices.Index(m.Experts, o.index)]
+// weightOf returns the weight of the expert whose opinion is a row's ith.
+func (m *mixture) weightOf(i int, o opinion) *float64 {
+	// Experts nearly always come in the same order.
+	if i >= len(m.Experts) || m.Experts[i] != o.index {
+		if i = slices.Index(m.Experts, o.index); i < 0 {
+			return nil
+		}
+	}
+	return &m.Weights[firstExpert+i]
 }
 
 // admit gives a new expert an even share, as if it had been there from the start.
@@ -97,18 +104,18 @@ func (m *mixture) learn(step *step, model, base []float64, opinions []opinion, a
 	weights[modelWeight] *= likelihood(&step.label, model, power)
 	weights[baseWeight] *= likelihood(&step.label, base, power)
 	total := weights[modelWeight] + weights[baseWeight]
-	for _, o := range opinions {
-		weight := m.weightOf(o)
+	for j, o := range opinions {
+		weight := m.weightOf(j, o)
 		*weight *= likelihood(&step.label, []float64{1 - o.chance, o.chance}, power)
 		total += *weight
 	}
 	scale := awake / total
 	weights[modelWeight], weights[baseWeight] = scale*weights[modelWeight], scale*weights[baseWeight]
-	for _, o := range opinions {
-		*m.weightOf(o) *= scale
+	for j, o := range opinions {
+		*m.weightOf(j, o) *= scale
 	}
 	m.Rounds++
-	share(weights, 1/(m.Rounds+1), returnShare/(m.Rounds+1))
+	handOver(weights, 1/(m.Rounds+1), returnShare/(m.Rounds+1))
 
 	count := min(step.count, 1e100)
 	if m.Total += count; step.label.Soft == nil {
@@ -119,9 +126,9 @@ func (m *mixture) learn(step *step, model, base []float64, opinions []opinion, a
 	}
 }
 
-// share has every weight but the first hand it a share, and it hand back another,
+// handOver has every weight but the first hand it a share, and it hand back another,
 // split evenly.
-func share(weights []float64, given, returned float64) {
+func handOver(weights []float64, given, returned float64) {
 	back := returned * weights[0]
 	weights[0] -= back
 	for i := 1; i < len(weights); i++ {

@@ -16,6 +16,8 @@ const (
 	sharedWork = 1 << 16
 	// maxCount bounds how many times the models learn one round.
 	maxCount = 1e9
+	// heaviestShare bounds a round's weight in the corrections, against the mean weight.
+	heaviestShare = 15
 )
 
 // A step is an encoded round.
@@ -48,10 +50,10 @@ func (s *state) addStep(b *block, round *online.Round, learn bool) {
 	r := &added.row
 	s.Encoder.encode(round.Features, learn, r, &b.store)
 	if learn {
-		s.History.Counts += min(added.count, maxCount)
+		s.Counts += min(added.count, maxCount)
 	}
 	if round.Label.Known() {
-		added.share = min(added.count, maxCount) / s.History.Counts * float64(s.Encoder.Learned)
+		added.share = min(min(added.count, maxCount)*float64(s.Encoder.Learned)/s.Counts, heaviestShare)
 	}
 	b.work += 8*len(round.Features) + logitCount(s.Classes)*(len(r.dense)*len(r.support)+4*len(r.wide)+32*len(r.sparse)+1024)
 }
@@ -73,6 +75,7 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 // each does the same arithmetic wherever the blocks are cut.
 func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64, w *workspace) error {
 	behind, current, ahead := &w.blocks[0], &w.blocks[1], &w.blocks[2]
+	const stageCount = 4
 	due := false
 	stages := func(_, stage int) {
 		switch stage {
@@ -81,13 +84,14 @@ func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online
 		case 1:
 			s.Trees.play(behind, s.Classes, &w.trees)
 			s.Stack.play(behind, &w.stack)
-			s.Mixture.play(behind)
+			s.Mixture.play(behind, &w.stack)
 		case 2:
 			for ahead.reset(); len(ahead.steps) < len(rounds) && !due && ahead.work < blockWork; {
 				round := &rounds[len(ahead.steps)]
 				s.addStep(ahead, round, round.Label.Known())
 				due = round.Label.Known() && s.record(round)
 			}
+			s.Encoder.Factors.extract(ahead.steps, &ahead.store)
 			size := len(ahead.steps) * s.Classes
 			ahead.forecasts, rounds, forecasts = forecasts[:size], rounds[len(ahead.steps):], forecasts[size:]
 		case 3:
@@ -95,15 +99,20 @@ func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online
 		}
 	}
 	for len(rounds) > 0 {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		behind.reset()
 		current.reset()
 		for busy := true; busy; busy = len(behind.steps)+len(current.steps) > 0 {
-			shared := exec
-			if behind.work+current.work < sharedWork {
-				shared = compute.Serial
-			}
-			if err := shared.Run(ctx, 4, stages); err != nil {
-				return err
+			if behind.work+current.work >= sharedWork {
+				if err := exec.Run(ctx, stageCount, stages); err != nil {
+					return err
+				}
+			} else {
+				for stage := range stageCount {
+					stages(0, stage)
+				}
 			}
 			behind.reset()
 			behind, current, ahead = current, ahead, behind

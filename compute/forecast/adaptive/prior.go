@@ -21,21 +21,17 @@ const (
 
 // firstVariances has the prior variance that each family starts from.
 var firstVariances = [families]float64{
-	interceptFamily: float64(2), levelFamily: float64(0.5), numberFamily: float64(0.3), curveFamily: float64(0.2), markerFamily: 0.2,
-	factorFamily: 0.1, wideFamily: float64(0.002), pairFamily: float64(0.005), wholeFamily: float64(0.01),
+	interceptFamily: 2, levelFamily: 0.5, numberFamily: 0.3, curveFamily: 0.2, markerFamily: 0.2,
+	factorFamily: 0.1, wideFamily: 0.002, pairFamily: 0.005, wholeFamily: 0.01,
 }
 
-var (
-	// groupStrength is how many weights a family's variance counts for in a group's,
-	// and familyStrength how many its first variance counts for in its own.
-	groupStrength    = float64(3)
-	familyStrength   = float64(1)
-	maxRise          = float64(8)
-	wideStrength     = float64(4)
-	greatestVariance = float64(100)
+const (
+	// groupStrength is how many weights a family's variance counts for in a group's.
+	groupStrength = 3
+	// A variance stays between these.
+	leastVariance    = 1e-6
+	greatestVariance = 100
 )
-
-const leastVariance = 1e-6
 
 // A group is a set of terms that share a prior variance: a family, and the one or
 // two columns that they come from.
@@ -46,6 +42,11 @@ func newGroup(f family, first, second uint16) group {
 }
 
 func (g group) family() family { return family(g >> 32) }
+
+func (g group) isCross() bool { return g.family() == pairFamily || g.family() == wholeFamily }
+
+// in returns the group of the same columns in another family.
+func (g group) in(f family) group { return group(f)<<32 | g&math.MaxUint32 }
 
 // evidence sums up what a group's weights say about their prior variance τ.
 type evidence struct {
@@ -58,7 +59,7 @@ type evidence struct {
 	// score and information make a score test of τ = 0, whatever τ is in use. Their
 	// ratio score/√information is a z-score.
 	score, information float64
-	// power is the score that the variance tested for would give on average.
+	// power is about the score that a real effect would give.
 	power float64
 }
 
@@ -70,8 +71,8 @@ func (e *evidence) add(mean, variance, prior float64) {
 	e.sharpness += share * share
 }
 
-// test adds a weight to the score test. Each counts as it would if τ were tested,
-// so that a few well-known weights do not decide.
+// test adds a weight to the score test. Each counts as it would if τ had the value
+// tested, so that a few well-known weights do not decide.
 func (e *evidence) test(mean, variance, prior float64) {
 	const tested = 0.1
 	precision, shift := 1/variance-1/prior, mean/variance
@@ -86,8 +87,9 @@ func (e *evidence) test(mean, variance, prior float64) {
 type prior struct {
 	Group    group
 	Variance float64
-	Trend    trend
-	found    evidence
+	// Trend tests the group's sparse weights for drift.
+	Trend trend
+	found evidence
 }
 
 // priors holds a zero-mean Gaussian prior for each group, and learns their variances
@@ -140,45 +142,36 @@ func (p *priors) evidenceOf(g group) evidence {
 	return evidence{}
 }
 
-// learn takes a step towards the variances that best explain the evidence found:
+// learn takes a step towards the variances that best explain the evidence found. A
+// group's is a step of Fisher scoring towards the root of
 //
 //	τ = (Σ mean² + ν τ₀) / (Σ γ + ν),
 //
 // where ν is groupStrength and τ₀ is the family's variance. That is the like ratio
-// over all its groups, in which those with large weights count for less.
+// over all the family's groups, in which those with large weights count for less.
 func (p *priors) learn() {
 	var squares, determined [families]float64
-	strength := func(f family) float64 {
-		if f == wideFamily {
-			return wideStrength
-		}
-		return groupStrength
-	}
 	for i := range p.Groups {
 		found, f := &p.Groups[i].found, p.Groups[i].Group.family()
-		usual := strength(f) * p.Families[f]
+		usual := groupStrength * p.Families[f]
 		share := usual / (found.squares + usual)
 		squares[f] += share * found.squares
 		determined[f] += share * max(found.determined, 0)
 	}
 	for f := range families {
-		p.Families[f] = (squares[f] + familyStrength*firstVariances[f]) / (determined[f] + familyStrength)
+		p.Families[f] = min(max((squares[f]+firstVariances[f])/(determined[f]+1), leastVariance), greatestVariance)
 	}
 	for i := range p.Groups {
 		g := &p.Groups[i]
-		f := g.Group.family()
-		slope := (g.found.squares+strength(f)*p.Families[f])/g.Variance - g.found.determined - strength(f)
-		variance := g.Variance * min(max(1+slope/(g.found.sharpness+strength(f)), 0.25), maxRise)
-		g.Variance = min(max(variance, leastVariance), greatestVariance)
+		slope := (g.found.squares+groupStrength*p.Families[g.Group.family()])/g.Variance - g.found.determined - groupStrength
+		factor := min(max(1+slope/(g.found.sharpness+groupStrength), 0.25), 8)
+		g.Variance = min(max(factor*g.Variance, leastVariance), greatestVariance)
 	}
 }
 
 // changePrior returns the belief about a weight had its prior variance been to
 // instead of from.
 func changePrior(mean, variance, from, to float64) (float64, float64) {
-	changed := 1 / (math.Max(1/variance-1/from, 0) + 1/to)
+	changed := 1 / (max(1/variance-1/from, 0) + 1/to)
 	return mean / variance * changed, changed
 }
-
-// in returns the group of the same columns in another family.
-func (g group) in(f family) group { return group(f)<<32 | g&math.MaxUint32 }

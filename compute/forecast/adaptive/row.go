@@ -44,10 +44,13 @@ func (r *row) set(at slot, value float64) {
 }
 
 // A rowStore holds the entries of many rows.
-type rowStore row
+type rowStore struct {
+	row
+	components []float64
+}
 
 func (s *rowStore) reset() {
-	*s = rowStore{dense: s.dense[:0], wide: s.wide[:0], support: s.support[:0], sparse: s.sparse[:0], experts: s.experts[:0]}
+	s.row = row{dense: s.dense[:0], wide: s.wide[:0], support: s.support[:0], sparse: s.sparse[:0], experts: s.experts[:0]}
 }
 
 // open starts a row of just the intercept at the end of the store.
@@ -62,4 +65,12 @@ func (s *rowStore) close(r *row) {
 	s.support, r.support = r.support, r.support[len(s.support):]
 	s.sparse, r.sparse = r.sparse, r.sparse[len(s.sparse):]
 	s.experts, r.experts = r.experts, r.experts[len(s.experts):]
+}
+
+// repoint sets the blocks of the steps' rows, which the store may have moved as it grew.
+func (s *rowStore) repoint(steps []step) {
+	for i := range steps {
+		r := &steps[i].row
+		r.dense, r.wide = s.dense[i*len(r.dense):][:len(r.dense)], s.wide[i*len(r.wide):][:len(r.wide)]
+	}
 }

@@ -108,7 +108,7 @@ func (t *sparseTable) gather(priors *priors) {
 		p, weights := &priors.Groups[at], t.weights(int32(place))
 		for i := 0; i < len(weights); i += sparseStride {
 			mean, variance := weights[i+sparseMean], weights[i+sparseVariance]
-			if p.found.add(mean, variance, p.Variance); p.Group.family() >= pairFamily {
+			if p.found.add(mean, variance, p.Variance); p.Group.isCross() {
 				p.found.test(mean, variance, p.Variance)
 			}
 		}
@@ -125,12 +125,12 @@ func (t *sparseTable) changePriors(old []float64, priors *priors) {
 	}
 }
 
-// forget divides what each group's weights have learned by that group's factor.
-func (t *sparseTable) forget(factors []float64, priors *priors) {
+// forget widens the beliefs about the weights of the groups that lag.
+func (t *sparseTable) forget(lags []float64, priors *priors) {
 	for place, at := range t.Priors {
-		factor, prior, weights := factors[at], priors.Groups[at].Variance, t.weights(int32(place))
-		for i := 0; i < len(weights) && factor > 1; i += sparseStride {
-			weights[i+sparseMean], weights[i+sparseVariance] = forget(weights[i+sparseMean], weights[i+sparseVariance], prior, factor)
+		lag, prior, weights := lags[at], priors.Groups[at].Variance, t.weights(int32(place))
+		for i := 0; i < len(weights) && lag > 0; i += sparseStride {
+			weights[i+sparseMean], weights[i+sparseVariance] = forget(weights[i+sparseMean], weights[i+sparseVariance], prior, lag)
 		}
 	}
 }

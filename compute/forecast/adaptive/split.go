@@ -7,23 +7,20 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-var (
+const (
+	// treeRate is the share of a Newton step that a tree takes.
+	treeRate = 0.15
 	// leafRidge is the prior precision of a leaf's value.
-	leafRidge = float32(float64(1.5)) * gradientUnit
+	leafRidge = 1.5 * gradientUnit
 	// leastSplit is the least rise in twice the log likelihood, for each logit, that a
 	// split must give.
-	leastSplit = float32(float64(1)) * gradientUnit
-	// inputShare is the share of the inputs that one node tries.
-	inputShare = float64(0.5)
-)
+	leastSplit = 1 * gradientUnit
 
-const (
 	// A gradient counts in parts of 1/gradientUnit. With rows that weigh at most
-	// heaviestRow, a window's sums fit in 32 bits.
+	// heaviestShare, a window's sums fit in 32 bits.
 	gradientUnit = 1 << 14
-	heaviestRow  = 15
 	// together is how many inputs' histograms are filled in one pass over the rows.
-	together = 4
+	together = 2
 )
 
 // A gradient packs the first derivative of a log likelihood, in its upper half, with
@@ -113,7 +110,7 @@ func (s *treeScratch) split(node int, rows []uint16) {
 		t.Cuts[node] = bins
 	}
 	for logit, total := range totals {
-		value := float32(treeRate) * min(max(total.step(), -4), 4)
+		value := treeRate * min(max(total.step(), -4), 4)
 		s.values[(node-leaves)*logits+logit] = value
 		for _, row := range rows {
 			s.window.Fits[int(row)*logits+logit] += value
@@ -121,17 +118,17 @@ func (s *treeScratch) split(node int, rows []uint16) {
 	}
 }
 
-// findCut gives a node the best cut in a random part of the inputs, and reports
+// findCut gives a node the best cut in a random half of the inputs, and reports
 // whether one has sides that are together worth more than needed.
 func (s *treeScratch) findCut(node int, rows []uint16, totals []gradient, needed float32) (found bool) {
-	var buffer [maxDense + together]uint8
+	var buffer [maxDense]uint8
 	inputs := buffer[:len(s.window.Bins)]
 	for i := range inputs {
 		s.seed = s.seed*6364136223846793005 + 1442695040888963407
 		j := s.seed >> 32 * uint64(i+1) >> 32
 		inputs[i], inputs[j] = inputs[j], uint8(i)
 	}
-	for at := 0; at < int(inputShare*float64(len(inputs))); at += together {
+	for at := 0; at < len(inputs)/2; at += together {
 		tried := buffer[at:][:together]
 		// worths has the worth of a cut above each bin, and used a bit for each bin that holds a row.
 		var worths [together][bins]float32
@@ -160,25 +157,17 @@ func (s *treeScratch) findCut(node int, rows []uint16, totals []gradient, needed
 	return found
 }
 
-// fill adds the rows' gradients to the histograms of some inputs, and returns a bit
+// fill adds the rows' gradients to the histograms of two inputs, and returns a bit
 // for each bin used.
-func (s *treeScratch) fill(inputs []uint8, rows []uint16, gradients []gradient) (used [together]uint64) {
-	gradients = gradients[:len(rows)]
-	for i := 0; i < together; i += 2 {
-		first := s.window.Bins[inputs[i]]
-		second, histograms := s.window.Bins[inputs[i+1]][:len(first)], (*[2][bins]gradient)(s.histograms[i:])
-		used[i], used[i+1] = fillTwo(histograms, first, second, rows, gradients)
-	}
-	return used
-}
-
-func fillTwo(histograms *[2][bins]gradient, first, second []uint8, rows []uint16, gradients []gradient) (firstUsed, secondUsed uint64) {
-	gradients, second = gradients[:len(rows)], second[:len(first)]
-	for i, row := range rows {
-		a, b := first[row]%bins, second[row]%bins
-		histograms[0][a] += gradients[i]
-		histograms[1][b] += gradients[i]
+func (s *treeScratch) fill(inputs []uint8, rows []uint16, gradients []gradient) [together]uint64 {
+	first := s.window.Bins[inputs[0]]
+	second, histograms := s.window.Bins[inputs[1]][:len(first)], &s.histograms
+	var firstUsed, secondUsed uint64
+	for i, g := range gradients[:len(rows)] {
+		a, b := first[rows[i]]%bins, second[rows[i]]%bins
+		histograms[0][a] += g
+		histograms[1][b] += g
 		firstUsed, secondUsed = firstUsed|1<<a, secondUsed|1<<b
 	}
-	return firstUsed, secondUsed
+	return [together]uint64{firstUsed, secondUsed}
 }

@@ -3,6 +3,7 @@ package adaptive
 import (
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
+	"math"
 )
 
 // Each signal is the log of some evidence for a class. The first is the linear
@@ -28,28 +29,16 @@ const (
 	// leastDamping times the surprise stands in for a curvature that is smaller, so
 	// that one confident mistake cannot throw the weights far.
 	leastDamping = 0.1
-)
-
-var (
 	// voteFloor is a number of votes spread evenly over the classes.
 	voteFloor = 0.2
-	// signalMeans and signalVariances are the prior of the signals' weights.
-	signalMeans     = [signals]float64{float64(1.1), float64(0.25), float64(0.15), 0, float64(0.5)}
-	signalVariances = [signals]float64{float64(0.05), float64(0.05), float64(0.05), 0.05, float64(0.1)}
-	allSignals      = []uint8{linearSignal, narrowSignal, wideSignal, recentSignal, treeSignal}
-	// leastGain is the share of the loss that a correction must save to stay in use.
-	leastGain = float64(0.002)
 )
 
-// A trial says whether a costly correction is in use. One that does not help is
-// paused, and tried again later.
-type trial struct {
-	Paused, Helped bool
-	// Since is the round at which it was last judged or paused.
-	Since int64
-	// Gain estimates the loss that it has saved since then, and Loss is what was left.
-	Gain, Loss float64
-}
+// signalMeans and signalVariances are the prior of the signals' weights.
+var (
+	signalMeans     = [signals]float64{linearSignal: 1.1, narrowSignal: 0.25, wideSignal: 0.15, treeSignal: 0.5}
+	signalVariances = [signals]float64{0.05, 0.05, 0.05, 0.05, 0.1}
+	allSignals      = []uint8{linearSignal, narrowSignal, wideSignal, recentSignal, treeSignal}
+)
 
 // A stack corrects the linear forecast with the neighbours' votes, the trees and the
 // recent outcomes (stacking: Wolpert 1992). Its logit for a class is a weighted sum of
@@ -62,17 +51,18 @@ type stack struct {
 	// Choice weighs the corrected forecast, the linear one and the narrow vote.
 	Choice [3]float64
 	Rounds uint64
-	// VoteGain, TreeGain and Loss are for the trials, and cover the rounds since the
-	// last refit.
-	VoteGain, TreeGain, Loss float64
+	// VoteGain, TreeGain and Surprise are for the trials, and cover the rounds since the
+	// last refit. Over them the stack's likelihood is Lead·exp(LogLead) times the linear
+	// model's.
+	VoteGain, TreeGain, Surprise, Lead, LogLead float64
 }
 
 type stackScratch struct {
-	signals, narrow, corrected []float64
+	signals, narrow, corrected, rivals []float64
 }
 
 func newStack(classes int) stack {
-	s := stack{Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: [3]float64{0.6, 0.3, 0.1}}
+	s := stack{Lead: 1, Recent: make([]float64, classes), Expected: make([]float64, classes), Choice: [3]float64{0.6, 0.3, 0.1}}
 	s.Weights.resize(padded(signals), 0)
 	for i := range signals {
 		s.Weights.replace(i, signalMeans[i], signalVariances[i])
@@ -103,17 +93,21 @@ func (s *stack) play(b *block, w *stackScratch) {
 		if step.label.Known() {
 			s.Rounds++
 			s.choose(step, corrected, linear, narrow)
-			s.learn(&step.label, min(step.share, 16), corrected, evidence)
+			s.learn(&step.label, step.share, corrected, evidence)
 		}
 	}
 }
 
 // choose reweighs the three forecasts by Bayes' rule, with a small share handed round.
 func (s *stack) choose(step *step, corrected, linear, narrow []float64) {
-	power, total := min(step.share, 4), 0.0
-	for i, forecast := range [...][]float64{corrected, linear, narrow} {
-		s.Choice[i] *= likelihood(&step.label, forecast, power)
-		total += s.Choice[i]
+	power := min(step.share, 4)
+	plain := likelihood(&step.label, linear, power)
+	s.Choice[0] *= likelihood(&step.label, corrected, power)
+	s.Choice[1] *= plain
+	s.Choice[2] *= likelihood(&step.label, narrow, power)
+	total := s.Choice[0] + s.Choice[1] + s.Choice[2]
+	if s.Lead *= total / plain; s.Lead > 1e9 || s.Lead < 1e-9 {
+		s.LogLead, s.Lead = s.LogLead+math.Log(s.Lead), 1
 	}
 	shared := 0.02 / float64(s.Rounds+200)
 	for i := range s.Choice {
@@ -201,46 +195,20 @@ func (s *stack) learn(label *online.Label, count float64, corrected, evidence []
 	gained := func(move float64) float64 { return move * (slope + curvature*move/2) }
 	s.VoteGain += gained(weights[narrowSignal]*direction[narrowSignal] + weights[wideSignal]*direction[wideSignal])
 	s.TreeGain += s.Choice[0] * gained(weights[treeSignal]*direction[treeSignal])
-	s.Loss += slope
+	s.Surprise += slope
 
 	_, variance := s.Weights.project(direction[:], allSignals, gain[:])
 	damping := 1 / (1 + variance*max(curvature, leastDamping*slope))
 	s.Weights.update(gain[:], slope*damping, curvature*damping)
 }
 
-// judge passes on what the corrections have gained, and pauses or resumes them.
-func (s *stack) judge(learned int64, votes, trees *trial) {
+// takeGains returns what the votes and the trees have gained since it was last called.
+func (s *stack) takeGains() (votes, trees gain) {
+	joint := s.LogLead + math.Log(s.Lead)
+	votes, trees = gain{s.VoteGain, joint, s.Surprise}, gain{s.TreeGain, joint, s.Surprise}
 	if s.Choice[2] > 0.5 {
-		s.VoteGain = s.Loss
-	} else if s.Choice[1] > 0.9 {
-		s.VoteGain = 0
+		votes.Own = joint
 	}
-	votes.judge(learned, s.VoteGain, s.Loss)
-	trees.judge(learned, s.TreeGain, s.Loss)
-	s.VoteGain, s.TreeGain, s.Loss = 0, 0, 0
+	s.VoteGain, s.TreeGain, s.Surprise, s.Lead, s.LogLead = 0, 0, 0, 1, 0
+	return votes, trees
 }
-
-func (t *trial) judge(learned int64, gain, loss float64) {
-	if t.Paused {
-		if learned >= 6*t.Since {
-			*t = trial{Since: learned}
-		}
-		return
-	}
-	t.Gain, t.Loss = t.Gain+gain, t.Loss+loss
-	if learned-t.Since >= t.length(learned) {
-		helped := t.Gain >= leastGain*t.Loss+0.5
-		*t = trial{Paused: !helped, Helped: helped, Since: learned}
-	}
-}
-
-// length returns the number of rounds on which a correction is judged. It is longer
-// for one that has helped.
-func (t *trial) length(learned int64) int64 {
-	if t.Helped {
-		return max(trialRounds, learned/2)
-	}
-	return min(max(firstTrial, learned/4), 4*trialRounds)
-}
-
-var firstTrial = int64(float64(1500))

@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"math"
 
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/online"
 )
 
 const (
@@ -12,20 +14,22 @@ const (
 	mostTreeClasses = 12
 	// bins is the number of ranges into which an input is cut.
 	bins = 64
-	// firstTree is the number of rounds learned before any tree is grown.
-	firstTree = 64
+
 	treeCount = 64
 	treeDepth = 5
 	leaves    = 1 << treeDepth
-)
-
-var (
-	treeRate    = float64(0.15)
-	treeKeep    = 1 - float64(0.02)
-	treeGap     = float64(0.015)
-	offsetShare = float64(0.3)
-	windowRows  = int(float64(8192))
-	binSpread   = float64(2)
+	// treeKeep is the share of every tree that is left when another is grown.
+	treeKeep = 0.98
+	// The first tree is grown after firstTree rounds, and the next each time they have
+	// grown by the share treeGap, or by longestTreeGap.
+	firstTree      = 64
+	treeGap        = 0.015
+	longestTreeGap = 512
+	// offsetShare is the share of the linear logits that a full ensemble builds on. With
+	// all of them it would spend its trees on undoing a straight line.
+	offsetShare = 0.3
+	// windowRows is the most rounds in the window, which is lower above four classes.
+	windowRows = 8192
 )
 
 // trees is an ensemble of boosted trees (Friedman 2001) that corrects the linear
@@ -40,9 +44,14 @@ type trees struct {
 	Lacking float64
 	Grown   int
 	Window  window
-	// Rounds counts those learned, and Due is the count at which a tree is next grown.
+	// Rounds counts those that have entered the window, and Due is the count at which a
+	// tree is next grown.
 	Rounds, Due int64
-	Trial       trial
+	// Surprise is a fading mean of the probability that the linear model gave to what did
+	// not happen, and Seen counts the rounds in it.
+	Surprise float64
+	Seen     uint64
+	Trial    trial
 }
 
 // A window holds the latest rounds.
@@ -69,15 +78,15 @@ func above(bin, cut uint8) uint8 { return (cut - bin) >> 7 }
 
 // bin cuts a score into ranges that are narrowest in the middle.
 func bin(score float64) uint8 {
-	return uint8(bins/2 + (bins/2-0.01)*score/(math.Abs(score)+binSpread))
+	return uint8(bins/2 + (bins/2-0.01)*score/(math.Abs(score)+2))
 }
 
 // blankInputs has the bin of 0 for every input.
 var blankInputs = [maxDense]uint8(bytes.Repeat([]byte{bin(0)}, maxDense))
 
-// read sets the inputs and offsets of a step. The intercept's place is taken by the
+// readInputs sets the inputs and offsets of a step. The intercept's place is taken by the
 // linear model's confidence.
-func read(r *row, linear []float64, inputs *[maxDense]uint8, offsets []float64) {
+func readInputs(r *row, linear []float64, inputs *[maxDense]uint8, offsets []float64) {
 	for slot, value := range r.dense {
 		inputs[slot] = bin(value)
 	}
@@ -125,13 +134,16 @@ func (t *trees) play(b *block, classes int, s *treeScratch) {
 	var buffer [mostTreeClasses]float64
 	for i := range b.steps {
 		step, fits, offsets := &b.steps[i], b.boosts[i*logits:][:logits], buffer[:logits]
-		read(&step.row, b.linear[i*classes:][:classes], &inputs, offsets)
+		readInputs(&step.row, b.linear[i*classes:][:classes], &inputs, offsets)
 		t.predict(&inputs, fits)
 		lacking := t.Lacking
-		if step.label.Known() {
-			t.Window.add(step, &inputs, offsets, fits, classes)
+		if weight := t.sample(step, b.linear[i*classes:][:classes]); weight > 0 {
+			t.Window.column(len(step.row.dense) - 1)
+			t.Window.add(&step.label, weight, &inputs, offsets, fits, classes)
 			if t.Rounds++; t.Rounds >= max(t.Due, firstTree) {
-				t.Due = t.Rounds + int64(min(treeGap*float64(t.Rounds), 512)) + 1
+				// Trees see little of a wide row, and so get less of the time.
+				slower := 1 + min(len(step.row.wide)/128, 3)
+				t.Due = t.Rounds + int64(min(treeGap*float64(t.Rounds), longestTreeGap)*float64(slower)) + 1
 				t.grow(logits, s)
 			}
 		}
@@ -140,23 +152,47 @@ func (t *trees) play(b *block, classes int, s *treeScratch) {
 	}
 }
 
+// thinning returns how many unsurprising rounds one in the window stands for. Where
+// nearly all rounds are so, as with rare events, the window then holds more of the rest.
+func (t *trees) thinning() float64 { return min(max(0.1/(t.Surprise+tiny), 1), heaviestShare) }
+
+// sample returns the weight with which a step enters the window, which may be 0.
+func (t *trees) sample(step *step, linear []float64) float64 {
+	if !step.label.Known() {
+		return 0
+	}
+	surprise := 0.0
+	for class, p := range linear {
+		surprise += max(step.label.Mass(class)-p, 0)
+	}
+	t.Seen++
+	t.Surprise += (surprise - t.Surprise) / float64(min(t.Seen, 4096))
+	weight := min(t.thinning(), max(0.2/(surprise+tiny), 1))
+	if weight*float64(compute.Subseed(3, t.Seen)>>32) >= 1<<32 {
+		return 0
+	}
+	return weight * step.share
+}
+
 // replay fills the window afresh.
-func (t *trees) replay(b *block, classes int, s *treeScratch) {
+func (t *trees) replay(b *block, classes int) {
 	if t.Trial.Paused || classes > mostTreeClasses {
 		return
 	}
 	logits := logitCount(classes)
 	t.Window = window{}
+	t.Window.column(len(b.steps[0].row.dense) - 1)
 	inputs := blankInputs
 	var offsets, fits [mostTreeClasses]float64
 	for i := range b.steps {
-		read(&b.steps[i].row, b.linear[i*classes:][:classes], &inputs, offsets[:logits])
+		readInputs(&b.steps[i].row, b.linear[i*classes:][:classes], &inputs, offsets[:logits])
 		t.predict(&inputs, fits[:logits])
-		t.Window.add(&b.steps[i], &inputs, offsets[:logits], fits[:logits], classes)
+		t.Window.add(&b.steps[i].label, b.steps[i].share, &inputs, offsets[:logits], fits[:logits], classes)
 	}
 }
 
-func (w *window) add(step *step, inputs *[maxDense]uint8, offsets, fits []float64, classes int) {
+// add puts a round in the place of the oldest, once the window is full.
+func (w *window) add(label *online.Label, weight float64, inputs *[maxDense]uint8, offsets, fits []float64, classes int) {
 	at, logits := w.Next, len(offsets)
 	w.Next = (at + 1) % min(windowRows, 4*windowRows/logits)
 	if at == len(w.Weights) {
@@ -168,13 +204,13 @@ func (w *window) add(step *step, inputs *[maxDense]uint8, offsets, fits []float6
 			*column = extended(*column, (at+1)*logits)
 		}
 	}
-	for input := range max(len(w.Bins), len(step.row.dense)) {
-		w.column(input)[at] = inputs[input]
+	for input := range len(w.Bins) {
+		w.Bins[input][at] = inputs[input]
 	}
-	w.Weights[at] = float32(min(step.share, heaviestRow))
+	w.Weights[at] = float32(min(weight, heaviestShare))
 	for logit := range logits {
 		i := at*logits + logit
-		w.Targets[i], w.Offsets[i], w.Fits[i] = float32(step.label.Mass(classes-logits+logit)), float32(offsets[logit]), float32(fits[logit])
+		w.Targets[i], w.Offsets[i], w.Fits[i] = float32(label.Mass(classes-logits+logit)), float32(offsets[logit]), float32(fits[logit])
 	}
 }
 
@@ -208,6 +244,11 @@ func (w *window) column(input int) []uint8 {
 	return w.Bins[input]
 }
 
+// release drops the trees and the window, while they are paused.
+func (t *trees) release() {
+	*t = trees{Rounds: t.Rounds, Surprise: t.Surprise, Seen: t.Seen, Trial: t.Trial}
+}
+
 // grow fades the trees and replaces the oldest.
 func (t *trees) grow(logits int, s *treeScratch) {
 	w, at := &t.Window, t.Grown%treeCount
@@ -218,10 +259,9 @@ func (t *trees) grow(logits int, s *treeScratch) {
 	values := t.Leaves[at*leaves*logits:][:leaves*logits]
 	s.nodes = resized(s.nodes, len(w.Weights))
 	w.subtract(&t.Trees[at], values, s.nodes)
-	keep := float32(treeKeep)
 	for _, faded := range [][]float32{t.Leaves, w.Fits} {
 		for i := range faded {
-			faded[i] *= keep
+			faded[i] *= treeKeep
 		}
 	}
 	t.Grown++

@@ -21,30 +21,34 @@ func (f *Forecaster) Weights() []online.Weight {
 		if in.Born == 0 {
 			continue
 		}
-		var r row
+		var steps [1]step
+		r := &steps[0].row
 		wide, unit := 0, 1.0
 		if in.Number != 0 || in.Kind == online.Intercept {
 			wide = e.WideSize
 		}
 		store.reset()
-		store.open(&r, e.DenseSize, wide)
+		store.open(r, e.DenseSize, wide)
 		switch {
 		case in.Kind == online.Intercept:
 			for i := range e.Numbers {
-				e.putNumber(&e.Numbers[i], true, &r)
+				e.putNumber(&e.Numbers[i], true, r)
 			}
 		case in.Number != 0:
 			r.dense[0], unit = 0, e.Numbers[in.Number-1].Scale.Shape.Straight.Gain/2
-			e.putNumber(&e.Numbers[in.Number-1], false, &r)
+			e.putNumber(&e.Numbers[in.Number-1], false, r)
 		default:
 			r.dense[0] = 0
-			in.put(int32(index), 0, &in.Usage, 1, 0, &r)
+			in.put(int32(index), 0, &in.Usage, 1, 0, r)
 		}
 		if wide > 0 {
-			e.Factors.encode(&r)
+			for _, at := range e.Factors.Slots {
+				r.set(at, 0)
+			}
+			e.Factors.extract(steps[:], &store)
 		}
-		store.close(&r)
-		f.state.Linear.project(&r, &scratch)
+		store.close(r)
+		f.state.Linear.project(r, &scratch)
 		weights = append(weights, scratch.weight(int32(index), unit))
 	}
 	return weights
@@ -69,7 +73,7 @@ func (e *encoder) putNumber(n *number, origin bool, r *row) {
 	}
 	curved := squash(shape.score(2*(shape.Straight.Centre+1/shape.Straight.Gain))) - start
 	if origin {
-		steps = shape.Straight.score(0)
+		steps = max(min(shape.Straight.score(0), 1e100), -1e100)
 		curved = start + steps*curved
 	}
 	f.put(n.Index, straightView, &n.Views[straightView], steps, 0, r)
