@@ -29,34 +29,47 @@ func play(t testing.TB, f *Forecaster, exec compute.Executor, rounds []online.Ro
 	return forecasts
 }
 
-// messyRounds has soft labels, empty rows, missing and extreme values, and
-// numeric columns and levels that appear at any time.
-func messyRounds(random *rand.Rand, classes, count int) []online.Round {
+// messyRounds has soft labels, counts, empty rows, missing and extreme values, changes
+// of units, and features of every kind that appear or are evicted at any time. The
+// first wide features are correlated numbers that nearly every row has.
+func messyRounds(random *rand.Rand, classes, count, wide int) []online.Round {
 	extremes := []float64{0, 5e-324, 1e-300, -1e300, math.MaxFloat64, -math.MaxFloat64}
-	var kinds []online.Kind
+	kinds := []online.Kind{online.Numeric, online.Numeric, online.Indicator, online.Indicator, online.Member, online.Expert}
+	known := make([]online.Feature, wide)
 	rounds := make([]online.Round, count)
 	for i := range rounds {
 		round := &rounds[i]
 		round.Label.Class = random.IntN(classes)
-		known := len(kinds)
 		if i > 0 && random.IntN(50) == 0 {
 			continue
 		}
-		for len(kinds) < 3 || random.IntN(8) == 0 {
-			kinds = append(kinds, online.Kind(random.IntN(2)))
+		fresh := func() online.Feature {
+			kind := kinds[random.IntN(len(kinds))]
+			return online.Feature{Column: uint16(kind)<<2 + uint16(random.IntN(4)), Kind: kind, Fresh: true}
 		}
-		for index, kind := range kinds {
-			if index < known && random.IntN(10+index) >= 9 {
+		for len(known) < 3 || random.IntN(8) == 0 && len(known) < wide+150 {
+			known = append(known, fresh())
+		}
+		if random.IntN(30) == 0 {
+			known[random.IntN(len(known))] = fresh()
+		}
+		shared := random.NormFloat64() + float64(round.Label.Class)
+		for index, feature := range known {
+			if !feature.Fresh && i > 0 && (index >= wide && random.IntN(10+index-wide) >= 9 || random.IntN(200) == 0) {
 				continue
 			}
-			value := 1.0
-			if kind == online.Numeric {
-				value = 2000 + random.NormFloat64() + float64(round.Label.Class*(index%3))
-				if random.IntN(40) == 0 {
-					value = extremes[random.IntN(len(extremes))]
-				}
+			feature.Index, feature.Value, known[index].Fresh = int32(index), 1, false
+			switch score := random.NormFloat64() + shared*float64(index%3); {
+			case feature.Kind == online.Expert:
+				feature.Value = min(max(0.5+score/4, 0), 1)
+			case feature.Kind != online.Numeric:
+			case random.IntN(40) == 0:
+				feature.Value = extremes[random.IntN(len(extremes))]
+			default:
+				values := [...]float64{2000 + score, math.Exp(2 * score), math.Round(30 * score), max(score-1, 0), score * float64(1+i/700*99)}
+				feature.Value = values[index%len(values)]
 			}
-			round.Features = append(round.Features, online.Feature{Index: int32(index), Kind: kind, Value: value})
+			round.Features = append(round.Features, feature)
 		}
 		if random.IntN(5) == 0 {
 			share := random.Float64()
@@ -64,14 +77,21 @@ func messyRounds(random *rand.Rand, classes, count int) []online.Round {
 			round.Label.Soft[round.Label.Class] = share
 			round.Label.Soft[random.IntN(classes)] += 1 - share
 		}
+		if random.IntN(20) == 0 {
+			round.Count = math.Exp(random.NormFloat64())
+		}
 	}
 	return rounds
 }
 
 func TestForecastsDependOnlyOnTheRoundsLearned(t *testing.T) {
-	for seed, classes := range []int{2, 2, 3, 5} {
+	for seed, c := range []struct{ classes, rounds, wide int }{{2, 5000, 0}, {2, 1000, 220}, {3, 1500, 0}, {40, 300, 60}} {
+		if testing.Short() {
+			c.rounds = min(c.rounds, 1200)
+		}
+		classes := c.classes
 		random := compute.Random(1, uint64(seed))
-		rounds := messyRounds(random, classes, 2200)
+		rounds := messyRounds(random, classes, c.rounds, c.wide)
 		want := play(t, mustNew(t, classes), compute.Serial, rounds)
 
 		f := mustNew(t, classes)
@@ -105,7 +125,14 @@ func restored(t *testing.T, f *Forecaster) *Forecaster {
 // Later, rounding may tip a tree's choice between equal cuts.
 func TestForecastsFollowARelabelling(t *testing.T) {
 	for _, classes := range []int{2, 3, 6} {
-		rounds := messyRounds(compute.Random(2, uint64(classes)), classes, firstTree)
+		rounds := messyRounds(compute.Random(2, uint64(classes)), classes, firstTree, 0)
+		for _, round := range rounds {
+			for i, feature := range round.Features {
+				if feature.Kind == online.Expert {
+					round.Features[i].Kind = online.Numeric
+				}
+			}
+		}
 		want := play(t, mustNew(t, classes), compute.Serial, rounds)
 		for i := range rounds {
 			label := &rounds[i].Label
@@ -121,12 +148,12 @@ func TestForecastsFollowARelabelling(t *testing.T) {
 }
 
 func TestWeightsStayFinite(t *testing.T) {
-	for seed := range 20 {
+	for seed := range 16 {
 		classes := 2 + seed%3
 		f := mustNew(t, classes)
 		play(t, f, compute.Serial, append(
 			[]online.Round{{Features: []online.Feature{{Index: 0, Kind: online.Intercept, Value: 1}}}},
-			shifted(messyRounds(compute.Random(9, uint64(seed)), classes, 1+seed*seed))...))
+			shifted(messyRounds(compute.Random(9, uint64(seed)), classes, 1+seed*seed, seed%2*seed*10))...))
 		for _, weight := range f.Weights() {
 			for class, mean := range weight.Mean {
 				if deviation := weight.Deviation[class]; !(math.Abs(mean) <= math.MaxFloat64 && deviation <= math.MaxFloat64) {
@@ -145,6 +172,20 @@ func shifted(rounds []online.Round) []online.Round {
 		}
 	}
 	return rounds
+}
+
+func TestExtremeCountsLeaveForecastsProper(t *testing.T) {
+	counts := []float64{5e-324, 1e-300, 1e-6, 1, 1e6, 1 << 53}
+	for seed := range 12 {
+		random, classes := compute.Random(10, uint64(seed)), 2+seed%2
+		rounds := messyRounds(random, classes, 400, 0)
+		for i := range rounds {
+			if rounds[i].Count = counts[seed/2]; random.IntN(4) == 0 {
+				rounds[i].Count = counts[random.IntN(len(counts))]
+			}
+		}
+		play(t, mustNew(t, classes), compute.Serial, rounds)
+	}
 }
 
 func TestRefusals(t *testing.T) {

@@ -135,6 +135,8 @@ func (c *crosses) rotate(learned int64, priors *priors, logits int) (dropped []g
 	if learned < 2*crossTrial {
 		room = earlyTrials
 	}
+	// A cross costs more with more classes.
+	room = max(room/(1+logits/5), 1)
 	for c.Used = kept; trials < room && len(c.Used) < maxCrosses && len(c.Waiting) > 0 && c.Waiting[0].Since <= learned; trials++ {
 		c.Waiting[0].Since = learned
 		c.Used, c.Waiting = append(c.Used, c.Waiting[0]), c.Waiting[1:]

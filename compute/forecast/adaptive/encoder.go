@@ -203,15 +203,15 @@ func (f *feature) term(index int32, view int) term {
 
 // encode adds a feature that has no scale to a row.
 func (f *feature) encode(in *online.Feature, r *row, levels *levelKeys) {
-	value := in.Value
+	value := 1.0
 	switch f.Kind {
 	case online.Intercept:
 		return
 	case online.Numeric, online.Expert:
-		if value == 0 {
+		if in.Value == 0 {
 			return
 		}
-		value = squash(math.Copysign(roughLog2(1+math.Abs(value)), value))
+		value = squash(math.Copysign(roughLog2(1+math.Abs(in.Value)), in.Value))
 	case online.Indicator:
 		levels[f.Category] = f.key(in.Index, 0) | 1
 	}

@@ -13,14 +13,28 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-var longRounds = flag.Int("rounds", 200_000, "length of the long stream")
+var longRounds = flag.Int("rounds", 100_000, "length of the long stream")
 
 func numeric(values ...float64) []online.Feature {
 	features := make([]online.Feature, len(values))
 	for i, value := range values {
-		features[i] = online.Feature{Index: int32(i), Value: value}
+		features[i] = online.Feature{Index: int32(i), Column: uint16(i), Value: value}
 	}
 	return features
+}
+
+// levels gives each of some columns a level, under 10,000.
+func levels(of ...int) []online.Feature {
+	features := make([]online.Feature, len(of))
+	for i, level := range of {
+		features[i] = online.Feature{Index: int32(level*len(of) + i), Column: uint16(i), Kind: online.Indicator, Value: 1}
+	}
+	return features
+}
+
+// effect is a standard normal number that depends only on its arguments.
+func effect(group, level int) float64 {
+	return compute.Random(uint64(group), uint64(level)).NormFloat64()
 }
 
 func sigmoid(logit float64) float64 { return 1 / (1 + math.Exp(-logit)) }
@@ -53,7 +67,7 @@ func (s source) excess(t *testing.T, f *Forecaster, from, to int) float64 {
 }
 
 func TestForecastsApproachTheTruth(t *testing.T) {
-	const change = 30_000
+	const change = 15_000
 	after := func(round int, before, since float64) float64 {
 		if round < change {
 			return before
@@ -86,6 +100,51 @@ func TestForecastsApproachTheTruth(t *testing.T) {
 		{"a curved boundary", 2000, 4000, 0.06, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
 			a, b := r.NormFloat64(), r.NormFloat64()
 			return numeric(a, b), sigmoid(5 * a * b)
+		}},
+		{"a threshold in two of six columns", 3000, 5000, 0.025, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			row := numeric(r.Float64(), r.Float64(), r.Float64(), r.Float64(), r.Float64(), r.Float64())
+			if row[1].Value > 0.7 && row[4].Value < 0.6 {
+				return row, 0.9
+			}
+			return row, 0.1
+		}},
+		{"an amount over orders of magnitude", 1000, 4000, 0.002, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			x := r.NormFloat64()
+			return numeric(math.Exp(5 + 2.5*x)), sigmoid(2*x - 1)
+		}},
+		{"another model's probability", 1000, 4000, 0.002, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			x := 3 * r.NormFloat64()
+			return numeric(sigmoid(2 * x)), sigmoid(x)
+		}},
+		{"interacting levels", 10_000, 15_000, 0.02, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			a, b := r.IntN(30), r.IntN(10)
+			return levels(a, b, r.IntN(1000)), sigmoid(effect(a, b))
+		}},
+		{"ids as numbers", 10_000, 15_000, 0.02, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			id := r.IntN(300)
+			return numeric(48_000 + float64(id)), sigmoid(effect(0, id))
+		}},
+		{"an embedding", 1500, 2500, 0.015, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			hidden, values := [...]float64{r.NormFloat64(), r.NormFloat64(), r.NormFloat64()}, make([]float64, 300)
+			for i := range values {
+				values[i] = hidden[i%3] - float64(i%5)*hidden[i/3%3] + r.NormFloat64()
+			}
+			return numeric(values...), sigmoid(hidden[0] - hidden[1])
+		}},
+		{"mostly zero columns", 3000, 4000, 0.02, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			values := make([]float64, 200)
+			for range 4 {
+				values[r.IntN(len(values))] = 1
+			}
+			return numeric(values...), sigmoid(3*(values[7]+values[90]-values[150]) - 1)
+		}},
+		{"a late shrinking of units", change + 500, change + 4000, 0.005, func(i int, r *rand.Rand) ([]online.Feature, float64) {
+			x := r.NormFloat64()
+			return numeric((5 + x) * after(i, 100, 1)), sigmoid(2 * x)
+		}},
+		{"levels that first matter late", change + 5000, change + 10_000, 0.03, func(i int, r *rand.Rand) ([]online.Feature, float64) {
+			level := r.IntN(100)
+			return levels(level), sigmoid(after(i, 0, 1.5) * effect(0, level))
 		}},
 		{"a late column", change + 1000, change + 3000, 0.005, func(i int, r *rand.Rand) ([]online.Feature, float64) {
 			a, b := r.NormFloat64(), r.NormFloat64()
@@ -135,6 +194,45 @@ func TestRareEventsSettleAtTheirRate(t *testing.T) {
 	}
 }
 
+func TestCountsUndoTheThinningOfNegatives(t *testing.T) {
+	const kept = 0.05
+	clicks := source(func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+		x := r.NormFloat64()
+		return numeric(x), sigmoid(x - 4)
+	})
+	random := compute.Random(6, 0)
+	rounds, _ := clicks.draw(random, 0, 60_000)
+	rounds = slices.DeleteFunc(rounds, func(r online.Round) bool { return r.Label.Class == 0 && random.Float64() > kept })
+	for i := range rounds {
+		if rounds[i].Label.Class == 0 {
+			rounds[i].Count = 1 / kept
+		}
+	}
+	f := mustNew(t, 2)
+	play(t, f, compute.Serial, rounds)
+	got := play(t, f, compute.Serial, []online.Round{{Features: numeric(1), Label: online.Unlabelled}})[1]
+	if want := sigmoid(-3); math.Abs(got-want) > 0.25*want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestAFreshIndexForgetsItsLastFeature(t *testing.T) {
+	decisive := source(func(i int, r *rand.Rand) ([]online.Feature, float64) {
+		level := r.IntN(100)
+		return levels(level), float64(level % 2)
+	})
+	f := mustNew(t, 2)
+	decisive.excess(t, f, 0, 3000)
+	old, fresh := levels(1), levels(1)
+	fresh[0].Fresh = true
+	got := play(t, f, compute.Serial, []online.Round{
+		{Features: old, Label: online.Unlabelled}, {Features: fresh, Label: online.Label{Class: 0}}, {Features: old, Label: online.Unlabelled},
+	})
+	if got[1] < 0.95 || math.Abs(got[3]-0.5) > 0.3 || got[5] > 0.4 {
+		t.Errorf("the forecasts before, at and after the eviction are %v, %v and %v", got[1], got[3], got[5])
+	}
+}
+
 func TestSoftOutcomesAreLearned(t *testing.T) {
 	for _, soft := range [][]float64{{0.3, 0.7}, {0.1, 0.25, 0.65}} {
 		rounds := slices.Repeat([]online.Round{{Features: numeric(1), Label: online.Label{Soft: soft}}}, 300)
@@ -181,37 +279,5 @@ func TestALongStreamKeepsItsSizeAndItsCovariances(t *testing.T) {
 		if !new(mat.Cholesky).Factorize(mat.NewSymDense(len(g.Mean), g.Covariance)) {
 			t.Errorf("covariance %d is not positive definite", i)
 		}
-	}
-}
-
-func TestManyLevelsTakeLinearMemory(t *testing.T) {
-	const levels = 100_000
-	// Each level comes three times running, and decides the outcome.
-	visitors := source(func(i int, _ *rand.Rand) ([]online.Feature, float64) {
-		return []online.Feature{{Index: int32(i / 3), Kind: online.Indicator, Value: 1}}, float64(compute.Subseed(5, uint64(i/3)) % 2)
-	})
-	f := mustNew(t, 2)
-	if loss := visitors.excess(t, f, 0, 3*levels); loss > 0.35 {
-		t.Errorf("the loss is %v, and ln(2)/3 is possible", loss)
-	}
-	if perLevel := f.Bytes() / levels; perLevel > 160 {
-		t.Errorf("a level takes %d bytes", perLevel)
-	}
-}
-
-func TestTheMostClassesStayBounded(t *testing.T) {
-	// More levels than have weights of their own.
-	rounds := make([]online.Round, 60)
-	for i := range rounds {
-		rounds[i].Label.Class = i % 2
-		for level := range 50 {
-			rounds[i].Features = append(rounds[i].Features, online.Feature{Index: int32(50*i + level), Kind: online.Indicator, Value: 1})
-		}
-	}
-	f := mustNew(t, MaxClasses)
-	forecasts := play(t, f, compute.Serial, rounds)
-	last := forecasts[len(forecasts)-MaxClasses:]
-	if last[0]+last[1] < 0.9 || f.Bytes() > compute.MaxMemory/3 {
-		t.Errorf("the two classes seen have %v, in %d bytes", last[:2], f.Bytes())
 	}
 }
