@@ -16,6 +16,8 @@ const (
 	rowBytes = 64
 	// Batches above smallBatchBytes share MaxBatchBytes, and wait for room.
 	smallBatchBytes = 1 << 20
+	// partBytes of a batch are played at a time.
+	partBytes = 192 << 10
 	// One batch teaches at most so much that earlier batches queued. The rest
 	// is taught before the next.
 	maxUnblocked      = 100_000

@@ -167,22 +167,24 @@ func (b *batch) count(i int) float64 {
 	}
 }
 
-// playNew plays rows that are all in the request's table.
+// playNew plays rows that are all in the request's table. It does so in parts,
+// so that the database can store each while the next is played.
 func (b *batch) playNew(ctx context.Context, exec compute.Executor, picks []forecast.Pick) error {
-	if len(picks) == 0 {
-		return nil
-	}
-	result, err := b.session.PlayRows(ctx, exec, b.table, picks)
-	if err != nil && !b.refused(err) {
-		return err
-	}
-	done := 0
-	for ; result != nil && done < result.Len(); done++ {
-		b.answerUpTo(picks[done].Row)
-		b.recordNew(picks[done].Row, result.Forecast(done), result.Error)
-	}
-	if err != nil {
-		b.end, b.fault = picks[done].Row, err
+	for part := range slices.Chunk(picks, max(len(picks)/max(b.size/partBytes, 1), 1)) {
+		result, err := b.session.PlayRows(ctx, exec, b.table, part)
+		if err != nil && !b.refused(err) {
+			return err
+		}
+		done := 0
+		for ; result != nil && done < result.Len(); done++ {
+			b.answerUpTo(part[done].Row)
+			b.recordNew(part[done].Row, result.Forecast(done), result.Error)
+		}
+		if err != nil {
+			b.end, b.fault = part[done].Row, err
+			break
+		}
+		b.stage(ctx)
 	}
 	return nil
 }

@@ -5,6 +5,9 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/regretd/regretd/server/store"
@@ -102,9 +105,14 @@ func all(changes ...store.Change) store.Change {
 }
 
 func insertBlocks(stream int64, blocks []block) store.Change {
-	inserts := make([]store.Change, len(blocks))
-	for i, b := range blocks {
-		inserts[i] = statement(`INSERT INTO stream_blocks (stream, start, data) VALUES ($1, $2, $3)`, stream, b.start, b.sealed())
+	const atOnce = 8 // each statement is a round trip, and each length is prepared once
+	var inserts []store.Change
+	for part := range slices.Chunk(blocks, atOnce) {
+		values, args := make([]string, len(part)), []any{stream}
+		for i, b := range part {
+			values[i], args = fmt.Sprintf("($1, $%d, $%d)", 2*i+2, 2*i+3), append(args, b.start, b.sealed())
+		}
+		inserts = append(inserts, statement(`INSERT INTO stream_blocks (stream, start, data) VALUES `+strings.Join(values, ", "), args...))
 	}
 	return all(inserts...)
 }

@@ -43,6 +43,8 @@ type transaction struct {
 	// blocks holds the entries from committed on, which are not yet durable.
 	committed int64
 	blocks    []block
+	// staged counts the blocks that the database already has.
+	staged int
 	// changes are committed after the blocks and any snapshot.
 	changes []store.Change
 	// These ask for a snapshot, or for trimming, even if nothing else is to be written.
@@ -230,6 +232,14 @@ func (t *transaction) record(e *entry, hash fingerprint) (loss float64) {
 	return loss
 }
 
+// stage sends the full blocks ahead of the commit, if the database can take them.
+func (t *transaction) stage(ctx context.Context) {
+	if full := len(t.blocks) - 1; full > t.staged && t.manager.store.Shared() {
+		t.lock.Stage(ctx, insertBlocks(t.row.id, t.blocks[t.staged:full]))
+		t.staged = full
+	}
+}
+
 // entry reads one entry, committed or not, which is valid until the next. It is
 // quick in ascending order. An entry that trimming has removed is blank.
 func (t *transaction) entry(ctx context.Context, number int64) (*entry, error) {
@@ -303,7 +313,7 @@ func (t *transaction) commit(ctx context.Context) error {
 	if err := t.trim(ctx); err != nil {
 		return err
 	}
-	changes := []store.Change{insertBlocks(t.row.id, t.blocks)}
+	changes := []store.Change{insertBlocks(t.row.id, t.blocks[t.staged:])}
 	if t.mustSnapshot || t.snapshotDue() {
 		// One that is only due can wait for memory to be free.
 		if err := t.manager.cache.reserve(t.resident, t.bytes()+snapshotMemory(t.bytes())); err == nil || t.mustSnapshot {
@@ -316,8 +326,10 @@ func (t *transaction) commit(ctx context.Context) error {
 	}
 	var exists bool
 	err := t.lock.Commit(ctx, func(ctx context.Context, tx *sql.Tx) (err error) {
-		if exists, err = t.saveTotals(ctx, tx); !exists {
+		if exists, err = t.saveTotals(ctx, tx); err != nil {
 			return err
+		} else if !exists {
+			return statement(`DELETE FROM stream_blocks WHERE stream = $1 AND start >= $2`, t.row.id, t.committed)(ctx, tx)
 		}
 		return all(append(changes, t.changes...)...)(ctx, tx)
 	})
