@@ -1,8 +1,8 @@
 package encode
 
 import (
-	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode"
 
@@ -90,8 +90,7 @@ func (e *Encoder) appendArray(out []online.Feature, r table.Row) (_ []online.Fea
 		case c.IsNumber() && known.index != 0 && !crowded:
 			out = append(out, online.Feature{Index: known.index - 1, Column: known.column, Value: c.Number()})
 		case c.IsNumber():
-			// The zeros make keys sort as places do.
-			e.row.key = fmt.Appendf(e.row.key[:0], keySeparator+"%07d", j)
+			e.row.key = strconv.AppendInt(append(e.row.key[:0], keySeparator...), int64(j), 10)
 			out = e.appendRemembered(out, online.Numeric, c.Number(), string(e.row.key), &places[j])
 		case e.encoding.Missing == table.MissingDrop:
 			dropped = true
@@ -132,6 +131,9 @@ func (e *Encoder) appendNamed(out []online.Feature, t *table.Table, r table.Row)
 		c, column, tags := r.Cells[j], r.Columns[j], r.Cells[:0]
 		if j++; c.IsList() && c.Len() > 0 && r.Cells[j].IsLevel() {
 			tags, j = r.Cells[j:j+c.Len()], j+c.Len()
+		}
+		if c == table.MissingCell && e.encoding.Missing != table.MissingCategory {
+			continue
 		}
 		if out, err = e.appendCell(out, t, column, c, tags); err != nil {
 			return nil, false, err

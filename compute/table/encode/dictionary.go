@@ -1,6 +1,7 @@
 package encode
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -99,7 +100,8 @@ func (e *Encoder) number(out []online.Feature, start int, learn bool) error {
 	case learn && e.limit > 0 && len(d.Keys)+len(novel) > e.limit:
 		return compute.Limitf("the rows expand to more than %d features: %s", e.limit, e.remedy)
 	}
-	slices.SortFunc(novel, func(a, b novelFeature) int { return strings.Compare(a.key, b.key) })
+	// Shorter keys come first, so that columns x1 to x500 are in order and their rows need no sorting.
+	slices.SortFunc(novel, func(a, b novelFeature) int { return cmp.Or(len(a.key)-len(b.key), strings.Compare(a.key, b.key)) })
 	keys, groups := len(d.Keys), len(d.GroupKeys)
 	for i, n := range novel {
 		out[n.entry].Index, out[n.entry].Column = int32(keys+i), d.group(n.group, out[n.entry].Kind)

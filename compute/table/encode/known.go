@@ -85,7 +85,7 @@ func (e *Encoder) claim(t *table.Table, column, known int32, c table.Cell) error
 	case c != table.MissingCell:
 		holds = holdsWords
 	}
-	if known != noColumn && holds&^e.Columns[known].Holds == 0 || holds == 0 && e.encoding.Missing != table.MissingCategory {
+	if known != noColumn && holds&^e.Columns[known].Holds == 0 {
 		return nil
 	}
 	if known == noColumn && e.encoding.Missing == table.MissingCategory && len(e.Columns)+len(e.row.claims) >= table.MaxWidth {
