@@ -5,9 +5,9 @@ import "github.com/regretd/regretd/compute/internal/qmc"
 const (
 	// maxNumbers bounds the memory of one population, at 32 MiB.
 	maxNumbers = 4 << 20
-	// pointsPerRound bounds its points at the usual tolerance, for each round
-	// learned and headStart more. Few rounds make a simple posterior.
-	pointsPerRound, headStart = 4096, 8
+	// pointsPerRound bounds its points at the usual tolerance, for each parameter and
+	// each round learned and headStart more. Few rounds make a simple posterior.
+	pointsPerRound, headStart = 2048, 8
 	// maxRows bounds the distinct rows held, and maxValues those rows × their rank
 	// or classes. Past either the history is thinned.
 	maxRows, maxValues = 100_000, 3_000_000
@@ -20,7 +20,7 @@ func rowLimit(most, dimension, classes int) int { return min(most, maxValues/max
 
 // sizeLimit returns the most points that a population may have after some rounds.
 func sizeLimit(parameters, rounds int, tolerance float64) int {
-	size, most := replicates*qmc.MaxLattice, pointsPerRound*(float64(rounds)+headStart)*effort(tolerance)
+	size, most := replicates*qmc.MaxLattice, pointsPerRound*float64(parameters)*(float64(rounds)+headStart)*effort(tolerance)
 	for size*(parameters+2) > maxNumbers || float64(size) > most {
 		size /= 2
 	}
