@@ -46,11 +46,12 @@ func (s *sampler) logEvidence() compute.Estimate {
 	// The ratios are skewed, and a sample that lacks the rare large ones has both
 	// its mean and its spread too low. So the usual two standard errors become more
 	// where the pairs are few, and where they vary much.
-	standardErrors := 2 + 32/pairs + 2*min(variation, 2)
-	return compute.Estimate{
-		Value: approximation + math.Log(mean),
-		Error: standardErrors*variation/math.Sqrt(pairs) + rounding*math.Abs(approximation),
-	}
+	halfWidth := (2 + 32/pairs + 2*min(variation, 2)) * variation / math.Sqrt(pairs)
+	// A correction that rests on a few draws is mostly noise, and could put the
+	// wrong model first. So little of it is applied, and the rest joins the error.
+	correction := math.Log(mean)
+	applied := correction / (1 + halfWidth*halfWidth)
+	return compute.Estimate{Value: approximation + applied, Error: halfWidth + math.Abs(correction-applied) + rounding*math.Abs(approximation)}
 }
 
 // freedom returns the t's degrees of freedom. They grow with the information in
