@@ -18,9 +18,9 @@ import (
 const (
 	// fittingShare is the most of the ranking's time that goes to finding and fitting models.
 	fittingShare = 0.6
-	// Unless the request names a tolerance, sampling a model's evidence stops after
-	// so many multiplications: more for one that may be the best.
-	sampleWork, leaderSampleWork = 3e7, 1.2e8
+	// Unless the request names a tolerance, sampling the evidence of the kth best
+	// model stops after sampleWork/k multiplications.
+	sampleWork = 5e7
 	// maxBatches bounds the draws of one turn, and maxPairs those of all.
 	maxBatches, maxPairs = 16, 1 << 20
 )
@@ -52,7 +52,7 @@ func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) 
 	for _, v := range finalists {
 		found.entries = append(found.entries, v.entry)
 	}
-	slices.SortStableFunc(found.entries, func(a, b *Entry) int { return cmp.Compare(a.CodeLength, b.CodeLength) })
+	slices.SortStableFunc(found.entries, byEntry)
 	return found, nil
 }
 
@@ -206,20 +206,22 @@ func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
 		if err != nil {
 			return err
 		}
-		best := slices.MinFunc(visits, func(a, b *visit) int { return cmp.Compare(a.entry.CodeLength, b.entry.CodeLength) }).entry
-		tied := slices.ContainsFunc(visits, func(v *visit) bool { return v.entry.overlaps(best) })
-		pending = slices.DeleteFunc(slices.Clone(visits), func(v *visit) bool {
-			pairs, inDoubt := len(v.sampler.ratios), v.entry.overlaps(best) || v.entry == best && tied
-			spent, allowed := 2*float64(pairs)*r.drawWork(v.model.width()), sampleWork
-			if inDoubt || v.entry == best {
-				allowed = leaderSampleWork
+		ranked := slices.SortedStableFunc(slices.Values(visits), func(a, b *visit) int { return byEntry(a.entry, b.entry) })
+		pending = pending[:0]
+		for place, v := range ranked {
+			// The first entry and its rivals go on past the tolerance, to settle their order.
+			inDoubt := v.entry.overlaps(ranked[0].entry) || place == 0 && len(ranked) > 1 && v.entry.overlaps(ranked[1].entry)
+			wanted, pairs := !v.entry.Converged || inDoubt && v.entry.Error > tolerance/4, len(v.sampler.ratios)
+			affordable := 2*float64(pairs)*r.drawWork(v.model.width()) < sampleWork/float64(place+1)
+			if pairs < maxPairs && (wanted && affordable || !v.entry.Converged && r.request.Tolerance > 0) {
+				pending = append(pending, v)
 			}
-			wanted := !v.entry.Converged || inDoubt && v.entry.Error > tolerance/4
-			return pairs >= maxPairs || !(wanted && spent < allowed || !v.entry.Converged && r.request.Tolerance > 0)
-		})
+		}
 	}
 	return nil
 }
+
+func byEntry(a, b *Entry) int { return cmp.Compare(a.CodeLength, b.CodeLength) }
 
 // drawWork estimates the multiplications that weigh one draw from a model with so many features.
 func (s *space) drawWork(features int) float64 {

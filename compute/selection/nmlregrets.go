@@ -1,7 +1,6 @@
 package selection
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -43,7 +42,7 @@ func (n *nmlRanker) findRegrets(ctx context.Context, places int) error {
 	return nil
 }
 
-func byCodeLength(a, b *candidate) int { return cmp.Compare(a.CodeLength, b.CodeLength) }
+func byCodeLength(a, b *candidate) int { return byEntry(a.Entry, b.Entry) }
 
 func (n *nmlRanker) sort() { slices.SortStableFunc(n.candidates, byCodeLength) }
 
