@@ -1,4 +1,4 @@
-# Choose features, forecast and audit with regretd. Run it from the project's root.
+# Choose a model, fit it and predict with regretd. Run it from the project's root.
 
 url <- Sys.getenv("REGRETD_URL", "http://127.0.0.1:8080")
 token <- Sys.getenv("REGRETD_TOKEN")
@@ -8,7 +8,7 @@ post <- function(route, body) {
   response <- httr::POST(
     paste0(url, route),
     # By default toJSON keeps only four decimal places.
-    body = jsonlite::toJSON(body, digits = NA),
+    body = jsonlite::toJSON(body, digits = NA, na = "null"),
     httr::content_type_json(),
     if (nzchar(token)) httr::add_headers(Authorization = paste("Bearer", token))
   )
@@ -17,13 +17,15 @@ post <- function(route, body) {
   reply
 }
 
-visits <- read.csv("examples/visits.csv")
-table <- list(features = visits[c("device", "minutes")], labels = visits$bought)
+# A row whose label is NA is forecast.
+trial <- read.csv("examples/trial.csv", na.strings = "")
+table <- list(features = trial[names(trial) != "cured"], labels = trial$cured)
 
-ranking <- post("/select", c(table, list(candidates = list("device", "minutes"))))$ranking
+ranking <- post("/select", table)$ranking
 cat(sprintf("best terms: %s\n", paste(ranking$terms[[1]], collapse = " ")))
 
-forecasts <- post("/predict", table)$forecasts
-audit <- post("/audit", c(table, list(forecasts = forecasts)))
-cat(sprintf("best loss in hindsight: %.2f\n", audit$best_loss))
-cat(sprintf("regret of the forecasts: %.2f\n", audit$regret))
+model <- cured ~ log(dose) + age + smoker + ward
+fit <- post("/fit", c(table, list(formula = jsonlite::unbox(deparse1(model)), reference = "ward=west")))
+weights <- subset(fit$weights[-1, ], is.na(reference))
+cat(sprintf("odds ratio of %s: %.2f\n", weights$name, unlist(weights$odds_ratio)), sep = "")
+cat(sprintf("chance of a cure: %.2f\n", fit$forecasts[, 2]), sep = "")

@@ -1,20 +1,22 @@
-"""Choose features, forecast and audit with regretd. Run it from the project's root."""
+"""Choose a model, fit it and predict with regretd. Run it from the project's root."""
 
-import csv
 import json
 import os
 import sys
 import urllib.error
+import urllib.parse
 import urllib.request
+from pathlib import Path
 from typing import Any
 
 URL = os.environ.get("REGRETD_URL", "http://127.0.0.1:8080")
 TOKEN = os.environ.get("REGRETD_TOKEN")
 
 
-def post(route: str, body: dict[str, Any]) -> dict[str, Any]:
-    """Send a JSON request, and exit with the service's explanation if it is refused."""
-    request = urllib.request.Request(URL + route, json.dumps(body).encode(), {"Content-Type": "application/json"})
+def post(route: str, csv: Path, **settings: str) -> dict[str, Any]:
+    """Send a CSV, and exit with the service's explanation if it is refused."""
+    address = f"{URL}{route}?{urllib.parse.urlencode(settings)}"
+    request = urllib.request.Request(address, csv.read_bytes(), {"Content-Type": "text/csv"})
     if TOKEN:
         request.add_header("Authorization", f"Bearer {TOKEN}")
     try:
@@ -26,20 +28,16 @@ def post(route: str, body: dict[str, Any]) -> dict[str, Any]:
 
 
 def main() -> None:
-    with open("examples/visits.csv", newline="", encoding="utf-8") as file:
-        visits = list(csv.DictReader(file))
-    table = {
-        "features": [{"device": visit["device"], "minutes": float(visit["minutes"])} for visit in visits],
-        "labels": [visit["bought"] for visit in visits],
-    }
+    trial = Path("examples/trial.csv")
+    selection = post("/select", trial, label="cured")
+    print("best terms:", *selection["ranking"][0]["terms"])
 
-    ranking = post("/select", table | {"candidates": [["device"], ["minutes"]]})["ranking"]
-    print("best terms:", *ranking[0]["terms"])
-
-    forecasts = post("/predict", table)["forecasts"]
-    audit = post("/audit", table | {"forecasts": forecasts})
-    print(f"best loss in hindsight: {audit['best_loss']:.2f}")
-    print(f"regret of the forecasts: {audit['regret']:.2f}")
+    fit = post("/fit", trial, formula="cured ~ log(dose) + age + smoker + ward", reference="ward=west")
+    for weight in fit["weights"][1:]:
+        if "odds_ratio" in weight:  # a reference level has none
+            print(f"odds ratio of {weight['name']}: {weight['odds_ratio'][0]:.2f}")
+    for _, cured in fit["forecasts"]:
+        print(f"chance of a cure: {cured:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
-// Package examples_test runs the walk-through and the clients against the service.
-package examples_test
+package main
 
 import (
 	"bytes"
@@ -14,11 +13,20 @@ import (
 	"github.com/regretd/regretd/server/launch"
 )
 
+// lacks skips a test for want of a program, except in CI, where all are installed.
+func lacks(t *testing.T, program string) {
+	t.Helper()
+	if os.Getenv("CI") == "true" {
+		t.Fatalf("%s is not installed", program)
+	}
+	t.Skipf("%s is not installed", program)
+}
+
 // command returns a command that runs in the project's root, with no proxy.
 func command(t *testing.T, name string, args ...string) *exec.Cmd {
 	t.Helper()
 	if _, err := exec.LookPath(name); err != nil {
-		t.Skipf("%s is not installed", name)
+		lacks(t, name)
 	}
 	cmd := launch.Command(name, args...)
 	cmd.Dir, cmd.Env = "..", append(cmd.Env, "no_proxy=127.0.0.1")
@@ -36,6 +44,7 @@ func output(t *testing.T, cmd *exec.Cmd) []byte {
 	return out
 }
 
+// TestExamples runs the walk-through and the clients against the service.
 func TestExamples(t *testing.T) {
 	program, err := launch.Build(t.TempDir())
 	if err != nil {
@@ -52,25 +61,33 @@ func TestExamples(t *testing.T) {
 	})
 	url := service.URL
 	t.Run("walk-through", func(t *testing.T) { walkThrough(t, url) })
-	for program, script := range map[string]string{"python3": "client.py", "Rscript": "client.R"} {
-		t.Run(script, func(t *testing.T) {
+	for program, args := range map[string][]string{"python3": {"examples/client.py"}, "Rscript": {"examples/client.R"}, "go": {"run", "./examples"}} {
+		t.Run(program, func(t *testing.T) {
 			if program == "Rscript" && command(t, program, "-e", "library(httr); library(jsonlite)").Run() != nil {
-				t.Skip("httr and jsonlite are not installed")
+				lacks(t, "httr or jsonlite")
 			}
-			client := command(t, program, "examples/"+script)
+			client := command(t, program, args...)
 			client.Env = append(client.Env, "REGRETD_URL="+url)
-			if got := output(t, client); !clientOutput.Match(got) {
+			if got := output(t, client); string(got) != clientOutput {
 				t.Errorf("got\n%s", got)
 			}
 		})
 	}
 }
 
-var (
-	clientOutput = regexp.MustCompile(`^best terms: minutes\nbest loss in hindsight: 41\.74\nregret of the forecasts: \d\.\d\d\n$`)
-	// A step is a block of commands and the block that shows their output.
-	step = regexp.MustCompile("(?s)```sh\n([^`]*)```\n\n```json\n([^`]*)```")
-)
+// clientOutput has the figures of R's glm.
+const clientOutput = `best terms: age dose smoker ward dose^2
+odds ratio of log(dose): 2.98
+odds ratio of age: 0.95
+odds ratio of smoker=yes: 0.25
+odds ratio of ward=east: 1.75
+odds ratio of ward=north: 2.99
+chance of a cure: 0.92
+chance of a cure: 0.06
+`
+
+// A step is a block of commands and the block that shows their output.
+var step = regexp.MustCompile("(?s)```sh\n([^`]*)```\n\n```json\n([^`]*)```")
 
 func walkThrough(t *testing.T, url string) {
 	page, err := os.ReadFile("../docs/walkthrough.md")
