@@ -62,8 +62,8 @@ type basis struct {
 	// amplification the most by which an edge's terms cancel.
 	reach, amplification float64
 	key                  string
-	// guard is set on a basis drawn at random, which is kept whatever the samples say.
-	guard bool
+	// defensive is set on a basis drawn at random, which is kept whatever the samples say.
+	defensive bool
 }
 
 func (b *basis) usable() bool { return b != nil && b.amplification < maxAmplification }

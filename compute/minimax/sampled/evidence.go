@@ -1,6 +1,7 @@
 package sampled
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 
@@ -44,23 +45,24 @@ func newEvidence(w *worker) *evidence {
 
 // addTerms adds to each lane's log weight the log of the term for labels drawn
 // at its weights, and records in b how well q did.
-func (e *evidence) addTerms(b *batch, logWeights []float64, weights vec.Matrix, draws int, random *rand.Rand) bool {
-	e.likelihood.draw(e.labels, weights, random)
-	if !e.climber.fit(e.least, e.centre, e.labels) {
-		return false
+func (e *evidence) addTerms(ctx context.Context, b *batch, logWeights []float64, weights vec.Matrix, draws int, random *rand.Rand) error {
+	e.likelihood.draw(ctx, e.labels, weights, random)
+	if err := e.fitter.fit(ctx, e.least, e.centre, e.labels); err != nil {
+		return err
 	}
-	smoothed := e.climber.smoothed
+	b.unfinished += e.fitter.unfinished
+	smoothed := e.fitter.smoothed
 	smoothed.logDensity(e.logRoot, e.centre)
 	e.root, smoothed.root = smoothed.root, e.root
 	e.root.LogDet(e.logRoot)
 	vec.Scale(e.logRoot, 0.5, e.logRoot)
 
 	e.setRadii(weights)
-	e.weigh(e.logRatios.Row(0), weights)
+	e.weigh(ctx, e.logRatios.Row(0), weights)
 	for i := 1; i < draws; i++ {
 		e.draw(random)
-		if e.weigh(e.logRatios.Row(i), e.drawn); !e.spend(e.cost * float64(e.lanes)) {
-			return false
+		if e.weigh(ctx, e.logRatios.Row(i), e.drawn); ctx.Err() != nil {
+			return ctx.Err()
 		}
 	}
 	logSums := e.radii
@@ -79,7 +81,7 @@ func (e *evidence) addTerms(b *batch, logWeights []float64, weights vec.Matrix, 
 		b.prospects = append(b.prospects, prospect{logWeights[lane] - math.Log(otherShares[lane]+1e-300), priorShares[lane]})
 	}
 	b.ownShare += vec.Sum(e.logRatios.Row(0))
-	return true
+	return nil
 }
 
 // A prospect is the log weight that labels would have had if the weights behind
@@ -115,11 +117,11 @@ func (e *evidence) setRadii(weights vec.Matrix) {
 }
 
 // weigh sets the log ratios at the weights, given their radii.
-func (e *evidence) weigh(logRatios []float64, weights vec.Matrix) {
+func (e *evidence) weigh(ctx context.Context, logRatios []float64, weights vec.Matrix) {
 	logDensities := e.radii
-	studentLogDensity(logDensities, e.radii, e.parameters, e.degrees, 1)
+	studentLogDensity(logDensities, e.radii, e.parameters, e.degrees)
 	e.jeffreys.logDensity(logRatios, weights)
-	e.likelihood.deviance(e.scratch, e.labels, weights)
+	e.likelihood.deviance(ctx, e.scratch, e.labels, weights)
 	for lane, deviance := range e.scratch {
 		logRatios[lane] -= max(deviance-e.least[lane], 0) + logDensities[lane] + e.logRoot[lane]
 		if !(logRatios[lane] > logZero) {

@@ -18,7 +18,8 @@ const (
 	nearlyDependent = 1e3
 )
 
-// jeffreys evaluates J(w) = √det I(w), where I is the Fisher information.
+// jeffreys evaluates J(w) = √det I(w), where I is the Fisher information
+// plus the Hessian of any penalty.
 type jeffreys struct {
 	*problem
 	batch *softmax.Batch
@@ -34,6 +35,11 @@ func newJeffreys(p *problem) *jeffreys {
 // logDensity sets dst to ln J, or to logZero where rounding hides it.
 func (j *jeffreys) logDensity(dst []float64, weights vec.Matrix) {
 	j.batch.Evaluate(weights.Data[:weights.Rows*weights.Cols], softmax.Fisher)
+	for entry, precision := range j.precision {
+		if sums := j.batch.Fisher[entry*weights.Cols:][:weights.Cols]; precision != 0 {
+			vec.Affine(sums, 1, sums, precision)
+		}
+	}
 	j.root.Factor(j.batch.Fisher, j.parameters)
 	lost := j.lost[:weights.Cols]
 	findLost(lost, &j.root, j.batch.Fisher, lostPivot)
@@ -78,6 +84,9 @@ func (j *jeffreys) rotate(all vec.Matrix, lane int) {
 	copyColumn(vec.Dense(weights, size, 1), 0, all, lane)
 	j.Logits(probabilities, weights)
 	softmax.Normalise(probabilities, sums[:cells], sums[cells:])
+	if j.precision != nil {
+		vec.Transpose(upper, linalg.NewRoot(j.precision, size).Lower)
+	}
 	for cell, count := range j.Counts {
 		for class := range j.Classes {
 			others := 0.0

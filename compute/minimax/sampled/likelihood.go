@@ -1,6 +1,7 @@
 package sampled
 
 import (
+	"context"
 	"iter"
 	"math/rand/v2"
 
@@ -12,19 +13,14 @@ import (
 // blockEntries is the classes × cells × lanes handled at once, few enough to stay in cache.
 const blockEntries = 4096
 
-// These are the costs for each class, cell and lane.
-const drawCost, devianceCost = 15.0, 3.0
-
 // A likelihood scores labels, which are a matrix of counts with a row for each
 // cell and class and a column for each lane.
 //
 // It works cell by cell on the deviance, the log likelihood's shortfall from
-// the saturated model's. The form ⟨s, w⟩ − ψ(w) would lose every digit at 1e15
+// the saturated model's, plus any penalty. The form ⟨s, w⟩ − ψ(w) would lose every digit at 1e15
 // rounds, or at the weights of 1e15 that mixed scales call for.
 type likelihood struct {
 	*problem
-	// spend is the worker's. Once it returns false, results are left unfinished.
-	spend func(cost float64) bool
 	// block is the number of cells handled at once.
 	block int
 	// These have an entry for each class, cell of a block and lane, or for each cell and lane.
@@ -32,12 +28,14 @@ type likelihood struct {
 	sums, scratch                               []float64
 	// directions holds the rows of the inverse of the Fisher matrix's root.
 	directions []float64
+	// pulls holds the gradient of the penalty.
+	pulls []float64
 }
 
-func newLikelihood(p *problem, spend func(float64) bool) *likelihood {
+func newLikelihood(p *problem) *likelihood {
 	block := min(max(blockEntries/(p.lanes*p.Classes), 8), len(p.Counts))
 	full, single := func() []float64 { return p.lanesOf(block * p.Classes).Data }, func() []float64 { return p.lanesOf(block).Data }
-	return &likelihood{p, spend, block, full(), full(), full(), full(), single(), single(), p.lanesOf(p.parameters * p.parameters).Data}
+	return &likelihood{p, block, full(), full(), full(), full(), single(), single(), p.lanesOf(p.parameters * p.parameters).Data, p.lanesOf(p.parameters).Data}
 }
 
 // A cellBlock is some cells with their probabilities in every lane.
@@ -61,9 +59,8 @@ func (b *cellBlock) labels(all vec.Matrix, cell, class int) []float64 {
 	return all.Row((b.first+cell)*b.Classes + class)
 }
 
-// blocks fills l.probabilities for each block of cells in turn. The work on a
-// block is about cost for each class, cell and lane.
-func (l *likelihood) blocks(weights vec.Matrix, cost float64) iter.Seq[*cellBlock] {
+// blocks fills l.probabilities for each block of cells in turn, until ctx ends.
+func (l *likelihood) blocks(ctx context.Context, weights vec.Matrix) iter.Seq[*cellBlock] {
 	return func(yield func(*cellBlock) bool) {
 		var b cellBlock
 		for first := 0; first < len(l.Counts); first += l.block {
@@ -71,7 +68,7 @@ func (l *likelihood) blocks(weights vec.Matrix, cost float64) iter.Seq[*cellBloc
 			n := len(b.Counts) * b.lanes
 			b.Logits(l.probabilities, weights.Data[:weights.Rows*weights.Cols])
 			softmax.Normalise(l.probabilities[:l.Classes*n], l.sums[:n], l.scratch)
-			if !yield(&b) || !l.spend(cost*float64(l.Classes*n)) {
+			if !yield(&b) || ctx.Err() != nil {
 				return
 			}
 		}
@@ -79,9 +76,9 @@ func (l *likelihood) blocks(weights vec.Matrix, cost float64) iter.Seq[*cellBloc
 }
 
 // draw fills labels from the model at the weights.
-func (l *likelihood) draw(labels, weights vec.Matrix, random *rand.Rand) {
+func (l *likelihood) draw(ctx context.Context, labels, weights vec.Matrix, random *rand.Rand) {
 	counts, tails := l.residuals[:l.Classes], l.logits[:l.Classes]
-	for b := range l.blocks(weights, drawCost) {
+	for b := range l.blocks(ctx, weights) {
 		stride := len(b.Counts) * b.lanes
 		for cell, rounds := range b.Counts {
 			cellLabels := rowsOf(labels, (b.first+cell)*l.Classes, l.Classes)
@@ -97,9 +94,10 @@ func (l *likelihood) draw(labels, weights vec.Matrix, random *rand.Rand) {
 }
 
 // deviance sets dst to the deviance at the weights.
-func (l *likelihood) deviance(dst []float64, labels, weights vec.Matrix) {
+func (l *likelihood) deviance(ctx context.Context, dst []float64, labels, weights vec.Matrix) {
 	clear(dst)
-	for b := range l.blocks(weights, devianceCost) {
+	l.addPenalty(dst, 1, weights, l.pulls)
+	for b := range l.blocks(ctx, weights) {
 		l.addDeviance(dst, b, labels)
 	}
 }
@@ -114,12 +112,12 @@ func (l *likelihood) addDeviance(dst []float64, b *cellBlock, labels vec.Matrix)
 
 // slope sets the deviance and the log likelihood's gradient. Given the root of
 // the Fisher matrix at the weights, it adds the gradient of ln J.
-func (l *likelihood) slope(deviance []float64, gradient, labels, weights vec.Matrix, root *linalg.Cholesky) {
-	size, cost := weights.Rows*weights.Cols, devianceCost
+func (l *likelihood) slope(ctx context.Context, deviance []float64, gradient, labels, weights vec.Matrix, root *linalg.Cholesky) {
+	size := weights.Rows * weights.Cols
 	clear(deviance)
-	clear(gradient.Data[:size])
+	l.addPenalty(deviance, 1, weights, l.pulls)
+	vec.Scale(gradient.Data[:size], -1, l.pulls)
 	if root != nil {
-		cost += float64(l.parameters) * (1 + float64(l.Dimension)/40)
 		clear(l.directions[:l.parameters*size])
 		for i := range l.parameters {
 			direction := vec.Dense(l.directions[i*size:][:size], weights.Rows, weights.Cols)
@@ -127,7 +125,7 @@ func (l *likelihood) slope(deviance []float64, gradient, labels, weights vec.Mat
 			root.Backward(direction.Data)
 		}
 	}
-	for b := range l.blocks(weights, cost) {
+	for b := range l.blocks(ctx, weights) {
 		l.addDeviance(deviance, b, labels)
 		l.setResiduals(b, labels)
 		if root != nil {

@@ -2,9 +2,6 @@ package sampled
 
 import "github.com/regretd/regretd/compute/softmax"
 
-// maxCrewMemory bounds the workers' memory, by using fewer of them.
-const maxCrewMemory = 192 << 20
-
 // spannedEdges returns the number of edges in the spanning component.
 func (p *problem) spannedEdges() int {
 	if !p.spannable() {

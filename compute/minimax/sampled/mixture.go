@@ -3,21 +3,17 @@ package sampled
 import (
 	"math"
 
-	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/qmc"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
 
-// ladderDegrees is the degrees of freedom of the mixture's Student-t components.
-const ladderDegrees = 6
-
 // A mixture is the proposal for the weights. Its first components are a ladder
-// of Student-t distributions with one shape and rising scales, which cover the
+// of Student-t distributions of rising scales, which cover the
 // bulk when many cells are informative. The rest are bases, which cover the ridges.
 type mixture struct {
-	shape
-	scales []float64
+	parameters, degrees int
+	rungs               []shape
 	// spanning, if not nil, is a component that stands for every basis.
 	spanning *spanning
 	profile  profile
@@ -34,9 +30,9 @@ type mixture struct {
 // firstBasis returns the place of the first basis among the components.
 func (m *mixture) firstBasis() int {
 	if m.spanning != nil {
-		return len(m.scales) + 1
+		return len(m.rungs) + 1
 	}
-	return len(m.scales)
+	return len(m.rungs)
 }
 
 // with returns a copy of the mixture that has other bases and shares.
@@ -62,8 +58,8 @@ func (m mixture) with(p *problem, bases []*basis, shares []float64) *mixture {
 
 // cost returns that of one density.
 func (m *mixture) cost() float64 {
-	size := float64(m.colour.Rows)
-	cost := size*size/10 + 8*size + 4*float64(len(m.scales))
+	size := float64(m.parameters)
+	cost := size*size/20 + 8*size + (4+size*size/20)*float64(len(m.rungs))
 	if m.spanning != nil {
 		cost += m.spanning.cost
 		if m.spanning.listing == nil {
@@ -79,15 +75,6 @@ func (m *mixture) cost() float64 {
 	return cost
 }
 
-// studentLogDensity sets dst to the log density of a standard Student-t
-// distribution stretched by scale, at points with the given squared radii.
-func studentLogDensity(dst, radii []float64, size int, degrees, scale float64) {
-	half := float64(size) / 2
-	vec.Affine(dst, 1/(degrees*scale*scale), radii, 1)
-	vec.Log(dst, dst)
-	vec.Affine(dst, -degrees/2-half, dst, logspace.Gamma(degrees/2+half)-logspace.Gamma(degrees/2)-half*math.Log(degrees*math.Pi*scale*scale))
-}
-
 // A proposer draws from a mixture and evaluates it, for one worker.
 type proposer struct {
 	*mixture
@@ -96,16 +83,16 @@ type proposer struct {
 	// spanned is the range of lanes last drawn from the spanning component.
 	spanned [2]int
 	// terms holds each component's share of the density last evaluated.
-	terms, starTerms          vec.Matrix
-	standard, logits          vec.Matrix
-	squares, logSums, scratch []float64
+	terms, starTerms vec.Matrix
+	standard, logits vec.Matrix
+	logSums, scratch []float64
 }
 
 func newProposer(p *problem) *proposer {
-	memory := p.lanesOf(3)
+	memory := p.lanesOf(2)
 	return &proposer{
 		points: p.newSequence(), standard: p.lanesOf(p.parameters), logits: p.lanesOf(p.Classes),
-		squares: memory.Row(0), logSums: memory.Row(1), scratch: memory.Row(2),
+		logSums: memory.Row(0), scratch: memory.Row(1),
 	}
 }
 
@@ -139,8 +126,8 @@ func (q *proposer) draw(logWeights []float64, weights vec.Matrix, first int) {
 		}
 		q.points.Select(start, end)
 		switch dst := columnsOf(weights, start-first, end-first); {
-		case component < len(q.scales):
-			q.drawStudent(dst, q.scales[component])
+		case component < len(q.rungs):
+			q.drawStudent(dst, q.rungs[component])
 		case component < q.firstBasis() && q.spanning.listing != nil:
 			q.spanning.listing.draw(dst, columnsOf(q.standard, 0, dst.Cols), q.profile, q.points, start, total-share, share)
 		case component < q.firstBasis():
@@ -153,16 +140,16 @@ func (q *proposer) draw(logWeights []float64, weights vec.Matrix, first int) {
 	}
 }
 
-func (q *proposer) drawStudent(dst vec.Matrix, scale float64) {
+func (q *proposer) drawStudent(dst vec.Matrix, rung shape) {
 	standard, divisors := columnsOf(q.standard, 0, dst.Cols), q.scratch[:dst.Cols]
-	q.points.ChiSquares(divisors, ladderDegrees)
-	vec.Scale(divisors, 1/(ladderDegrees*scale*scale), divisors)
+	q.points.ChiSquares(divisors, q.degrees)
+	vec.Scale(divisors, 1/(float64(q.degrees)), divisors)
 	vec.Sqrt(divisors, divisors)
 	q.points.Normals(standard, false)
 	for i := range standard.Rows {
 		vec.Div(standard.Row(i), standard.Row(i), divisors)
 	}
-	vec.MatMul(dst, q.colour, standard)
+	vec.MatMul(dst, rung.colour, standard)
 }
 
 // drawBasis uses that squared normals are in Dirichlet(½, …, ½) proportions.
@@ -189,15 +176,15 @@ func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
 		vec.Affine(q.terms.Data, 0, dst, 1)
 		return
 	}
-	vec.MatMul(q.standard, q.whiten, weights)
-	softmax.Dot(q.squares, q.standard.Data, q.standard.Data)
-	for rung, scale := range q.scales {
-		term := q.terms.Row(rung)
-		studentLogDensity(term, q.squares, weights.Rows, ladderDegrees, scale)
-		vec.Affine(term, 1, term, math.Log(q.shares[rung])-q.logDet)
+	for i, rung := range q.rungs {
+		term := q.terms.Row(i)
+		vec.MatMul(q.standard, rung.whiten, weights)
+		softmax.Dot(term, q.standard.Data, q.standard.Data)
+		studentLogDensity(term, term, weights.Rows, float64(q.degrees))
+		vec.Affine(term, 1, term, math.Log(q.shares[i])-rung.logDet)
 	}
 	if q.spanning != nil {
-		q.spanner.logDensity(q.terms.Row(len(q.scales)), weights, q.profile, q.shares[len(q.scales)])
+		q.spanner.logDensity(q.terms.Row(len(q.rungs)), weights, q.profile, q.shares[len(q.rungs)])
 	}
 	for i, edges := range q.stars {
 		vec.MatMul(rowsOf(q.logits, 1, edges.Rows), edges, weights)
@@ -216,5 +203,5 @@ func (q *proposer) logDensity(dst []float64, weights vec.Matrix) {
 
 // newSequence returns quasi-random points with coordinates enough for any component.
 func (p *problem) newSequence() *qmc.Sequence {
-	return qmc.NewSequence(3*p.parameters+ladderDegrees, p.lanes)
+	return qmc.NewSequence(3*p.parameters+p.ladderDegrees(), p.lanes)
 }

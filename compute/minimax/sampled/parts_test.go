@@ -80,23 +80,28 @@ func TestEveryEffortIsUnbiased(t *testing.T) {
 	g, regret, _ := saturated([]int64{2, 7}, 3)
 	for _, effort := range []effort{{candidates: 1, draws: 4}, {candidates: 20, draws: 4}, {candidates: 1, draws: maxDraws}} {
 		expect(t, fmt.Sprint(effort), func(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-			return solve(ctx, g, tolerance, options, func(s *sampler, ctx context.Context) error {
+			return solve(ctx, g, tolerance, options, func(s *sampler) []runner {
 				s.start()
-				return s.conclude(ctx, effort, 0)
+				return []runner{{s.estimator, func(ctx context.Context) error { return s.conclude(ctx, effort, 0) }}}
 			})
 		}, g, 0.02, regret)
 	}
 }
 
-// The two estimators of the regret share only the fit.
-func TestRegionsAgreeWithLabels(t *testing.T) {
+// byRegions and byLabels are Regret with one estimator alone.
+func byRegions(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{newRegionRunner(s.problem, tolerance, options)} })
+}
+
+func byLabels(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.regret}} })
+}
+
+func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
 	for _, c := range load(t, "regret") {
-		if g := c.group(); g.Classes == 2 && g.Rounds() <= 26 {
-			expect(t, c.Name, func(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-				return solve(ctx, g, tolerance, options, func(s *sampler, ctx context.Context) error {
-					return s.conclude(ctx, effort{regions: newRegions(s.problem)}, 0)
-				})
-			}, g, 0.06, c.Value)
+		if g := c.group(); g.Rounds() <= 20 && g.Spread() < 1e3 {
+			expect(t, c.Name+" by regions", byRegions, g, 0.1, c.Value)
+			expect(t, c.Name+" by labels", byLabels, g, 0.1, c.Value)
 		}
 	}
 }

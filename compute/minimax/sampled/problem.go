@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/regretd/regretd/compute/design"
+	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -15,7 +16,7 @@ const (
 	minLanes, maxLanes = 16, 128
 	// hugeLanes is the number where one sample is more than a slice, to keep deadlines.
 	hugeLanes = 4
-	// sliceCost is the work between pauses. Costs are nominal nanoseconds,
+	// sliceCost is the work in sliceLength. Costs are nominal nanoseconds,
 	// worked out from sizes alone so that no choice depends on the clock.
 	sliceCost = 1e6
 )
@@ -24,6 +25,11 @@ const (
 type problem struct {
 	softmax.Model
 	parameters, lanes int
+	// precision is the Hessian of the penalty, packed, or nil. penalty is the same in full.
+	precision []float64
+	penalty   vec.Matrix
+	// leverages holds each cell's share of the information at zero weights, times the dimension.
+	leverages []float64
 	// pivots lists the cells whose rows are the unit vectors.
 	pivots []int
 	// noise is the share of its terms within which a dependence is exact.
@@ -40,7 +46,12 @@ type problem struct {
 
 func newProblem(g *design.Group) *problem {
 	p := &problem{Model: softmax.NewModel(g.Rows, g.Counts, g.Classes), parameters: g.Parameters(), noise: cancelled + g.Noise}
-	p.rebase()
+	if g.Penalty > 0 {
+		p.rescale(g.Penalty)
+	} else {
+		p.rebase()
+	}
+	_, _, p.leverages = orthonormalised(p.Model)
 	p.cost = determinantCost(len(p.Counts), p.Dimension, p.Classes)
 	for p.lanes = maxLanes; p.lanes > minLanes && float64(p.lanes)*p.cost > sliceCost/2; {
 		p.lanes /= 2
@@ -55,6 +66,38 @@ func determinantCost(cells, dimension, classes int) float64 {
 	pairs, entries := float64(softmax.Triangle(classes-1)), float64(softmax.Triangle(dimension))
 	size := float64(dimension * (classes - 1))
 	return float64(cells)*(pairs*(entries/18+0.3)+size/18+1.2*float64(classes)) + size*size*(size/25+0.5) + 20
+}
+
+// rescale divides each column by its largest entry, and sets the penalty a‖θ‖² in those units.
+func (p *problem) rescale(a float64) {
+	extents, precisions := make([]float64, p.Dimension), make([]float64, p.Dimension)
+	for i, x := range p.Rows {
+		extents[i%p.Dimension] = max(extents[i%p.Dimension], math.Abs(x))
+	}
+	for i, extent := range extents {
+		// A column that the penalty makes negligible keeps a precision that cannot overflow.
+		extents[i] = max(extent, 1e-20*math.Sqrt(a))
+		precisions[i] = 2 * (a / extents[i]) / extents[i]
+	}
+	for cell := range p.Counts {
+		vec.Div(p.Row(cell), p.Row(cell), extents)
+	}
+	p.precision = softmax.ColumnRidge(precisions, p.Classes).Precision
+	p.penalty = linalg.Unpack(p.precision, p.parameters)
+}
+
+// addPenalty adds factor times each lane's penalty to dst, and sets pulls to its gradient.
+func (p *problem) addPenalty(dst []float64, factor float64, weights vec.Matrix, pulls []float64) {
+	if p.precision == nil {
+		return
+	}
+	gradient := vec.Dense(pulls, weights.Rows, weights.Cols)
+	vec.MatMul(gradient, p.penalty, weights)
+	for i := range weights.Rows {
+		for lane, w := range weights.Row(i) {
+			dst[lane] += factor / 2 * w * gradient.Row(i)[lane]
+		}
+	}
 }
 
 // rebase writes the rows in a basis of the most informative ones, so that a

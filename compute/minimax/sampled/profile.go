@@ -41,7 +41,7 @@ func (s *sampler) refitProfile(ctx context.Context, t *training, h profile) (pro
 	}
 	blocks := min(len(t.blocks), 4096/s.lanes)
 	scores := vec.Zeros(len(trials), blocks)
-	err := s.crew.run(ctx, blocks, func(w *worker, block int) {
+	err := s.onWorkers(ctx, blocks, float64(len(trials)*s.lanes)*s.mixture.spanning.cost, func(ctx context.Context, w *worker, block int) {
 		w.proposer.use(s.problem, s.mixture)
 		for i, trial := range trials {
 			w.proposer.spanner.logDensity(w.candidate, t.blocks[block], trial, 1)
@@ -50,7 +50,9 @@ func (s *sampler) refitProfile(ctx context.Context, t *training, h profile) (pro
 					scores.Row(i)[block] += t.shares[block*s.lanes+lane] * logDensity
 				}
 			}
-			w.spend(s.mixture.spanning.cost * float64(s.lanes))
+			if ctx.Err() != nil {
+				return
+			}
 		}
 	})
 	// A step up is safe. A step down thins the tails, which the samples say least about.

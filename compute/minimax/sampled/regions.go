@@ -1,154 +1,166 @@
 package sampled
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
+	"github.com/regretd/regretd/compute/softmax"
 )
 
-// regions estimates the Shtarkov sum of two classes by counting regions. It
-// suits many cells of few rounds, whose sum is nearly all on separable labels.
+const (
+	// evenVariance is the variance of the replicates' logarithms above which they are made longer.
+	evenVariance = 0.5
+	// minReplicates is the fewest that give an estimate.
+	minReplicates = 16
+)
+
+// A regionSampler estimates the Shtarkov sum by counting regions. It suits rows of
+// few rounds each, whose sum lies on labels that are separable or nearly so.
 //
-// Give each round a logistic threshold, and the label 1 where its logit is above
-// that. The rounds are then walls that cut the weight space into regions, one
-// for each label sequence that can be given. A sequence's best likelihood is the
-// chance that its own best weights give it. So the sum is the mean number of
-// regions that hold the best weights of their own labels.
+// Give each round Gumbel noise, and the label whose logit plus noise is greatest.
+// The weight space then falls into convex regions, one for each label sequence that
+// can be given. A sequence's best likelihood is the chance that its own best weights
+// give it. So the sum is the mean number of regions that hold their own best weights.
 //
-// A region's point nearest the origin lies on a set of independent walls, and
-// each such set belongs to one region. So it is those sets that are sampled.
-type regions struct {
-	*problem
-	// frame holds the rows times √count in the coordinates of shape, where its
-	// columns are orthonormal, and columns holds its transpose.
-	frame, columns vec.Matrix
-	shape
-	leverages []float64
-	rounds    float64
-	// sizeShares holds the probability of each size of set, from 0.
-	sizeShares []float64
+// A region is counted at its lowest vertex (Greene and Zaslavsky 1983). Of the nested
+// spans of some random axes, take the first that the region meets, and there its
+// point nearest the span before. As many classes tie at that point as the span has
+// dimensions. Each replicate counts the vertices (annealing.go), moves among them
+// (vertex.go), and tests some of their regions (containment.go).
+type regionSampler struct {
+	*estimator
+	*arrangement
+	workers []*regionWorker
 }
 
-func newRegions(p *problem) *regions {
-	r := &regions{problem: p, rounds: vec.Sum(p.Counts)}
-	r.frame, r.shape, r.leverages = orthonormalised(p.Model)
-	r.columns = vec.Zeros(p.Dimension, len(p.Counts))
-	vec.Transpose(r.columns, r.frame)
-	// In general position each size has about 1/crowding times the sets of the next.
-	ratio := min(0.15+1.2/p.crowding(), 0.8)
-	for size := range p.Dimension + 1 {
-		r.sizeShares = append(r.sizeShares, math.Pow(ratio, float64(p.Dimension-size)))
+func newRegionRunner(p *problem, tolerance float64, options compute.Options) runner {
+	cells, size := len(p.Counts), p.parameters
+	worker := cells*(4*p.Classes+p.Dimension+4) + 16*size*size + 1<<14
+	options.Seed = compute.Subseed(options.Seed, 1)
+	s := &regionSampler{estimator: newEstimator(tolerance, options, 8*int64(2*len(p.Rows)+6*cells), 8*int64(worker)), arrangement: newArrangement(p)}
+	return runner{s.estimator, s.refine}
+}
+
+// A replicate is an unbiased estimate of the Shtarkov sum.
+type replicate struct {
+	// logSum is its log, and logs holds the log of each part's result.
+	logSum float64
+	logs   []float64
+	// testCost is the work on the vertices tested, hits sums the chances that their
+	// regions hold their best weights, and unfinished counts the fits that did not converge.
+	testCost, hits, unfinished float64
+}
+
+// A replicateSeries is replicates on one schedule.
+type replicateSeries struct {
+	schedule
+	*tally
+	// logs holds the first replicates' results in each part.
+	logs                        [][]float64
+	testsCost, hits, unfinished float64
+}
+
+// refine runs replicates, and lengthens them until they agree well.
+func (s *regionSampler) refine(ctx context.Context) error {
+	for range s.width {
+		s.workers = append(s.workers, newRegionWorker(s.arrangement))
 	}
-	vec.Scale(r.sizeShares, 1/vec.Sum(r.sizeShares), r.sizeShares)
-	return r
-}
-
-// refitted returns a copy whose sizes lean towards those that held the weight.
-func (r regions) refitted(batches []*batch) *regions {
-	var logWeights []float64
-	var sizes []int
-	for _, b := range batches {
-		logWeights, sizes = append(logWeights, b.logWeights...), append(sizes, b.sizes...)
-	}
-	weights := relativeWeights(logWeights, 1)
-	total := vec.Sum(weights)
-	r.sizeShares = slices.Clone(r.sizeShares)
-	vec.Scale(r.sizeShares, 0.5, r.sizeShares)
-	for i, size := range sizes {
-		r.sizeShares[size] += 0.4 * weights[i] / total
-		r.sizeShares[max(size-1, 0)] += 0.1 * weights[i] / total
-	}
-	return &r
-}
-
-// A counter samples regions, for one worker.
-type counter struct {
-	*worker
-	set *wallSet
-	// walls holds each lane's, and points and best the nearest point and the best weights.
-	walls        [][]wall
-	points, best vec.Matrix
-	// logits holds every cell's logit at the point, and scratch one lane's weights.
-	logits, bestLogits vec.Matrix
-	scratch            []float64
-}
-
-func newCounter(w *worker, r *regions) *counter {
-	return &counter{
-		w, newWallSet(r), make([][]wall, w.lanes), w.lanesOf(w.Dimension), w.lanesOf(w.Dimension),
-		w.lanesOf(len(w.Counts)), w.lanesOf(len(w.Counts)), make([]float64, w.Dimension),
-	}
-}
-
-// sample sets one block's log weights, and records the sizes of its sets.
-func (c *counter) sample(b *batch, logWeights []float64, r *regions, random *rand.Rand) bool {
-	c.set.regions = r
-	for lane := range logWeights {
-		if logWeights[lane] = c.set.draw(random); logWeights[lane] == logZero {
-			c.set.reset()
+	random := s.streams(1)(0)
+	err := s.parallel(ctx, 1, 0, func(ctx context.Context, worker, _ int) { s.workers[worker].findRarities(ctx, random) })
+	for plan := s.firstSchedule(); err == nil && !s.best.Converged; {
+		r := &replicateSeries{schedule: plan, tally: newTally(), logs: make([][]float64, len(plan.efforts))}
+		for err == nil && !s.best.Converged && !s.outgrown(r) {
+			err = s.extend(ctx, r)
 		}
-		c.walls[lane], b.sizes = c.set.place(c.scratch, random), append(b.sizes, len(c.set.cells))
-		copyColumn(c.points, lane, vec.Dense(c.scratch, c.Dimension, 1), 0)
-		if !c.spend(4 * c.cost) {
-			return false
+		if err == nil {
+			plan = s.lengthened(r.schedule, r.logs)
 		}
 	}
-	rows := vec.Dense(c.Rows, len(c.Counts), c.Dimension)
-	vec.MatMul(c.logits, rows, c.points)
-	c.drawLabels(random)
-	if !c.climber.ascend(c.points, c.labels, false) {
-		return false
-	}
-	c.climber.summits(c.best)
-	vec.MatMul(c.bestLogits, rows, c.best)
-	c.addChances(logWeights)
-	return true
+	return err
 }
 
-// drawLabels gives the walls their region's labels, and draws the other rounds' at the point.
-func (c *counter) drawLabels(random *rand.Rand) {
-	for cell, count := range c.Counts {
-		vec.Affine(c.labels.Row(2*cell), 0, c.logits.Row(cell), count)
+// outgrown reports whether a series has shown that its replicates are too short.
+func (s *regionSampler) outgrown(r *replicateSeries) bool {
+	enough := minReplicates
+	if floats.Sum(s.costs(r.schedule)) > longReplicate/2 {
+		enough *= 8
 	}
-	c.eachWall(func(lane int, w wall) { c.labels.Row(2 * w.cell)[lane]-- })
-	for cell := range c.Counts {
-		zeros, ones := c.labels.Row(2*cell), c.labels.Row(2*cell+1)
-		vec.Scale(ones, -1, c.logits.Row(cell))
-		vec.Exp(ones, ones)
-		vec.Reciprocal(ones, ones, 1)
-		for lane, chance := range ones {
-			ones[lane] = binomial(random, zeros[lane], chance)
-			zeros[lane] -= ones[lane]
-		}
-	}
-	c.eachWall(func(lane int, w wall) { c.labels.Row(w.row())[lane]++ })
+	return r.count >= enough && (r.hits < minHits || -math.Log(r.efficiency()) > evenVariance)
 }
 
-func (c *counter) eachWall(visit func(lane int, w wall)) {
-	for lane, walls := range c.walls {
-		for _, w := range walls {
-			visit(lane, w)
-		}
-	}
-}
-
-// addChances adds the log of the chance that the best weights are in the region.
-// Given its label, each other round's threshold is logistic, cut at the point's logit.
-func (c *counter) addChances(logWeights []float64) {
-	c.eachWall(func(lane int, w wall) {
-		c.labels.Row(w.row())[lane]--
-		if w.above != (c.bestLogits.Row(w.cell)[lane] > w.threshold) {
-			logWeights[lane] = logZero
+// extend adds replicates to a series, and records its estimate. If ctx ends it adds those that were finished.
+func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
+	const fewest = 8
+	cost := floats.Sum(s.costs(r.schedule))
+	n := max(int(min(max(minReplicates, float64(r.count)/4), waveCost/cost))/fewest, 1) * fewest
+	replicates, stream := make([]*replicate, n), s.streams(n)
+	err := s.parallel(ctx, n, cost, func(ctx context.Context, worker, i int) {
+		if result := s.workers[worker].replicate(ctx, r.schedule, stream(i)); ctx.Err() == nil {
+			replicates[i] = &result
 		}
 	})
-	losses := c.candidate
-	for cell := range c.Counts {
-		before, after := c.logits.Row(cell), c.bestLogits.Row(cell)
-		for class := range 2 {
-			vec.SoftplusRise(losses, after, before, float64(1-2*class))
-			vec.LessProduct(logWeights, logWeights, losses, c.labels.Row(2*cell+class))
+	for _, result := range replicates {
+		if result == nil {
+			continue
+		}
+		r.add([]float64{result.logSum})
+		r.testsCost, r.hits, r.unfinished = r.testsCost+result.testCost, r.hits+result.hits, r.unfinished+result.unfinished
+		r.testCost = r.testsCost / float64(r.count*r.efforts[len(r.efforts)-1])
+		for part := 0; part < len(r.logs) && r.count <= tailLength; part++ {
+			r.logs[part] = append(r.logs[part], result.logs[part])
 		}
 	}
+	if r.count >= minReplicates {
+		estimate := r.replicated()
+		if estimate.Error += math.Log1p(r.unfinished / r.hits); r.hits < minHits {
+			estimate.Error = math.Inf(1)
+		}
+		estimate.Converged = estimate.Error <= s.tolerance && r.effective() >= 2*minReplicates
+		s.keep(estimate, cost*float64(r.count))
+		s.options.Report(math.Pow(s.tolerance/estimate.Error, 2))
+	}
+	return err
+}
+
+// replicate runs the chain once.
+func (w *regionWorker) replicate(ctx context.Context, plan schedule, random *rand.Rand) (r replicate) {
+	c, restricted := w.chain, 1.0
+	c.restart(random)
+	last := len(plan.efforts) - 1
+	r.logs = make([]float64, last+1)
+	r.logSum = w.grow(ctx, plan.efforts[:w.parameters], r.logs)
+	if w.Classes > 2 {
+		c.anneal(ctx, plan.efforts[w.parameters:last], r.logs[w.parameters:])
+		if restricted = 0; slices.ContainsFunc(c.pool, func(r pooledRound) bool { return r.restricted }) {
+			r.logSum, r.logs[last-1] = logZero, logZero
+			return r
+		}
+	}
+	// The regions that hold their best weights lie far out, at about this radius and
+	// beyond. So vertices are picked for testing by a systematic sample that favours those.
+	far := float64(w.rounds) * float64(softmax.Triangle(w.Classes-1)) / 2 / math.Sqrt(float64(w.parameters))
+	credit, total := random.Float64(), 0.0
+	for refill := 0; refill < plan.efforts[last] && ctx.Err() == nil; refill++ {
+		c.refill(restricted)
+		fillNormal(w.objective, random)
+		for range c.pool {
+			c.move(true)
+			radius := 1 + math.Sqrt(vec.Dot(c.weights, c.weights))
+			regions := w.lowestRegions()
+			chance := min(plan.rate*regions*radius/(radius+far), 1)
+			if credit += chance; credit >= 1 {
+				credit--
+				total += regions * w.test(ctx, &r) / chance
+			}
+		}
+	}
+	r.logs[last] = max(math.Log(total/float64(plan.efforts[last]*len(c.pool))), logZero)
+	r.logSum = max(r.logSum+floats.Sum(r.logs[w.parameters:]), logZero)
+	return r
 }

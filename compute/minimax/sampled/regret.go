@@ -10,8 +10,12 @@ import (
 )
 
 const (
-	// maxRayDimension is the most at which the evidence of labels can be found on rays.
-	maxRayDimension = 15
+	// maxRayParameters is the most at which the evidence of labels can be found on rays.
+	maxRayParameters = 15
+	// maxSurplus is the most nats by which regions may be expected to outnumber the sum.
+	maxSurplus = 12
+	// maxRegionReach is the reach beyond which the chain on vertices takes a near tie for a tie.
+	maxRegionReach = 1e7
 	// maxSampleCost bounds the work on one sample's candidates, and that on its draws.
 	maxSampleCost = 1e7
 	// trainingCost bounds the work on the mixture in one round, or in all before labels are drawn.
@@ -27,16 +31,36 @@ const (
 // Regret estimates the minimax regret, the log of the Shtarkov sum, at a cost
 // that does not grow with the counts. See the package comment for the result.
 func Regret(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	return solve(ctx, g, tolerance, options, (*sampler).regret)
+	return solve(ctx, g, tolerance, options, func(s *sampler) []runner {
+		byLabels := runner{s.estimator, s.regret}
+		if !s.suitsRegions() {
+			return []runner{byLabels}
+		}
+		byRegions := newRegionRunner(s.problem, tolerance, s.options)
+		if s.rays && s.parameters > maxRayParameters || byLabels.memory+byRegions.memory > compute.MaxMemory {
+			return []runner{byRegions}
+		}
+		return []runner{byLabels, byRegions}
+	})
+}
+
+// suitsRegions reports whether counting regions could work.
+func (s *sampler) suitsRegions() bool {
+	cells := len(s.Counts)
+	// Regions outnumber the sum by about √count for each parameter.
+	surplus := float64(s.parameters) / 2 * math.Log(vec.Sum(s.Counts)/float64(cells))
+	nearTies := 0
+	for _, b := range s.surveyed {
+		if b.reach > maxRegionReach {
+			nearTies++
+		}
+	}
+	// A few near ties among many cells are at too few vertices to matter.
+	return surplus <= maxSurplus && len(s.surveyed) > 0 && nearTies <= min(cells/64, firstBases/4)
 }
 
 // regret raises the effort until the weights are healthy, then adds samples.
 func (s *sampler) regret(ctx context.Context) error {
-	if s.hasFewRounds() {
-		if suited, err := s.countRegions(ctx); suited || err != nil {
-			return err
-		}
-	}
 	effort, err := s.train(ctx)
 	for err == nil && !s.best.Converged && !s.blind {
 		r := s.newRound(effort, 0)
@@ -49,37 +73,6 @@ func (s *sampler) regret(ctx context.Context) error {
 		}
 	}
 	return err
-}
-
-// hasFewRounds reports whether the design is of the kind that regions suit:
-// two classes, continuous columns, and about a round in each of many cells.
-func (s *sampler) hasFewRounds() bool {
-	cells := float64(len(s.Counts))
-	continuous := s.reach >= farReach && (s.fineness > rayFineness || cells <= 4*rayFineness)
-	return s.Classes == 2 && continuous && s.Dimension > 2 && s.crowding() > 1.3 && vec.Sum(s.Counts) <= 3*cells
-}
-
-// countRegions estimates the regret from regions, unless a first round shows that too few count.
-func (s *sampler) countRegions(ctx context.Context) (suited bool, err error) {
-	regions := newRegions(s.problem)
-	r := s.newRound(effort{regions: regions}, 0)
-	samples := min(max(2*firstRoundCost/r.cost, firstSamples/2), 2*firstSamples)
-	if _, err := s.fill(ctx, r, samples); err != nil || s.best.Converged {
-		return true, err
-	}
-	// The other estimator does well in few dimensions, and ever worse in more.
-	least := 0.1*math.Pow(0.25, float64(s.Dimension-3)) + 2*collapsed
-	if hopeless := s.rays && s.Dimension > maxRayDimension; !hopeless && r.efficiency() < least {
-		s.best.Error, s.work = math.Inf(1), 0
-		return false, nil
-	}
-	if r.effective() > 2*minHits && samples*r.cost < trainingCost {
-		r = s.newRound(effort{regions: regions.refitted(r.first)}, 0)
-		if _, err := s.fill(ctx, r, samples); err != nil {
-			return true, err
-		}
-	}
-	return true, s.finish(ctx, r, math.Inf(1))
 }
 
 // train fits the mixture for drawing labels, and returns the effort to begin with.

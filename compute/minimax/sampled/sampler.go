@@ -2,12 +2,9 @@ package sampled
 
 import (
 	"context"
-	"errors"
 	"math"
-	"math/rand/v2"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/design"
 )
 
 const (
@@ -26,63 +23,28 @@ const (
 	// maxOwnShare is the most that the weights behind the labels may add to the
 	// estimates of their evidence. Beyond it the other draws are missing the posterior.
 	maxOwnShare = 0.93
-	// overshoot is how far above the truth the log of an unbiased estimate can be.
-	// By Markov's inequality the chance is e^−overshoot, which allows for ten rounds.
-	overshoot = 6
 )
 
-// A sampler holds the state of one computation.
+// A sampler draws weights from J by importance sampling, for the volume or for the regret.
 type sampler struct {
+	*estimator
 	*problem
-	options   compute.Options
-	tolerance float64
-	crew      crew
-	mixture   *mixture
+	workers []*worker
+	mixture *mixture
 	// surveyed holds the first random bases.
 	surveyed []*basis
 	// probes is the size that the probes have grown to.
 	probes int
-	// used counts the random streams given out.
-	used uint64
 	// blind is set if some mass lies beyond floating point, and covered if the last probe found none missed.
 	blind, covered bool
-	// best is the estimate that has had the most work, and work how much.
-	best           compute.Estimate
-	work, progress float64
-	// lower is a bound that holds however uneven the weights are.
-	lower float64
 }
 
-// solve runs refine until it converges or the deadline comes.
-func solve(ctx context.Context, g *design.Group, tolerance float64, options compute.Options, refine func(*sampler, context.Context) error) (compute.Estimate, error) {
-	if !(tolerance > 0) {
-		return compute.Estimate{}, compute.Syntaxf("tolerance must be positive, not %v", tolerance)
+// onWorkers is parallel, for jobs that need a worker's memory.
+func (s *sampler) onWorkers(ctx context.Context, n int, cost float64, job func(ctx context.Context, w *worker, i int)) error {
+	for len(s.workers) < s.width {
+		s.workers = append(s.workers, newWorker(s.problem))
 	}
-	s := &sampler{problem: newProblem(g), options: options, tolerance: tolerance, lower: math.Inf(-1), best: compute.Estimate{Error: math.Inf(1)}}
-	s.crew.executor = options.Exec()
-	workers := max(1, min(int64(s.crew.executor.Width()), maxCrewMemory/s.workerMemory()))
-	release, err := s.crew.executor.Reserve(ctx, s.sharedMemory()+workers*s.workerMemory())
-	if err == nil {
-		defer release()
-		for range workers {
-			s.crew.workers = append(s.crew.workers, newWorker(s.problem))
-		}
-		if err = s.survey(ctx); err == nil && !s.blind {
-			err = refine(s, ctx)
-		}
-	}
-	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
-		return compute.Estimate{}, err
-	}
-	options.Report(1)
-	return s.result(), nil
-}
-
-// streams sets aside n random streams.
-func (s *sampler) streams(n int) func(i int) *rand.Rand {
-	first := s.used
-	s.used += uint64(n)
-	return func(i int) *rand.Rand { return compute.Random(s.options.Seed, first+uint64(i)) }
+	return s.parallel(ctx, n, cost, func(ctx context.Context, worker, i int) { job(ctx, s.workers[worker], i) })
 }
 
 // fill extends a round to that many samples, and records its estimate. It stops
@@ -108,34 +70,13 @@ func (s *sampler) record(r *round, estimate compute.Estimate) {
 	if !trusted {
 		estimate.Error = math.Inf(1)
 	}
-	known, work := !math.IsInf(estimate.Error, 1), r.cost*float64(r.count)
-	s.lower = max(s.lower, estimate.Value-overshoot)
-	if estimate.Converged || work >= s.work/2 || known && math.IsInf(s.best.Error, 1) {
-		s.best, s.work = estimate, work
-	}
-	s.progress = max(s.progress, float64(r.count)/s.needed(r, estimate))
-	s.options.Report(s.progress)
+	s.keep(estimate, r.cost*float64(r.count))
+	s.options.Report(float64(r.count) / s.needed(r, estimate))
 }
 
 // trusts reports whether a round can have seen all the kinds of place that hold mass.
 func (s *sampler) trusts(r *round) bool {
-	if r.effort.regions != nil {
-		return r.effective() >= minHits
-	}
-	return s.covered && (!s.rays || r.spanned.effective() >= minHits) && r.ownShare <= maxOwnShare*float64(r.count)
-}
-
-// result returns the best estimate. Whatever the weights, an unbiased estimate
-// is seldom far too high, so a wide interval is cut short below.
-func (s *sampler) result() compute.Estimate {
-	upper := s.best.Value + s.best.Error
-	switch {
-	case s.blind || math.IsInf(s.best.Error, 1) || upper < s.lower:
-		return compute.Estimate{Value: s.lower, Error: math.Inf(1)}
-	case s.best.Value-s.best.Error < s.lower && !s.best.Converged:
-		return compute.Estimate{Value: (s.lower + upper) / 2, Error: (upper - s.lower) / 2}
-	}
-	return s.best
+	return s.covered && !s.blind && (!s.rays || r.spanned.effective() >= minHits) && r.ownShare <= maxOwnShare*float64(r.count)
 }
 
 // needed predicts the samples at which a round converges.
@@ -168,6 +109,8 @@ func (s *sampler) cover(ctx context.Context, r *round) (err error) {
 		// Weights this even converge from few samples, so less must be left to chance.
 		limit -= 3
 	}
-	s.covered, err = s.probe(ctx, limit)
+	if s.covered, err = s.probe(ctx, limit); s.blind {
+		s.best.Error = math.Inf(1)
+	}
 	return err
 }

@@ -41,11 +41,9 @@ type tally struct {
 	batches      int
 	batchSquares float64
 	// tail holds at least the tailLength largest log weights, and none left out is above floor.
-	tail  []float64
-	floor float64
-	// mostlyMisses is set if most weights are about 0 by design, and say nothing of the tail.
-	mostlyMisses bool
-	scratch      []float64
+	tail    []float64
+	floor   float64
+	scratch []float64
 }
 
 func newTally() *tally { return &tally{shift: logZero, floor: math.Inf(-1)} }
@@ -89,6 +87,20 @@ func (t *tally) estimate() compute.Estimate {
 	return compute.Estimate{Value: logMean, Error: margin*t.scatter() + caution*t.unseen(logMean)}
 }
 
+// replicated is estimate for a few weights that are each a product of many factors,
+// and so about log-normal. The fewer that count, the more their scatter understates the error.
+func (t *tally) replicated() compute.Estimate {
+	const fewest, caution = 5, 3
+	if t.shift <= logZero/2 {
+		return compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
+	}
+	estimate := compute.Estimate{Value: t.shift + math.Log(t.sum/float64(t.count)), Error: math.Inf(1)}
+	if t.effective() >= fewest {
+		estimate.Error = t.scatter() * (margin + caution*math.Sqrt((1-t.efficiency())/t.effective()))
+	}
+	return estimate
+}
+
 // scatter returns the half-width of a 95% interval, relative to the mean.
 func (t *tally) scatter() float64 {
 	variance, degrees := max(1/t.effective()-1/float64(t.count), 0), float64(t.count-1)
@@ -105,9 +117,6 @@ func (t *tally) unseen(logMean float64) float64 {
 	slices.Sort(t.tail)
 	count := float64(t.count)
 	length := math.Floor(min(tailLength, count/3, 3*math.Sqrt(count)))
-	if t.mostlyMisses {
-		length = math.Floor(min(length, 12+t.effective()/2))
-	}
 	tail := t.tail[len(t.tail)-int(length):]
 	excess, doubt := stat.Mean(tail[1:], nil)-tail[0], 1/math.Sqrt(length)
 

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// These are about the least shares of the ladder, the spanning component and the guards.
-	ladderFloor, spanningFloor, guardFloor = 0.04, 0.15, 0.15
+	// These are about the least shares of the ladder, the spanning component and the defensive bases.
+	ladderFloor, spanningFloor, defensiveFloor = 0.04, 0.15, 0.15
 	// newBases are tried at each refit, and maxLearned are kept.
 	newBases, maxLearned = 32, 48
 	// refitPasses is the number of updates to the shares.
@@ -75,7 +75,7 @@ func (s *sampler) refit(ctx context.Context, t *training) error {
 	old := s.mixture
 	bases := slices.Concat(old.bases, slices.DeleteFunc(found, func(b *basis) bool { return holds(old.bases, b) }))
 	wide := old.with(s.problem, bases, evenShares(old.firstBasis()+len(bases)))
-	wide.shape = t.reshape(old.shape)
+	wide.rungs = t.reshape(old.rungs)
 	if old.spanning != nil && old.profile.tailShare > 0 {
 		if wide.profile, err = s.refitProfile(ctx, t, old.profile); err != nil {
 			return err
@@ -106,7 +106,7 @@ func evenShares(n int) []float64 { return slices.Repeat([]float64{1 / float64(n)
 func (s *sampler) compare(ctx context.Context, t *training, m *mixture) error {
 	t.densities = vec.Zeros(len(m.shares), len(t.shares))
 	t.targets = make([]float64, len(t.shares))
-	return s.crew.run(ctx, len(t.blocks), func(w *worker, block int) {
+	return s.onWorkers(ctx, len(t.blocks), float64(s.lanes)*(s.cost+m.cost()), func(_ context.Context, w *worker, block int) {
 		w.proposer.use(s.problem, m)
 		targets := t.targets[block*s.lanes:][:s.lanes]
 		w.weigh(targets, t.blocks[block])
@@ -155,18 +155,18 @@ func (m *mixture) defend(shares []float64) {
 	for component, share := range shares {
 		switch {
 		case share == 0:
-		case component < len(m.scales):
-			shares[component] = max(share, ladderFloor/float64(len(m.scales)))
+		case component < len(m.rungs):
+			shares[component] = max(share, ladderFloor/float64(len(m.rungs)))
 		case component < m.firstBasis():
 			shares[component] = max(share, spanningFloor)
-		case m.bases[component-m.firstBasis()].guard:
-			shares[component] = max(share, guardFloor/float64(len(m.bases)))
+		case m.bases[component-m.firstBasis()].defensive:
+			shares[component] = max(share, defensiveFloor/float64(len(m.bases)))
 		}
 	}
 	vec.Scale(shares, 1/vec.Sum(shares), shares)
 }
 
-// narrowed returns m with only its guards, or with its most useful bases too,
+// narrowed returns m with only its defensive bases, or with its most useful bases too,
 // and the relative variance of its weights.
 func (s *sampler) narrowed(t *training, m *mixture, shares []float64, learned bool) (*mixture, float64) {
 	first, least := m.firstBasis(), math.Inf(1)
@@ -176,7 +176,7 @@ func (s *sampler) narrowed(t *training, m *mixture, shares []float64, learned bo
 	shares = slices.Clone(shares)
 	var bases []*basis
 	for i, b := range m.bases {
-		if b.guard || shares[first+i] >= least {
+		if b.defensive || shares[first+i] >= least {
 			bases = append(bases, b)
 		} else {
 			shares[first+i] = 0

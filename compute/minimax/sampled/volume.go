@@ -26,9 +26,10 @@ const (
 //
 //	∫ √det Σ_j T_j (diag p_j − p_j p_jᵀ) ⊗ a_j a_jᵀ dw
 //
-// where T_j are the counts themselves. See the package comment for the result.
+// where T_j are the counts themselves. With a penalty, its Hessian is added to
+// the matrix and the root is multiplied by e^−penalty. See the package comment for the result.
 func Volume(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	return solve(ctx, g, tolerance, options, (*sampler).volume)
+	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.volume}} })
 }
 
 // volume learns from rounds of growing size while that is cheap beside the work ahead.
@@ -69,12 +70,12 @@ func (s *sampler) volume(ctx context.Context) error {
 // needed and a first round shows that they do well.
 func (s *sampler) list(r *round, needed float64) bool {
 	m := s.mixture
-	if m.spanning == nil || s.reach > spannedReach || needed < 16*firstSamples || r.efficiency() < 0.1 {
+	if m.spanning == nil || s.precision != nil || s.reach > spannedReach || needed < 16*firstSamples || r.efficiency() < 0.1 {
 		return false
 	}
 	listed := m.spanning.listed(int(min(needed/8, maxListingCost/float64(s.parameters*s.parameters))))
 	if listed != nil {
-		s.mixture = &mixture{shape: m.shape, spanning: listed, profile: profile{dilation: listedDilation, tailWidth: 1}, shares: []float64{1}}
+		s.mixture = &mixture{parameters: m.parameters, spanning: listed, profile: profile{dilation: listedDilation, tailWidth: 1}, shares: []float64{1}}
 	}
 	return listed != nil
 }

@@ -1,6 +1,7 @@
 package sampled
 
 import (
+	"context"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -18,19 +19,13 @@ type effort struct {
 	candidates int
 	// draws is the number of terms in the estimate of the labels' evidence, or 0 for the volume alone.
 	draws int
-	// regions, if not nil, replaces all of the above.
-	regions *regions
 }
-
-func (e effort) hasLabels() bool { return e.draws > 0 || e.regions != nil }
 
 // A batch is the samples from one quasi-random sequence. Batches are independent.
 type batch struct {
 	logWeights []float64
 	// weights holds the points behind logWeights, a block of lanes at a time, if they were asked for.
 	weights []vec.Matrix
-	// sizes holds the number of walls behind each sample of regions.
-	sizes []int
 	// spanned holds the log weights that the spanning component's draws would have without the others.
 	spanned []float64
 	// priorSquares sums the squared shares of each block's weights before any labels.
@@ -50,18 +45,13 @@ type worker struct {
 	// These are empty until they are needed.
 	labels     vec.Matrix
 	likelihood *likelihood
-	climber    *climber
+	fitter     *fitter
 	evidence   *evidence
-	counter    *counter
 
 	// drawn holds the last draws from the mixture, and chosen those to draw labels at.
 	drawn, chosen vec.Matrix
 	// These hold a number for each lane.
 	candidate, logDensities, logRatios []float64
-	// pause lets other work run, and returns false if this work is to stop.
-	pause   func() bool
-	stopped bool
-	spent   float64
 }
 
 func newWorker(p *problem) *worker {
@@ -72,94 +62,63 @@ func newWorker(p *problem) *worker {
 	}
 }
 
-// spend records work done, pausing about once a millisecond. It returns false if the work is to stop.
-func (w *worker) spend(cost float64) bool {
-	if w.spent += cost; w.spent >= sliceCost && !w.stopped {
-		w.spent, w.stopped = 0, !w.pause()
-	}
-	return !w.stopped
-}
-
-// weigh sets logRatios to the log of J over the mixture's density.
-func (w *worker) weigh(logRatios []float64, weights vec.Matrix) bool {
+// weigh sets logRatios to the log of J e^−penalty over the mixture's density.
+func (w *worker) weigh(logRatios []float64, weights vec.Matrix) {
 	w.proposer.logDensity(w.logDensities, weights)
 	w.jeffreys.logDensity(logRatios, weights)
+	w.addPenalty(logRatios, -1, weights, w.proposer.standard.Data)
 	for lane, logDensity := range w.logDensities {
 		// A draw where its own density is lost to rounding says nothing.
 		if logRatios[lane] -= logDensity; !(logDensity > logZero/2 && logRatios[lane] > logZero) {
 			logRatios[lane] = logZero
 		}
 	}
-	return w.spend((w.cost + w.proposer.cost()) * float64(w.lanes))
 }
 
-// sample returns a batch of that many blocks of lanes, or nil if it was stopped.
-func (w *worker) sample(m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
-	w.prepare(m, effort)
+// sample returns a batch of that many blocks of lanes, or nil if ctx ended.
+func (w *worker) sample(ctx context.Context, m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
+	if w.proposer.use(w.problem, m); effort.draws > 0 && w.evidence == nil {
+		w.labels, w.likelihood, w.fitter, w.evidence = w.lanesOf(len(w.Counts)*w.Classes), newLikelihood(w.problem), newFitter(w), newEvidence(w)
+	}
 	b := &batch{logWeights: make([]float64, blocks*w.lanes)}
 	w.proposer.points.Restart(random, len(b.logWeights))
 	for first := 0; first < len(b.logWeights); first += w.lanes {
-		var ok bool
-		switch logWeights := b.logWeights[first:][:w.lanes]; {
-		case effort.regions != nil:
-			ok = w.counter.sample(b, logWeights, effort.regions, random)
-		case effort.draws > 0:
-			ok = w.sampleLabels(b, logWeights, effort, random)
-		default:
-			if ok = w.sampleWeights(b, logWeights, first); keep {
-				b.weights = append(b.weights, vec.Dense(slices.Clone(w.drawn.Data), w.parameters, w.lanes))
-			}
+		var err error
+		if logWeights := b.logWeights[first:][:w.lanes]; effort.draws > 0 {
+			err = w.sampleLabels(ctx, b, logWeights, effort, random)
+		} else if w.sampleWeights(b, logWeights, first); keep {
+			b.weights = append(b.weights, vec.Dense(slices.Clone(w.drawn.Data), w.parameters, w.lanes))
 		}
-		if !ok {
+		if err != nil || ctx.Err() != nil {
 			return nil
-		}
-		if effort.hasLabels() {
-			b.unfinished += w.climber.unfinished
 		}
 	}
 	return b
 }
 
-// prepare takes the memory that an effort needs.
-func (w *worker) prepare(m *mixture, effort effort) {
-	if effort.hasLabels() && w.climber == nil {
-		w.labels, w.likelihood, w.climber = w.lanesOf(len(w.Counts)*w.Classes), newLikelihood(w.problem, w.spend), newClimber(w)
-	}
-	if effort.draws > 0 && w.evidence == nil {
-		w.evidence = newEvidence(w)
-	}
-	if effort.regions == nil {
-		w.proposer.use(w.problem, m)
-	} else if w.counter == nil {
-		w.counter = newCounter(w, effort.regions)
-	}
-}
-
 // sampleWeights fills drawn with a block of draws from J, and sets their log weights.
-func (w *worker) sampleWeights(b *batch, logWeights []float64, first int) bool {
+func (w *worker) sampleWeights(b *batch, logWeights []float64, first int) {
 	q := w.proposer
-	if q.draw(logWeights, w.drawn, first); !w.weigh(w.logRatios, w.drawn) {
-		return false
-	}
+	q.draw(logWeights, w.drawn, first)
+	w.weigh(w.logRatios, w.drawn)
 	vec.Add(logWeights, logWeights, w.logRatios)
 	for lane := q.spanned[0]; w.rays && lane < q.spanned[1]; lane++ {
-		b.spanned = append(b.spanned, logWeights[lane]-math.Log(q.terms.Row(len(q.scales))[lane]+1e-300))
+		b.spanned = append(b.spanned, logWeights[lane]-math.Log(q.terms.Row(len(q.rungs))[lane]+1e-300))
 	}
-	return true
 }
 
 // sampleLabels sets one block's terms of the Shtarkov sum. Each lane picks one of
 // its candidates by weight, and that one then stands for their mean weight.
-func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, random *rand.Rand) bool {
+func (w *worker) sampleLabels(ctx context.Context, b *batch, logWeights []float64, effort effort, random *rand.Rand) error {
 	for i := range effort.candidates {
 		w.proposer.points.Restart(random, w.lanes)
-		if !w.sampleWeights(b, w.candidate, 0) {
-			return false
+		if w.sampleWeights(b, w.candidate, 0); ctx.Err() != nil {
+			return ctx.Err()
 		}
-		// Neighbouring lanes share a component, so a random turn mixes them.
-		turn := random.IntN(w.lanes)
+		// Neighbouring lanes share a component, so a random rotation mixes them.
+		rotation := random.IntN(w.lanes)
 		for from, logWeight := range w.candidate {
-			lane := (from + turn) % w.lanes
+			lane := (from + rotation) % w.lanes
 			if i == 0 {
 				logWeights[lane] = logWeight
 			} else {
@@ -172,5 +131,5 @@ func (w *worker) sampleLabels(b *batch, logWeights []float64, effort effort, ran
 	}
 	vec.Affine(logWeights, 1, logWeights, -math.Log(float64(effort.candidates)))
 	b.priorSquares += 1 / effectiveSize(logWeights, 1)
-	return w.evidence.addTerms(b, logWeights, w.chosen, effort.draws, random)
+	return w.evidence.addTerms(ctx, b, logWeights, w.chosen, effort.draws, random)
 }

@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// firstGuards is the number of random bases that the first mixture tries.
-	firstGuards = 32
+	// firstBases is the number of random bases that the first mixture tries.
+	firstBases = 32
 	// minProbes and maxProbes bound the random bases in one search for mass that the mixture misses.
 	minProbes, maxProbes = 128, 4096
 	// basisCost is that of making a basis, in determinants.
@@ -27,6 +27,8 @@ const (
 	rayCrowding = 2.5
 	// rayFineness is the fineness from which the columns act as continuous ones.
 	rayFineness = 25
+	// mildPenalty is the mean penalty, beyond a nat for each parameter, at which a basis is still of use.
+	mildPenalty = 10
 	// maxBases bounds the mixture when probes keep adding to it.
 	maxBases = 400
 )
@@ -43,16 +45,16 @@ func (p *problem) randomDilation(random *rand.Rand) float64 {
 // reports whether they were all usable, and leaves out those that were not.
 func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random *rand.Rand) *basis) (bases []*basis, usable bool, err error) {
 	made, stream := make([]*basis, n), s.streams(n)
-	err = s.crew.run(ctx, n, func(w *worker, i int) {
-		made[i] = build(i, stream(i))
-		w.spend(basisCost * s.cost)
-	})
+	err = s.parallel(ctx, n, basisCost*s.cost, func(_ context.Context, _, i int) { made[i] = build(i, stream(i)) })
 	if err != nil {
 		return nil, true, err
 	}
 	usable = true
 	seen := map[string]bool{}
 	for _, b := range made {
+		if s.penalisedAway(b) {
+			continue
+		}
 		if !b.usable() {
 			usable = false
 		} else if !seen[b.key] {
@@ -61,6 +63,17 @@ func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random
 		}
 	}
 	return bases, usable, nil
+}
+
+// penalisedAway reports whether the penalty leaves a basis next to none of its mass.
+func (p *problem) penalisedAway(b *basis) bool {
+	if p.precision == nil || b == nil {
+		return p.precision != nil
+	}
+	pulls := vec.Zeros(p.parameters, p.parameters)
+	vec.MatMul(pulls, b.inverse, p.penalty)
+	// This is the mean of the penalty under the basis.
+	return !(logitVariance*vec.Dot(pulls.Data, b.inverse.Data) < float64(p.parameters)+mildPenalty)
 }
 
 func holds(bases []*basis, b *basis) bool {
@@ -83,7 +96,7 @@ func (s *sampler) randomBases(ctx context.Context, n int, far float64) ([]*basis
 		return b
 	})
 	for _, b := range bases {
-		b.guard = !s.spannable() || b.reach > spannedReach
+		b.defensive = !s.spannable() || b.reach > spannedReach
 	}
 	s.blind = s.blind || !usable
 	return bases, err
@@ -100,7 +113,7 @@ func (p *problem) unusualReach(crowded bool) float64 {
 
 // survey learns from some random bases how far out the mass can lie.
 func (s *sampler) survey(ctx context.Context) (err error) {
-	s.surveyed, err = s.randomBases(ctx, firstGuards, s.unusualReach(s.crowding() > 4*rayCrowding))
+	s.surveyed, err = s.randomBases(ctx, firstBases, s.unusualReach(s.crowding() > 4*rayCrowding))
 	s.covered = s.reach < farReach
 	finenesses := []float64{1}
 	for _, b := range s.surveyed {
@@ -132,16 +145,18 @@ func (p *problem) finenessOf(b *basis) float64 {
 
 // start makes the first mixture.
 func (s *sampler) start() {
-	m := &mixture{shape: s.firstShape(), scales: s.ladder(), spanning: newSpanning(s.problem, s.streams(1)(0)), profile: s.firstProfile()}
-	m.shares = evenShares(len(m.scales))
+	m := &mixture{parameters: s.parameters, degrees: s.ladderDegrees(), rungs: s.ladder(), profile: s.firstProfile()}
+	if m.shares = evenShares(len(m.rungs)); len(s.surveyed) > 0 {
+		m.spanning = newSpanning(s.problem, s.streams(1)(0))
+	}
 	// These shares last only until the first refit.
-	bases, share := s.surveyed, 0.65
+	bases, share := slices.Clone(s.surveyed), 0.65
 	if m.spanning != nil {
 		vec.Scale(m.shares, 0.2, m.shares)
 		m.shares, share = append(m.shares, 0.8), 0.3
 	}
 	if s.Classes == 2 {
-		bases = slices.DeleteFunc(bases, func(b *basis) bool { return !b.guard })
+		bases = slices.DeleteFunc(bases, func(b *basis) bool { return !b.defensive })
 	}
 	if s.rays && m.spanning != nil {
 		share = 0.1
@@ -187,7 +202,7 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 	perBlock := s.lanes / drawsEach
 	blocks := (len(bases) + perBlock - 1) / perBlock
 	missed, stream := make([]bool, len(bases)), s.streams(blocks)
-	err = s.crew.run(ctx, blocks, func(w *worker, block int) {
+	err = s.onWorkers(ctx, blocks, float64(s.lanes)*(s.cost+s.mixture.cost()), func(_ context.Context, w *worker, block int) {
 		random := stream(block)
 		w.proposer.use(s.problem, s.mixture)
 		for slot := range perBlock {

@@ -29,10 +29,6 @@ type round struct {
 // newRound prepares for about that many samples.
 func (s *sampler) newRound(effort effort, samples float64) *round {
 	r := &round{tally: newTally(), spanned: newTally(), prospects: map[int]float64{}, effort: effort, blocks: 1}
-	if effort.regions != nil {
-		r.cost, r.mostlyMisses = 50*s.cost, true
-		return r
-	}
 	r.cost = s.cost + s.mixture.cost()
 	if effort.draws > 0 {
 		r.cost = r.cost*float64(effort.candidates) + s.cost*float64(50+2*effort.draws)
@@ -71,8 +67,8 @@ func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
 	n := int(math.Ceil(min(samples, maxWave, max(waveCost/r.cost, float64(fewestBatches*size))) / float64(size)))
 	batches, stream := make([]*batch, n), s.streams(n)
 	keeps := func(i int) bool { return r.effort.draws == 0 && r.count+i*size < maxTraining }
-	err := s.crew.run(ctx, n, func(w *worker, i int) {
-		batches[i] = w.sample(s.mixture, r.effort, r.blocks, keeps(i), stream(i))
+	err := s.onWorkers(ctx, n, float64(size)*r.cost, func(ctx context.Context, w *worker, i int) {
+		batches[i] = w.sample(ctx, s.mixture, r.effort, r.blocks, keeps(i), stream(i))
 	})
 	for _, b := range batches {
 		if b != nil {
