@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -49,6 +51,8 @@ type path struct {
 	// step is Newton's from the last anchor, and decrement twice its predicted gain.
 	step      []float64
 	decrement float64
+	// radius bounds the next step, and grows by growth with each one accepted.
+	radius, growth float64
 	// least is the infimum of the deviance, once it is known.
 	least float64
 }
@@ -126,6 +130,7 @@ func (f *fitter) maximise(ctx context.Context, start, labels vec.Matrix, firth b
 	for lane := range f.paths {
 		p := &f.paths[lane]
 		f.live[lane], p.anchors, p.values = lane, p.anchors[:0], p.values[:0]
+		p.radius, p.growth = math.Inf(1), 1
 		p.Search = softmax.Search{Tolerance: tolerance, Baseline: math.Inf(-1)}
 	}
 	copy(f.weights, start.Data)
@@ -208,18 +213,32 @@ func (f *fitter) shortenReturns(steps vec.Matrix, deviances []float64) {
 // advance judges the weights in a column and sets the next, or reports that the search is over.
 func (f *fitter) advance(p *path, column int, firth bool) (done bool) {
 	stride, value := len(f.live), f.values[column]
-	at := softmax.Iterate{Value: value, Decrement: f.decrements[column], Inexact: firth}
+	// Inexact rules out lengthened steps. They would leave logits so far out that
+	// the fit with Jeffreys' penalty could not bring them back in its few passes.
+	at := softmax.Iterate{Value: value, Decrement: f.decrements[column], Inexact: true}
 	for i := range p.step {
-		// No entry of a row is much above 1, so these bound the logits.
-		at.Size, at.Reach = at.Size+math.Abs(f.weights[i*stride+column]), at.Reach+math.Abs(f.steps[i*stride+column])
+		// No entry of a row is much above 1, so this bounds the change in a logit.
+		at.Reach += math.Abs(f.steps[i*stride+column])
 	}
-	// On far finer scales the weights must grow faster than by a factor each pass.
-	at.Size = max(at.Size, min(at.Size*at.Size, f.reach))
-	// On a plateau the gain is lost in rounding but the slope is not, so the step is believed.
-	if n := len(p.values); n > 0 && math.Abs(value-p.values[n-1]) <= valueNoise*(1+math.Abs(value)) {
-		at.Value = p.Value + p.decrement
+	// Near ties call for weights far beyond those at hand. So a step may be as long as
+	// the deviance can repay, until one meets a cell that was too far out to show in
+	// the Fisher matrix. Keeping later steps as short closes in on that cell.
+	at.Size = p.radius
+	if !firth {
+		at.Size = min(at.Size, 1.5*max(-value, 1)/at.Decrement*at.Reach)
 	}
+	// On a plateau the gain is lost in rounding but the slope is not, so a step that loses nothing is believed.
+	if n := len(p.values); n > 0 && p.values[n-1]-value <= valueNoise*(1+math.Abs(value)) {
+		at.Value = p.Value + 2*p.decrement
+	}
+	length := p.Length
 	move := p.Next(&at)
+	if move == softmax.Retry && length <= 1 {
+		p.radius, p.growth = min(p.Length*floats.Norm(p.step, 1), 1+floats.Norm(p.anchors[len(p.anchors)-len(p.step):], 1))/2, 2
+		p.Length = 2 * p.radius / floats.Norm(p.step, 1)
+	} else if move == softmax.Advance {
+		p.radius, p.growth = p.radius*p.growth, 2*p.growth
+	}
 	if move != softmax.Retry && !math.IsInf(p.Error, 1) {
 		p.values, p.Value, p.decrement = append(p.values, value), value, at.Decrement
 		for i := range p.step {

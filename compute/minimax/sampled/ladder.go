@@ -4,8 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/mat"
-
 	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -69,7 +67,12 @@ func (p *problem) ladderDegrees() int { return max(6, p.parameters&^1) }
 func (p *problem) ladder() (rungs []shape) {
 	weighted := p.Model
 	weighted.Counts = make([]float64, len(p.Counts))
-	vec.Scale(weighted.Counts, float64(p.Classes)/logitVariance, p.leverages)
+	// Cells count by their leverage, but outlying ones ever less: J prefers the
+	// directions that keep most logits small, whatever those of a few are.
+	for cell, leverage := range p.leverages {
+		weighted.Counts[cell] = leverage / math.Pow(0.3+leverage*p.crowding(), 1.5)
+	}
+	vec.Scale(weighted.Counts, float64(p.Classes*p.Dimension)/logitVariance/vec.Sum(weighted.Counts), weighted.Counts)
 	information := informationAtZero(weighted)
 	first, last := 0.8, 2*max(p.crowding(), min(p.reach, ladderReach))
 	if p.precision != nil {
@@ -100,18 +103,24 @@ func studentLogDensity(dst, radii []float64, size int, degrees float64) {
 
 // reshape moves every rung towards the scatter of the samples' directions, as far
 // as that stands out from its own noise.
-func (t *training) reshape(old []shape) []shape {
+//
+// J treats all classes alike, so in standard coordinates each class has the same
+// scatter and they are uncorrelated. Pooling them leaves far less noise.
+func (t *training) reshape(old []shape, dimension int) []shape {
 	size := old[0].colour.Rows
-	scatter := t.scatter(old)
-	signal := math.Pow(mat.Norm(mat.NewDense(size, size, scatter.Data), 2), 2) - float64(size)
-	trust := min(1-1.5*float64(size*size)/t.effective/signal, 0.9)
+	all, scatter, classes := t.scatter(old), vec.Zeros(dimension, dimension), float64(size/dimension)
+	for i := range size {
+		vec.Axpy(scatter.Row(i%dimension), 1/classes, all.Row(i)[i-i%dimension:])
+	}
+	signal := vec.Dot(scatter.Data, scatter.Data) - float64(dimension)
+	trust := min(1-1.5*float64(dimension*dimension)/(classes*t.effective)/signal, 0.9)
 	if !(signal > 0 && trust > 0) {
 		return old
 	}
 	packed := make([]float64, softmax.Triangle(size))
-	for row := range size {
-		vec.Scale(packed[softmax.Packed(row, 0):][:row+1], trust, scatter.Row(row))
-		packed[softmax.Packed(row, row)] += 1 - trust
+	for i := range size {
+		vec.Scale(packed[softmax.Packed(i, i-i%dimension):][:i%dimension+1], trust, scatter.Row(i%dimension))
+		packed[softmax.Packed(i, i)] += 1 - trust
 	}
 	root, rungs := linalg.NewRoot(packed, size), slices.Clone(old)
 	for i, rung := range old {

@@ -15,7 +15,7 @@ const (
 	// maxSurplus is the most nats by which regions may be expected to outnumber the sum.
 	maxSurplus = 12
 	// maxRegionReach is the reach beyond which the chain on vertices takes a near tie for a tie.
-	maxRegionReach = 1e7
+	maxRegionReach = 1e8
 	// maxSampleCost bounds the work on one sample's candidates, and that on its draws.
 	maxSampleCost = 1e7
 	// trainingCost bounds the work on the mixture in one round, or in all before labels are drawn.

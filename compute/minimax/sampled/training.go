@@ -75,7 +75,7 @@ func (s *sampler) refit(ctx context.Context, t *training) error {
 	old := s.mixture
 	bases := slices.Concat(old.bases, slices.DeleteFunc(found, func(b *basis) bool { return holds(old.bases, b) }))
 	wide := old.with(s.problem, bases, evenShares(old.firstBasis()+len(bases)))
-	wide.rungs = t.reshape(old.rungs)
+	wide.rungs = t.reshape(old.rungs, s.Dimension)
 	if old.spanning != nil && old.profile.tailShare > 0 {
 		if wide.profile, err = s.refitProfile(ctx, t, old.profile); err != nil {
 			return err
