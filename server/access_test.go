@@ -13,7 +13,7 @@ import (
 
 // eachRoute walks the router itself, so that a route added later is covered.
 func eachRoute(s *service, visit func(method, path string, open bool)) {
-	open := []string{"/", "/static/*", "/docs", "/docs/*", "/healthz", "/readyz", "/metrics", "/openapi.yaml"}
+	open := []string{"/", "/static/*", "/docs", "/docs/", "/docs/*", "/healthz", "/readyz", "/metrics", "/openapi.yaml"}
 	fill := strings.NewReplacer("{name}", "x", "{id}", "x", "*", "")
 	must(s.t, chi.Walk(s.router, func(method, route string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
 		visit(method, fill.Replace(route), slices.Contains(open, route))
