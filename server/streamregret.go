@@ -52,7 +52,7 @@ func (s *Server) auditStream(ctx context.Context, name string, query api.StreamR
 		reply = auditReplyOf(rows, result)
 		// A column with gaps may be one that the forecaster passed over.
 		gaps := own.Missing == table.MissingError && slices.ContainsFunc(rows.Columns(), func(c table.Column) bool { return c.Missing > 0 })
-		whole := result.Rounds == history.Learned && history.Omitted == nil && !gaps
+		whole := result.Rounds == history.Learned && history.Omitted == nil && !result.Reduced && !gaps
 		reply.Guaranteed = new(own.Strategy == forecast.Bayes && wanted.A == own.A && history.InOrder && weights == nil && whole)
 		return err
 	})

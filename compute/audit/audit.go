@@ -48,6 +48,8 @@ type Result struct {
 	Curve []Point `json:"curve,omitempty"`
 	// Omitted says what was left out, and why.
 	Omitted []string `json:"omitted,omitempty"`
+	// Reduced says that the comparison itself leaves out or alters rounds, columns or values.
+	Reduced bool `json:"-"`
 }
 
 // Penalised is the comparison that Theorem 2 makes, on the encoding that the

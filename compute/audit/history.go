@@ -61,6 +61,7 @@ func History(ctx context.Context, t *table.Table, weights []float64, request Req
 		}
 		result, h.prefix = h.againstBaseRate(), nil
 	}
+	result.Reduced = len(h.omitted) > 0
 	if err = ctx.Err(); err == nil {
 		err = result.addScores(ctx, h.rounds, options)
 	}

@@ -66,6 +66,7 @@ func TestAHistoryLeavesOutWildRounds(t *testing.T) {
 	got := mustHistory(t.Context(), t, readFields(t, body, labelled(2)), nil, 0.5)
 	omits(t, got, "1 of the rounds")
 	omits(t, got, "read as 0")
+	same(t, []bool{want.Reduced, got.Reduced}, []bool{false, true})
 	same(t, []any{got.Rounds, got.Regret, got.Scores, got.Penalised}, []any{want.Rounds, want.Regret, want.Scores, want.Penalised})
 }
 
