@@ -51,7 +51,7 @@ func New(classes int) (*Forecaster, error) {
 		return nil, compute.Limitf("the adaptive strategy takes at most %d classes, not %d; merge the smallest", MaxClasses, classes)
 	}
 	logits := logitCount(classes)
-	s := state{Classes: classes, Encoder: newEncoder(), Linear: newLinear(logits), Stack: newStack(classes), Mixture: newMixture(classes)}
+	s := state{Classes: classes, Schedule: schedule{Least: 2}, Encoder: newEncoder(), Linear: newLinear(logits), Stack: newStack(classes), Mixture: newMixture(classes)}
 	s.Neighbours.grow(s.Encoder.DenseSize, classes)
 	return &Forecaster{s}, nil
 }

@@ -23,6 +23,8 @@ const (
 	enoughPower = 24
 	// crossRetrial is the factor by which the rounds grow before a cross is tried again.
 	crossRetrial = 6
+	// trialWeights bounds the weights of the crosses on trial, above four classes.
+	trialWeights = 1 << 14
 	// Whole numbers with over manyLevels values are taken for ids.
 	manyLevels = 100
 )
@@ -103,7 +105,7 @@ func (c *crosses) rotate(learned int64, priors *priors, logits int) (dropped []g
 		return cmp.Or(cmp.Compare(a.Since, b.Since), cmp.Compare(b.Group.family(), a.Group.family()))
 	})
 	crowded, trials := len(c.Waiting) > laterTrials && c.Waiting[laterTrials].Since <= learned, 0
-	kept := c.Used[:0]
+	kept, spent := c.Used[:0], 0.0
 	for _, used := range c.Used {
 		found := priors.evidenceOf(used.Group)
 		z, levels, rounds := found.score/math.Sqrt(found.information+tiny), found.weights/float64(logits), learned-used.Since
@@ -122,12 +124,12 @@ func (c *crosses) rotate(learned int64, priors *priors, logits int) (dropped []g
 				column.Unproven = false
 				c.propose(used.First)
 			}
-		case over && z < promise && rounds >= max(crossTrial, learned/10):
+		case z < promise && (over && rounds >= max(crossTrial, learned/10) || logits > 4 && spent > trialWeights):
 			dropped, used.Since = append(dropped, used.Group), crossRetrial*learned
 			c.Waiting = append(c.Waiting, used)
 			continue
 		default:
-			trials++
+			trials, spent = trials+1, spent+found.weights
 		}
 		kept = append(kept, used)
 	}
@@ -135,9 +137,7 @@ func (c *crosses) rotate(learned int64, priors *priors, logits int) (dropped []g
 	if learned < 2*crossTrial {
 		room = earlyTrials
 	}
-	// A cross costs more with more classes.
-	room = max(room/(1+logits/5), 1)
-	for c.Used = kept; trials < room && len(c.Used) < maxCrosses && len(c.Waiting) > 0 && c.Waiting[0].Since <= learned; trials++ {
+	for c.Used = kept; trials < room && (logits <= 4 || spent < trialWeights/2) && len(c.Used) < maxCrosses && len(c.Waiting) > 0 && c.Waiting[0].Since <= learned; trials++ {
 		c.Waiting[0].Since = learned
 		c.Used, c.Waiting = append(c.Used, c.Waiting[0]), c.Waiting[1:]
 	}

@@ -100,8 +100,12 @@ func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *r
 	var step, settledStep float32
 	if learn {
 		step = 1
-		if compute.Subseed(2, uint64(e.Learned))%watchEvery == 0 {
-			settledStep = watchEvery
+		every := uint64(watchEvery)
+		if e.WideSize > maxDense {
+			every = watchWideEvery
+		}
+		if compute.Subseed(2, uint64(e.Learned))&(every-1) == 0 {
+			settledStep = float32(every)
 		}
 	}
 	usual := 0

@@ -55,12 +55,12 @@ func (s *state) addStep(b *block, round *online.Round, learn bool) {
 	if round.Label.Known() {
 		added.share = min(min(added.count, maxCount)*float64(s.Encoder.Learned)/s.Counts, heaviestShare)
 	}
-	b.work += 8*len(round.Features) + logitCount(s.Classes)*(len(r.dense)*len(r.support)+4*len(r.wide)+32*len(r.sparse)+1024)
+	b.work += 24*len(round.Features) + logitCount(s.Classes)*(len(r.dense)*len(r.support)+4*len(r.wide)+32*len(r.sparse)+1024)
 }
 
 // A workspace is the scratch memory of one call.
 type workspace struct {
-	blocks [3]block
+	blocks [4]block
 	linear linearScratch
 	trees  treeScratch
 	stack  stackScratch
@@ -69,53 +69,55 @@ type workspace struct {
 // workspaces are shared, so that an idle forecaster holds none.
 var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 
-// play runs a pipeline: while the linear model and the neighbours play one block, the
-// encoder prepares the next, and the trees and the stack finish the one before. No
-// stage reads another's state between refits, so each may have a core of its own, and
-// each does the same arithmetic wherever the blocks are cut.
+// play runs a pipeline of four blocks: one is encoded, one has its factors extracted,
+// one is played by the linear model and the neighbours, and one is finished by the trees,
+// the stack and the mixture. No stage reads what another writes between refits, so each
+// may have a core of its own, and each does the same arithmetic wherever blocks are cut.
 func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64, w *workspace) error {
-	behind, current, ahead := &w.blocks[0], &w.blocks[1], &w.blocks[2]
-	const stageCount = 4
+	finished, played, encoded, next := &w.blocks[0], &w.blocks[1], &w.blocks[2], &w.blocks[3]
 	due := false
-	stages := func(_, stage int) {
-		switch stage {
+	const stageCount = 5
+	stage := func(_, number int) {
+		switch number {
 		case 0:
-			s.Linear.play(current, &w.linear, s.Classes)
-		case 1:
-			s.Trees.play(behind, s.Classes, &w.trees)
-			s.Stack.play(behind, &w.stack)
-			s.Mixture.play(behind, &w.stack)
-		case 2:
-			for ahead.reset(); len(ahead.steps) < len(rounds) && !due && ahead.work < blockWork; {
-				round := &rounds[len(ahead.steps)]
-				s.addStep(ahead, round, round.Label.Known())
+			for len(next.steps) < len(rounds) && !due && next.work < blockWork {
+				round := &rounds[len(next.steps)]
+				s.addStep(next, round, round.Label.Known())
 				due = round.Label.Known() && s.record(round)
 			}
-			s.Encoder.Factors.extract(ahead.steps, &ahead.store)
-			size := len(ahead.steps) * s.Classes
-			ahead.forecasts, rounds, forecasts = forecasts[:size], rounds[len(ahead.steps):], forecasts[size:]
+			size := len(next.steps) * s.Classes
+			next.forecasts, rounds, forecasts = forecasts[:size], rounds[len(next.steps):], forecasts[size:]
+		case 1:
+			s.finish(finished, w)
+		case 2:
+			s.Linear.play(played, &w.linear, s.Classes)
 		case 3:
-			s.Neighbours.play(current, s.Classes)
+			s.Neighbours.play(played, s.Classes)
+		case 4:
+			s.Encoder.Factors.extract(encoded.steps, &encoded.store)
 		}
 	}
 	for len(rounds) > 0 {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		behind.reset()
-		current.reset()
-		for busy := true; busy; busy = len(behind.steps)+len(current.steps) > 0 {
-			if behind.work+current.work >= sharedWork {
-				if err := exec.Run(ctx, stageCount, stages); err != nil {
-					return err
-				}
-			} else {
-				for stage := range stageCount {
-					stages(0, stage)
-				}
+		for i := range w.blocks {
+			w.blocks[i].reset()
+		}
+		if stage(0, 0); next.work < sharedWork {
+			// A short run goes straight through.
+			s.Encoder.Factors.extract(next.steps, &next.store)
+			s.Linear.play(next, &w.linear, s.Classes)
+			s.Neighbours.play(next, s.Classes)
+			s.finish(next, w)
+			next.reset()
+		}
+		for finished.work+played.work+encoded.work+next.work > 0 {
+			finished, played, encoded, next = played, encoded, next, finished
+			if err := exec.Run(ctx, stageCount, stage); err != nil {
+				return err
 			}
-			behind.reset()
-			behind, current, ahead = current, ahead, behind
+			finished.reset()
 		}
 		if due {
 			s.refit(w)
@@ -123,4 +125,11 @@ func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online
 		}
 	}
 	return nil
+}
+
+// finish turns a block's linear forecasts and votes into the final forecasts.
+func (s *state) finish(b *block, w *workspace) {
+	s.Trees.play(b, s.Classes, &w.trees)
+	s.Stack.play(b, &w.stack)
+	s.Mixture.play(b, &w.stack)
 }

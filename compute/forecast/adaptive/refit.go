@@ -114,7 +114,9 @@ func (s *state) refit(w *workspace) {
 // judgeCorrections pauses or resumes the neighbours and the trees, and returns when
 // they are next due to be judged.
 func (s *state) judgeCorrections() int64 {
-	learned, stretch := s.Encoder.Learned, s.Trees.thinning()
+	// Trees need longer to show their worth where one class has nearly all the rounds.
+	minority := 1 - slices.Max(s.Mixture.Outcomes)/s.Mixture.Total
+	learned, stretch := s.Encoder.Learned, min(max(0.05/(minority+tiny), 1), heaviestShare)
 	votes, trees := s.Stack.takeGains()
 	s.Neighbours.Trial.judge(learned, votes, 1)
 	s.Trees.Trial.judge(learned, trees, stretch)
@@ -130,6 +132,7 @@ func (s *state) judgeCorrections() int64 {
 // encodeHistory fills a block with the history, under the present scales and slots.
 func (s *state) encodeHistory(b *block) {
 	b.reset()
+	b.store.reserve(len(s.History.Rounds), s.Encoder.DenseSize, s.Encoder.WideSize)
 	for i := range s.History.Rounds {
 		s.addStep(b, &s.History.Rounds[i], false)
 	}

@@ -1,5 +1,7 @@
 package adaptive
 
+import "slices"
+
 // A term is one input of the linear model: a level, a view of a number, or a pair
 // of levels. Its key is a hash that no other term has.
 type term struct {
@@ -51,6 +53,11 @@ type rowStore struct {
 
 func (s *rowStore) reset() {
 	s.row = row{dense: s.dense[:0], wide: s.wide[:0], support: s.support[:0], sparse: s.sparse[:0], experts: s.experts[:0]}
+}
+
+// reserve makes room for the blocks of some more rows.
+func (s *rowStore) reserve(rows, dense, wide int) {
+	s.dense, s.wide = slices.Grow(s.dense, rows*dense), slices.Grow(s.wide, rows*wide)
 }
 
 // open starts a row of just the intercept at the end of the store.

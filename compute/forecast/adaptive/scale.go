@@ -10,8 +10,10 @@ const (
 	// sampleSize is the most values of a column that are kept. Until it has had that
 	// many the column is young, and takes every new fit of its shape.
 	sampleSize = 128
-	// A settled column is counted and observed in one round in watchEvery.
-	watchEvery = 8
+	// A settled column is counted and observed in one round in watchEvery, or in one in
+	// watchWideEvery if rows are wide. Both are powers of 2.
+	watchEvery     = 8
+	watchWideEvery = 32
 	// A value is odd if its score is past farScore, is within nearStep of the one before,
 	// or is past asideScore on the same side as that. When odd values lead the others by
 	// oddLead, the units have changed.

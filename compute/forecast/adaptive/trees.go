@@ -152,11 +152,9 @@ func (t *trees) play(b *block, classes int, s *treeScratch) {
 	}
 }
 
-// thinning returns how many unsurprising rounds one in the window stands for. Where
-// nearly all rounds are so, as with rare events, the window then holds more of the rest.
-func (t *trees) thinning() float64 { return min(max(0.1/(t.Surprise+tiny), 1), heaviestShare) }
-
-// sample returns the weight with which a step enters the window, which may be 0.
+// sample returns the weight with which a step enters the window, which may be 0. Where
+// nearly all rounds are unsurprising, as with rare events, only some of those enter,
+// each standing for several.
 func (t *trees) sample(step *step, linear []float64) float64 {
 	if !step.label.Known() {
 		return 0
@@ -167,7 +165,7 @@ func (t *trees) sample(step *step, linear []float64) float64 {
 	}
 	t.Seen++
 	t.Surprise += (surprise - t.Surprise) / float64(min(t.Seen, 4096))
-	weight := min(t.thinning(), max(0.2/(surprise+tiny), 1))
+	weight := max(min(0.1/(t.Surprise+tiny), 0.2/(surprise+tiny), heaviestShare), 1)
 	if weight*float64(compute.Subseed(3, t.Seen)>>32) >= 1<<32 {
 		return 0
 	}
