@@ -2,6 +2,7 @@ package adaptive
 
 import (
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
@@ -107,6 +108,9 @@ func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *r
 		if compute.Subseed(2, uint64(e.Learned))&(every-1) == 0 {
 			settledStep = float32(every)
 		}
+	}
+	if learn && e.Learned == 0 {
+		e.Features, e.Numbers = slices.Grow(e.Features, len(features)), slices.Grow(e.Numbers, min(len(features), 16))
 	}
 	usual := 0
 	for i := 0; i < len(features); i++ {
