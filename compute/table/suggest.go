@@ -113,7 +113,7 @@ func (t *Table) Suggest() (s Suggestion) {
 	label := slices.IndexFunc(free, named(labelNames))
 	for i := len(free) - 1; label < 0 && i >= 0 && len(free) > 1; i-- {
 		values := free[i].values
-		if len(values) == 2 || len(values) > 2 && len(values) <= manyValues && !values[0].IsNumber() {
+		if len(values) == 2 || len(values) > 2 && len(values) <= manyValues && (s.Count != "" || !values[0].IsNumber()) {
 			label = i
 		}
 	}
