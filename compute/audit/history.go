@@ -101,7 +101,7 @@ func (h *history) compare(ctx context.Context) (Result, error) {
 	if width == 0 || ctx.Err() != nil {
 		return Result{}, cmp.Or(ctx.Err(), hindsight.CheckSize(h.Len(), 1, h.Classes().Count), context.DeadlineExceeded)
 	}
-	matrix, err := encode.NewMatrix(h.Table, h.narrowestColumns(width))
+	matrix, err := encode.NewMatrix(h.Table, h.narrowestTerms(width))
 	if err != nil {
 		return Result{}, err
 	}
@@ -126,28 +126,36 @@ func (h *history) affordableWidth(seconds float64) (width int) {
 	return width
 }
 
-// narrowestColumns returns nil if the table has about width features or fewer. Otherwise
-// it returns, as terms, the columns with the fewest levels that come within width.
-func (h *history) narrowestColumns(width int) (terms []string) {
-	columns := slices.DeleteFunc(h.Columns(), func(c table.Column) bool { return c.Role != table.RoleFeature })
-	slices.SortStableFunc(columns, func(a, b table.Column) int { return a.LevelCount - b.LevelCount })
-	var dropped []string
-	terms, width = []string{}, width-1
-	for _, c := range columns {
-		if width -= max(c.LevelCount, 1); width >= 0 {
-			terms = append(terms, formula.Quote(c.Name))
+// narrowestTerms returns nil if the table has about width features or fewer. Otherwise
+// it returns the terms with the fewest levels that come within width.
+func (h *history) narrowestTerms(width int) []string {
+	terms, err := h.ResolveTerms(nil)
+	if err != nil || !h.Named() {
+		return nil // The matrix will say what is wrong.
+	}
+	levels := func(term formula.Term) (product float64) {
+		product = 1
+		for _, factor := range term {
+			if column, found := h.FindColumn(factor.Column); found {
+				product *= float64(max(len(h.Levels(column)), 1))
+			}
+		}
+		return product
+	}
+	terms = slices.SortedStableFunc(slices.Values(terms), func(a, b formula.Term) int { return cmp.Compare(levels(a), levels(b)) })
+	kept, dropped, room := []string{}, []string{}, float64(width-1)
+	for _, term := range terms {
+		if room -= levels(term); room >= 0 {
+			kept = append(kept, term.String())
 		} else {
-			dropped = append(dropped, c.Name)
+			dropped = append(dropped, term.String())
 		}
 	}
-	if dropped == nil {
+	if len(dropped) == 0 {
 		return nil
 	}
-	if h.Options().Terms != nil {
-		dropped = append([]string{"every interaction and transform"}, dropped...)
-	}
 	h.omitted = append(h.omitted, "from the best weights, "+list(dropped)+tooMany)
-	return terms
+	return kept
 }
 
 const tooMany = ": there are too many weights to fit; a longer timeout or fewer rounds may allow more"
