@@ -34,19 +34,11 @@ func upgrade(ctx context.Context, dialect goose.Dialect, db *sql.DB, driver rive
 	if err != nil {
 		return err
 	}
-	uncompressed := goose.NewGoMigration(2, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) (err error) {
-		if dialect == goose.DialectPostgres {
-			// Its compression would take longer than all the rest of a write.
-			_, err = tx.ExecContext(ctx, `
-				ALTER TABLE stream_blocks ALTER data SET STORAGE EXTERNAL;
-				ALTER TABLE stream_snapshots ALTER data SET STORAGE EXTERNAL;
-				ALTER TABLE stream_ids ALTER data SET STORAGE EXTERNAL;
-				ALTER TABLE job_requests ALTER data SET STORAGE EXTERNAL`)
-		}
-		return err
-	}}, nil)
 	provider, err := goose.NewProvider(dialect, db, files,
-		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithGoMigrations(uncompressed))
+		goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true), goose.WithGoMigrations(
+			uncompressed(dialect, 2, "stream_blocks", "stream_snapshots", "stream_ids", "job_requests"),
+			uncompressed(dialect, 4, "stream_snapshots", "stream_replies"),
+		))
 	if err != nil {
 		return err
 	}
@@ -67,6 +59,17 @@ func upgrade(ctx context.Context, dialect goose.Dialect, db *sql.DB, driver rive
 	}
 	_, err = migrator.Migrate(ctx, rivermigrate.DirectionUp, nil)
 	return err
+}
+
+// uncompressed is the migration that turns off PostgreSQL's compression of some
+// tables' data, which would take longer than all the rest of a write.
+func uncompressed(dialect goose.Dialect, version int64, tables ...string) *goose.Migration {
+	return goose.NewGoMigration(version, &goose.GoFunc{RunTx: func(ctx context.Context, tx *sql.Tx) (err error) {
+		for i := 0; i < len(tables) && dialect == goose.DialectPostgres && err == nil; i++ {
+			_, err = tx.ExecContext(ctx, `ALTER TABLE `+tables[i]+` ALTER data SET STORAGE EXTERNAL`)
+		}
+		return err
+	}}, nil)
 }
 
 // adoptVersions starts versionTable for a database whose migrations 1 and 2 were

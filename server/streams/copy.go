@@ -131,7 +131,7 @@ func (c *copier) begin(t *transaction, rounds int64) error {
 		const columns = `head, checkpoint, memory, learned, loss, base_loss, pending, late, defaulted, expired, held, dropped`
 		fill = all(fill,
 			statement(`UPDATE streams SET salt = $3, (`+columns+`) = (SELECT `+columns+` FROM streams WHERE id = $2) WHERE id = $1`, id, source, t.row.salt),
-			statement(`INSERT INTO stream_snapshots (stream, data) SELECT $1, data FROM stream_snapshots WHERE stream = $2`, id, source),
+			statement(`INSERT INTO stream_snapshots (stream, part, data) SELECT $1, part, data FROM stream_snapshots WHERE stream = $2`, id, source),
 			statement(`INSERT INTO stream_ids (stream, head, data) SELECT $1, head, data FROM stream_ids WHERE stream = $2`, id, source))
 	}
 	t.copying, t.closed = true, true

@@ -26,6 +26,8 @@ var fixtureStreams = map[string]string{
 	"clicks": `{"strategy":"adaptive","classes":["no","yes"],"label_window":60,"default_label":"no"}`,
 }
 
+var keyedLines = []string{`{"features":{"site":"a"},"label":"no","id":"last"}`}
+
 // fillFixture writes every kind of entry, on both sides of a snapshot.
 func fillFixture(r *rig, name string) {
 	now := r.clock.Load()
@@ -36,7 +38,9 @@ func fillFixture(r *rig, name string) {
 	r.snapshotSoon(name)
 	r.play(name, `{"features":{"site":"a"},"label":"yes","id":7}`, `{"features":{"site":"b"},"label":[0.25,0.75]}`,
 		`{"features":{"site":"a"},"id":"waits"}`, `{"features":{"site":"é"},"id":"behind"}`, `{"id":"behind","label":"yes"}`)
-	r.play(name, `{"features":{"site":"a"},"label":"no","id":"last"}`)
+	_, err := r.playOnce(name, "key", keyedLines...)
+	must(r.t, err)
+	r.play(name, `{"id":"early","label":"yes"}`, `{"id":"met","label":"no"}`, `{"features":{"site":"b"},"id":"met","count":2.5}`)
 }
 
 func addFixture(t *testing.T, path string) {
@@ -95,6 +99,12 @@ func checkFixture(t *testing.T, path string, config store.Config) {
 		}
 		same(t, name, recollection{totals, r.rounds(name)}, want[name])
 		r.restart()
+		if totals.Held > 0 { // format 1 had neither held labels nor keys
+			again, err := r.playOnce(name, "key", keyedLines...)
+			must(t, err)
+			same(t, name+": a repeated request", again.Statuses, []Status{Learned})
+			same(t, name+": a held label", r.play(name, `{"features":{"site":"a"},"id":"early"}`).Statuses, []Status{Learned})
+		}
 		got := r.play(name, `{"id":7,"label":"yes"}`, `{"id":"last","label":"yes"}`, `{"id":"behind","label":"yes"}`, `{"id":"waits","label":"yes"}`)
 		same(t, name+": statuses", got.Statuses, []Status{Duplicate, Conflict, Duplicate, Learned})
 

@@ -242,14 +242,14 @@ func (d *decoder) bytes(count uint64) []byte {
 	return taken
 }
 
-func (d *decoder) word() uint64 {
+func (d *decoder) fixed64() uint64 {
 	if taken := d.bytes(8); taken != nil {
 		return binary.LittleEndian.Uint64(taken)
 	}
 	return 0
 }
 
-func (d *decoder) float() float64 { return math.Float64frombits(d.word()) }
+func (d *decoder) float() float64 { return math.Float64frombits(d.fixed64()) }
 
 func (d *decoder) floats(count int) []float64 {
 	if len(d.spare) < count {

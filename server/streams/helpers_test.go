@@ -115,6 +115,13 @@ func (r *rig) play(name string, lines ...string) *Result {
 	return result
 }
 
+func (r *rig) playOnce(name, key string, lines ...string) (*Result, error) {
+	s := r.open(name)
+	rows, err := readLines(s.Options(), lines)
+	must(r.t, err)
+	return s.PlayOnce(r.t.Context(), Inline, rows, Retry{key, Digest("", "", []byte(strings.Join(lines, "")))})
+}
+
 func (r *rig) totals(name string) Totals { return r.open(name).Summary().Totals }
 
 // scored checks a stream's totals against a forecaster that saw the same rounds.

@@ -48,17 +48,12 @@ func (t *transaction) findReply(ctx context.Context, retry Retry) (*Result, erro
 	if slices.Contains(t.keys, retry.Key) {
 		return nil, errAgain // once that reply is committed
 	}
-	var sealed []byte
-	var found bool
-	err := t.lock.Read(ctx, func(ctx context.Context, db store.Querier) (err error) {
-		found, err = store.Found(db.QueryRowContext(ctx, `SELECT data FROM stream_replies WHERE stream = $1 AND key = $2 AND created_at > $3`,
-			t.row.id, retry.storedKey(), t.oldestReply()).Scan(&sealed))
-		return err
-	})
-	if !found {
+	parts, err := selectValues(ctx, t.lock, `SELECT data FROM stream_replies WHERE stream = $1 AND key = $2 AND created_at > $3 ORDER BY part`,
+		t.row.id, retry.storedKey(), t.oldestReply())
+	if len(parts) == 0 || err != nil {
 		return nil, err
 	}
-	data, _, err := unseal(sealed)
+	data, _, err := unseal(slices.Concat(parts...))
 	if err != nil {
 		return nil, damaged("the reply to an Idempotency-Key: %v", err)
 	}
@@ -94,10 +89,11 @@ func (t *transaction) saveReply(retry Retry, r *Result) {
 		t.changes = append(t.changes, t.forgetReplies())
 	}
 	t.keys = append(t.keys, retry.Key)
-	t.changes = append(t.changes, statement(`
-		INSERT INTO stream_replies (stream, key, created_at, data) VALUES ($1, $2, $3, $4)
-		ON CONFLICT (stream, key) DO UPDATE SET created_at = excluded.created_at, data = excluded.data`,
-		t.row.id, retry.storedKey(), t.manager.now().UnixMilli(), data))
+	key := retry.storedKey()
+	t.changes = append(t.changes,
+		statement(`DELETE FROM stream_replies WHERE stream = $1 AND key = $2`, t.row.id, key), // it is past KeyLife
+		insertParts(data, `INSERT INTO stream_replies (stream, key, created_at, part, data) VALUES ($1, $2, $3, $4, $5)`,
+			t.row.id, key, t.manager.now().UnixMilli()))
 }
 
 // forgetReplies deletes some of the replies that are past KeyLife.

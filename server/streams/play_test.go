@@ -133,30 +133,24 @@ func TestIdempotencyKey(t *testing.T) {
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := newRig(t, config)
 		r.create("s", `{"classes":["no","yes"]}`)
-		send := func(key string, lines ...string) (*Result, error) {
-			s := r.open("s")
-			rows, err := readLines(s.Options(), lines)
-			must(t, err)
-			return s.PlayOnce(t.Context(), Inline, rows, Retry{key, Digest("", "", []byte(strings.Join(lines, "")))})
-		}
 		lines := []string{`{"features":[1],"label":"yes"}`, `{"features":[2],"id":1}`, `{"id":2,"label":"no"}`}
 		results := make([]*Result, 8)
 		var retries sync.WaitGroup
 		for i := range results {
-			retries.Go(func() { results[i], _ = send("k\x00", lines...) })
+			retries.Go(func() { results[i], _ = r.playOnce("s", "k\x00", lines...) })
 		}
 		retries.Wait()
 		r.restart()
-		again, err := send("k\x00", lines...)
+		again, err := r.playOnce("s", "k\x00", lines...)
 		must(t, err)
 		same(t, "results", results, slices.Repeat([]*Result{again}, len(results)))
-		if _, err := send("k\x00", lines[:1]...); !errors.As(err, new(*compute.InputError)) {
+		if _, err := r.playOnce("s", "k\x00", lines[:1]...); !errors.As(err, new(*compute.InputError)) {
 			t.Errorf("another request gave %v", err)
 		}
 		same(t, "learned", r.totals("s").Learned, 1)
 
 		r.clock.Add(int64(KeyLife.Seconds()))
-		_, err = send("other", lines[:1]...)
+		_, err = r.playOnce("s", "other", lines[:1]...)
 		must(t, err)
 		same(t, "replies kept", storetest.Number(t, r.store, `SELECT count(*) FROM stream_replies`), 1)
 	})
@@ -286,4 +280,29 @@ func TestListsAndTextReplayExactly(t *testing.T) {
 	same(t, "forecasts", got, want.Forecasts)
 	r.scored("s", want)
 	same(t, "the export played again", stateless(t, r.open("s").Summary().Settings, r.rounds("s")), want)
+}
+
+func TestLongSnapshotsAndRepliesComeBackWhole(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	r.create("s", `{"strategy":"dirichlet","classes":2000}`)
+	var lines []string
+	for i := range 800 {
+		lines = append(lines, fmt.Sprintf(`{"features":[%d],"label":%[1]d}`, i))
+	}
+	r.snapshotSoon("s")
+	first, err := r.playOnce("s", "key", lines...)
+	must(t, err)
+	r.restart()
+	again, err := r.playOnce("s", "key", lines...)
+	must(t, err)
+	if !slices.Equal(again.Forecasts, first.Forecasts) || again.Learned != 800 {
+		t.Error("the second reply is not the first")
+	}
+	for _, table := range []string{"stream_snapshots", "stream_replies"} {
+		if parts := storetest.Number(t, r.store, `SELECT count(*) FROM `+table); parts < 2 {
+			t.Errorf("%s has %d parts", table, parts)
+		}
+	}
+	same(t, "bytes of the snapshot that was used", int64(r.cache.idle.Front().Value.(*resident).state.snapshotBytes),
+		storetest.Number(t, r.store, `SELECT sum(length(data)) FROM stream_snapshots`))
 }

@@ -2,12 +2,12 @@ package streams
 
 import (
 	"context"
-	"database/sql"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
 	"math/bits"
+	"slices"
 	"time"
 
 	"github.com/regretd/regretd/server/store"
@@ -54,7 +54,8 @@ func (s *state) takeSnapshot() (store.Change, error) {
 		obsolete = math.MaxInt64
 	}
 	changes := []store.Change{
-		statement(`INSERT INTO stream_snapshots (stream, data) VALUES ($1, $2) ON CONFLICT (stream) DO UPDATE SET data = excluded.data`, s.row.id, data),
+		statement(`DELETE FROM stream_snapshots WHERE stream = $1`, s.row.id),
+		insertParts(data, `INSERT INTO stream_snapshots (stream, part, data) VALUES ($1, $2, $3)`, s.row.id),
 		statement(`UPDATE streams SET checkpoint = $2 WHERE id = $1`, s.row.id, s.taught),
 		statement(`DELETE FROM stream_ids WHERE stream = $1 AND head <= $2`, s.row.id, obsolete),
 	}
@@ -93,7 +94,7 @@ func (d *decoder) queue() (q queue) {
 		w = waiter{
 			number: w.number + int64(d.number()), deadline: w.deadline + int64(d.number()),
 			weight:      math.Float64frombits(bits.ReverseBytes64(d.number())),
-			fingerprint: fingerprint(d.word()), queued: int64(d.number()),
+			fingerprint: fingerprint(d.fixed64()), queued: int64(d.number()),
 		}
 		q.add(w)
 	}
@@ -108,16 +109,10 @@ type snapshot struct {
 
 // readSnapshot leaves out the fingerprints that were saved up to entry since.
 func readSnapshot(ctx context.Context, from store.Reader, stream, since int64) (s snapshot, err error) {
-	err = from.Read(ctx, func(ctx context.Context, db store.Querier) error {
-		found, err := store.Found(db.QueryRowContext(ctx, `SELECT data FROM stream_snapshots WHERE stream = $1`, stream).Scan(&s.data))
-		if !found {
-			return err
-		}
-		return store.Each(ctx, db, func(rows *sql.Rows) error {
-			s.ids = append(s.ids, nil)
-			return rows.Scan(&s.ids[len(s.ids)-1])
-		}, `SELECT data FROM stream_ids WHERE stream = $1 AND head > $2`, stream, since)
-	})
+	parts, err := selectValues(ctx, from, `SELECT data FROM stream_snapshots WHERE stream = $1 ORDER BY part`, stream)
+	if s.data = slices.Concat(parts...); len(parts) > 0 && err == nil {
+		s.ids, err = selectValues(ctx, from, `SELECT data FROM stream_ids WHERE stream = $1 AND head > $2`, stream, since)
+	}
 	return s, err
 }
 
@@ -125,6 +120,9 @@ func readSnapshot(ctx context.Context, from store.Reader, stream, since int64) (
 // snapshot. It returns the session's part for the caller to restore, because a
 // new algorithm spoils that part alone.
 func (s *state) restore(stored snapshot) (session []byte, err error) {
+	if stored.data == nil {
+		return nil, errors.New("it is missing, or was of an earlier format")
+	}
 	data, version, err := unseal(stored.data)
 	if err != nil {
 		return nil, err

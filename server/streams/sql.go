@@ -117,6 +117,28 @@ func insertBlocks(stream int64, blocks []block) store.Change {
 	return all(inserts...)
 }
 
+// insertParts stores a long value in parts, by a statement whose last two
+// arguments are a part's number and its bytes.
+func insertParts(value []byte, text string, args ...any) store.Change {
+	const partBytes = 1 << 20
+	var inserts []store.Change
+	for part := range slices.Chunk(value, partBytes) {
+		inserts = append(inserts, statement(text, slices.Concat(args, []any{len(inserts), part})...))
+	}
+	return all(inserts...)
+}
+
+// selectValues returns the one column of bytes that a query gives.
+func selectValues(ctx context.Context, from store.Reader, query string, args ...any) (values [][]byte, err error) {
+	err = from.Read(ctx, func(ctx context.Context, db store.Querier) error {
+		return store.Each(ctx, db, func(rows *sql.Rows) error {
+			values = append(values, nil)
+			return rows.Scan(&values[len(values)-1])
+		}, query, args...)
+	})
+	return values, err
+}
+
 // A logReader reads the blocks of one stream.
 type logReader struct {
 	from   store.Reader

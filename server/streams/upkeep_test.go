@@ -28,7 +28,8 @@ func (r *rig) outdate(name string) {
 	must(r.t, err)
 	data, _, err := unseal(stored.data)
 	must(r.t, err)
-	storetest.Exec(r.t, r.store, `UPDATE stream_snapshots SET data = $2 WHERE stream = $1`,
+	storetest.Exec(r.t, r.store, `DELETE FROM stream_snapshots WHERE stream = $1`, s.row.id)
+	storetest.Exec(r.t, r.store, `INSERT INTO stream_snapshots VALUES ($1, 0, $2)`,
 		s.row.id, seal([]byte(strings.Replace(string(data), "session/", "earlier/", 1))))
 	r.restart()
 }
