@@ -163,7 +163,7 @@ const keptBytes = 4 << 20
 // they have grown many, the numbers of its columns and levels.
 func (b *Builder) Reset() {
 	v, t := b.v, &b.table
-	if v.bytes > keptBytes {
+	if v.bytes > keptBytes || v.stamp > math.MaxInt32 {
 		v = newVocabulary(v.plan)
 	}
 	clear(v.texts)

@@ -66,7 +66,7 @@ func (t *Table) inspectColumns() error {
 		texts := t.levelTexts(c.levels)
 		d := t.doubtCase(texts)
 		switch {
-		case d.remedy != "" || t.plan.fixedKind(c.key) != "" && c.numbers*c.levelCells == 0:
+		case d.remedy != "" || t.plan.fixedKind(c.key) != "" && min(c.numbers, c.levelCells) == 0:
 		case c.levelCells > 0 && c.numbers > 0:
 			if d.finding = "holds both numbers and words such as " + message.Quote(texts[0]); !t.plan.Continues {
 				d.remedy = "correct them" + orCategories
@@ -132,7 +132,7 @@ func (t *Table) doubtCategories(c *column, texts []string) doubt {
 		return t.doubtNumerals(texts, example(numeral.Is))
 	case mixesBooleans(sample):
 		return doubt{"spells true and false in several ways (" + message.QuoteAll(texts) + ")", "use one pair" + orCategories}
-	case len(texts) >= manyValues && 10*len(texts) >= 9*c.levelCells && !t.plan.inTerms[c.key] &&
+	case len(texts) >= manyValues && 10*len(texts) >= 9*int(c.levelCells) && !t.plan.inTerms[c.key] &&
 		(t.counts == nil || identifierName.MatchString(c.name)):
 		return doubt{"looks like an identifier, with nearly a new value in every row", "leave it out with ignore" + orCategories}
 	}

@@ -54,7 +54,7 @@ func (t *Table) Columns() []Column {
 			continue
 		}
 		i := len(report)
-		report = append(report, Column{Name: c.name, Role: c.role, LevelCount: len(c.levels), Missing: c.missing, Note: c.note, Refused: c.refused})
+		report = append(report, Column{Name: c.name, Role: c.role, LevelCount: len(c.levels), Missing: int(c.missing), Note: c.note, Refused: c.refused})
 		switch {
 		case c.role != RoleFeature:
 		case c.freeTexts > 0:

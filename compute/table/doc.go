@@ -12,7 +12,8 @@
 //	builder.go, header.go           the Builder, and the roles of named columns
 //	writer.go, parts.go             adding rows, one by one or in parallel
 //	vocabulary.go, dictionary.go    numbering the columns and levels
-//	finish.go, missing.go           the checks on a whole table; missing values
+//	finish.go, counts.go            the checks on a whole table, from its columns' counts
+//	missing.go                      refusing or dropping rows with missing values
 //	labels.go, tallies.go           from labels, or successes and trials, to classes
 //	columnchecks.go, labelchecks.go what is unlikely to mean what it says
 //	table.go, cells.go, columns.go  reading the result; export.go writes a row as JSON

@@ -92,13 +92,13 @@ func (b *Builder) Header(names []string) ([]Field, error) {
 func (b *Builder) MostlyWords(column int32) bool {
 	t := b.count()
 	c := &t.columns[column]
-	if c.numbers == 0 || c.declared != "" || t.plan.Continues {
+	if c.numbers == 0 || t.declared(column) != "" || t.plan.Continues {
 		return false
 	}
-	words := 0
+	words := int32(0)
 	for _, index := range c.levels {
 		if l := t.levels[index]; !numeral.Is(l.text) {
-			words += int(l.rows)
+			words += l.rows
 		}
 	}
 	return 2*words > c.numbers+c.levelCells

@@ -23,36 +23,36 @@ type vocabulary struct {
 	texts     []string
 	textBytes int64
 	// stamp counts the rows written. A column or level that bears it is in this row.
-	stamp int
+	stamp uint32
 	// opener is the column that the last named row began with.
 	opener int32
 	// hasOthers says that some named cell may be neither a number nor a level.
 	hasOthers bool
 }
 
+// A column is what a vocabulary knows of one name. Sparse rows can bring one each,
+// so it is kept small.
 type column struct {
 	name, key string
-	role      Role
-	// declared is the kind that the options give it, if any.
-	declared Kind
-	entry    Entry
-	hasLevel bool
+	// member is the name as JSON, with its colon.
+	member string
+	role   Role
 	// entries lists the columns of its vectors' entries, and parent is the reverse.
 	entries []int32
 	parent  int32
-	// member is the name as JSON, with its colon.
-	member string
 	// successor is the column that last followed it in a row.
 	successor int32
-	stamp     int
+	stamp     uint32
+	entry     Entry
+	hasLevel  bool
 
 	// The rest is filled in once the whole table is read.
-	// levelCells counts the cells that are levels, and tags those of them in lists.
-	numbers, levelCells, tags, lists, freeTexts, missing int
-	// levels lists those that occur, sorted.
-	levels  []int32
-	note    string
 	refused bool
+	// These count its cells of each sort. levelCells includes the tags.
+	numbers, levelCells, tags, lists, freeTexts, missing int32
+	// levels lists those that occur, sorted.
+	levels []int32
+	note   string
 }
 
 type level struct {
@@ -60,7 +60,7 @@ type level struct {
 	column int32
 	// rows counts the rows that hold it.
 	rows  int32
-	stamp int
+	stamp uint32
 }
 
 const (
@@ -102,11 +102,11 @@ func (v *vocabulary) columnNamed(written []byte) (int32, error) {
 		if index = int32(len(v.columns)); index == MaxColumns {
 			return 0, ErrTooManyColumns
 		}
-		added := column{name: clean.Name(name), key: key, declared: v.plan.kinds[key], successor: noColumn, parent: noColumn}
+		added := column{name: clean.Name(name), key: key, successor: noColumn, parent: noColumn}
 		added.member = string(append(appendString(nil, added.name), ':'))
 		if added.role = RoleFeature; !v.plan.uses(key) {
 			added.role, added.entry = RoleIgnored, Unused
-		} else if added.declared == Categorical || added.declared == Text {
+		} else if kind := v.plan.kinds[key]; kind == Categorical || kind == Text {
 			added.entry = AsWritten
 		}
 		v.columns = append(doubled(v.columns), added)
@@ -206,3 +206,6 @@ func (v *vocabulary) clone() *vocabulary {
 	c.known = dictionary{slices.Clone(v.known.slots), slices.Clone(v.known.entries)}
 	return c
 }
+
+// declared returns the kind that the options give a column, if any.
+func (v *vocabulary) declared(column int32) Kind { return v.plan.kinds[v.columns[column].key] }

@@ -109,7 +109,7 @@ func (w *RowWriter) Word(column int32, word []byte) (Cell, error) {
 		return c, nil
 	}
 	switch {
-	case v.columns[column].declared != Text:
+	case v.declared(column) != Text:
 		return v.addLevel(column, string(word))
 	case len(word) > MaxFreeTextBytes:
 		return 0, compute.Limitf("column %s: the text is longer than the limit of %d bytes: shorten it", w.Name(column), MaxFreeTextBytes)
@@ -125,7 +125,7 @@ func (w *RowWriter) BeginList() error {
 	switch {
 	case !w.v.plan.Online:
 		return compute.Syntaxf("column %s holds a list, which only a forecaster takes: give each entry a column, or ignore it", w.Name(w.last))
-	case w.v.columns[w.last].declared == Text || w.v.columns[w.last].declared == Numeric:
+	case w.v.declared(w.last) == Text || w.v.declared(w.last) == Numeric:
 		return compute.Inputf("column %s is in text or experts, but holds a list: send one value", w.Name(w.last))
 	}
 	w.head, w.v.hasOthers = len(w.cells), true
