@@ -165,10 +165,11 @@ func (b *Builder) Reset() {
 	v, t := b.v, &b.table
 	if v.bytes > keptBytes || v.stamp > math.MaxInt32 {
 		v = newVocabulary(v.plan)
+		b.v = v
 	}
-	clear(v.texts)
 	v.texts, v.textBytes, v.stamp = v.texts[:0], 0, v.stamp+1
-	b.RowWriter = RowWriter{v: v, rows: b.rows[:0], cells: b.cells[:0], layouts: b.layouts[:0], last: noColumn}
+	b.rows, b.cells, b.layouts = b.rows[:0], b.cells[:0], b.layouts[:0]
+	b.start, b.layoutStart, b.last, b.previous = 0, 0, noColumn, row{}
 	b.labels.codes, b.labels.soft = b.labels.codes[:0], b.labels.soft[:0]
 	t.ids, t.counts, t.written, t.writtenEnds = t.ids[:0], t.counts[:0], t.written[:0], t.writtenEnds[:0]
 }

@@ -46,7 +46,9 @@ func (t *Table) countCells() {
 			if t.dropped == 0 {
 				c.missing = int32(len(t.rows)) - (c.numbers + c.levelCells - c.tags + c.lists + c.freeTexts)
 			}
-			sortTexts(c.levels, t.LevelText)
+			if len(c.levels) > 1 {
+				sortTexts(c.levels, t.LevelText)
+			}
 		}
 	}
 }

@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table/formula"
@@ -139,6 +140,9 @@ func (t *Table) checkKinds() error {
 		switch {
 		case numeral.Is(text) && t.byLine():
 			remedy = "say which mark is the decimal one with decimal=point or decimal=comma"
+			if numeral.AllDigits(strings.TrimPrefix(text, "-")) {
+				text += ".0…" // Cleaning took its zeros off.
+			}
 		case t.source == FromCSV && row == 0:
 			remedy += ", leave the row out with skip= if it is not data"
 		case numeral.Is(text):

@@ -198,7 +198,7 @@ func (f *file) readRow(r *fieldReader, w *table.RowWriter, cells []table.Cell, r
 
 func (f *file) errRagged(fields int) error {
 	if fields > len(f.fields) {
-		return compute.Inputf("the row has more fields than the header's %d: name every column, and quote values that hold a %q",
+		return compute.Inputf("the row has more fields than the header's %d: name every column, and in a CSV quote values that hold a %q",
 			len(f.fields), f.body.delimiter)
 	}
 	return compute.Inputf("the row has %d fields and the header has %d: complete it, or remove it if it is a note", fields, len(f.fields))

@@ -24,7 +24,7 @@ func (f *file) skipRows() error {
 				}
 			}
 		}
-		f.builder.Note("%d rows under the header were skipped", skipped)
+		f.builder.Note("the rows start at line %d; those between it and the header were skipped", f.body.line)
 	}
 	records, odd := f.body.sample(), 0
 	for odd < min(len(records), mostSubheaders) && f.unlikeRest(records[odd], records[odd+1:]) {

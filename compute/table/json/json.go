@@ -4,6 +4,9 @@
 // settings. [Read] (json.go) reads those lists, the rows in parallel. A
 // [LineReader] (lines.go) reads NDJSON a buffer at a time. Both read a row with
 // row.go, on the tokens of scanner.go.
+//
+// It has a scanner of its own because with jsontext, the tokeniser of encoding/json/v2,
+// a whole /predict or /audit request on 30 numeric columns took 1.3 to 1.6 times the CPU.
 package json
 
 import (
