@@ -88,8 +88,10 @@ func TestAnIgnoredCellDoesNotEndTheDescent(t *testing.T) {
 }
 
 func TestBestWithOutliersMatchesMultiplePrecision(t *testing.T) {
-	const trials = 2100
-	refused := 0
+	trials, refused := 2100, 0
+	if testing.Short() {
+		trials = 300
+	}
 	for seed := range uint64(trials) {
 		random := compute.Random(seed, 6)
 		table := smallTable(random, 2+random.IntN(2), 2+random.IntN(2))

@@ -42,6 +42,9 @@ func byGrid(rows [][3]float64, a float64, box [2]Weight) (slope interval, foreca
 }
 
 func TestThePosteriorIsWithinItsErrors(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it samples 80 posteriors")
+	}
 	const seeds = 20
 	for name, c := range map[string]struct {
 		rows [][3]float64
