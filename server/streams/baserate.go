@@ -13,7 +13,7 @@ const (
 	spanRounds  = 125
 )
 
-// trustedLabels of a rare class put its rate within about a quarter.
+// trustedLabels of an uncommon class put its rate within about a quarter.
 const trustedLabels = 20
 
 // A tally is the weight that labels have given each class.
@@ -108,36 +108,27 @@ func (b *baseRate) settle(w *waiter, rows *queue, defaultLabel online.Label) {
 	b.seen.add(defaultLabel, -w.weight)
 }
 
-// correct makes up, in place, for a forecaster that has yet to be taught most of
-// what has been seen. It moves the forecast from the rates that were taught to
-// those that were seen, and trusts the result as more labels outside the commonest
-// class, n of them, have been taught:
+// blend makes up, in place, for a forecaster that has yet to be taught most of
+// what has been seen. It is trusted by the number n of labels outside the
+// commonest class that it has been taught:
 //
-//	moved[c] ∝ forecast[c] × seen[c] / taught[c]
-//	forecast[c] = (n × moved[c] + trustedLabels × seen[c]) / (n + trustedLabels)
+//	forecast[c] = (n × forecast[c] + trustedLabels × rate[c]) / (n + trustedLabels)
 //
-// It returns the most by which that can have multiplied a numerical error.
-func (b *baseRate) correct(forecast []float64, defaultLabel online.Label) (magnified float64) {
+// It returns the forecaster's share.
+func (b *baseRate) blend(forecast []float64, defaultLabel online.Label) (share float64) {
 	// The silence of the newest rows may mean the default, or only slow labels.
 	// Counting the logarithm of their number costs little in either case.
 	silence := math.Log1p(b.tooNewWeight)
 	if b.seen.total+silence <= 2*b.taught.total {
 		return 1
 	}
-	seen := func(class int) float64 {
-		return (max(b.seen.classes[class], 0) + silence*defaultLabel.Mass(class) + 0.5) / (b.seen.total + silence + 0.5*float64(len(forecast)))
-	}
-	var sum, largest float64
-	for class := range forecast {
-		ratio := seen(class) / b.taught.rate(class)
-		forecast[class] *= ratio
-		sum, largest = sum+forecast[class], max(largest, ratio)
-	}
 	n := max(b.taught.total-slices.Max(b.taught.classes), 0)
+	share = n / (n + trustedLabels)
 	for class := range forecast {
-		forecast[class] = (n*forecast[class]/sum + trustedLabels*seen(class)) / (n + trustedLabels)
+		rate := (max(b.seen.classes[class], 0) + silence*defaultLabel.Mass(class) + 0.5) / (b.seen.total + silence + 0.5*float64(len(forecast)))
+		forecast[class] = share*forecast[class] + (1-share)*rate
 	}
-	return n / (n + trustedLabels) * 2 * largest / sum
+	return share
 }
 
 // extend returns a forecast that can be scored against a label. If the label's

@@ -64,7 +64,6 @@ func (m *model) forecast(cell int) float64 {
 	odds := (m.counts[cell][1] + 0.5) / (m.counts[cell][0] + 0.5)
 	if seen, taught, tooNew := m.rates(); m.defaultLabel != none {
 		if seen[m.defaultLabel] += math.Log1p(tooNew); seen[0]+seen[1] > 2*(taught[0]+taught[1]) {
-			odds *= (seen[1] + 0.5) / (seen[0] + 0.5) * (taught[0] + 0.5) / (taught[1] + 0.5)
 			trust := min(taught[0], taught[1]) / (min(taught[0], taught[1]) + trustedLabels)
 			return trust*odds/(1+odds) + (1-trust)*(seen[1]+0.5)/(seen[0]+seen[1]+1)
 		}

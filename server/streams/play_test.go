@@ -107,6 +107,20 @@ func TestFirstWindowIsCalibrated(t *testing.T) {
 	}
 }
 
+func TestATaughtForecasterOutweighsSlowClicks(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	r.create("s", `{"default_label":0}`)
+	r.play("s", labelledLines("past", 1000)...)
+	before, lines := r.play("s", probe).Forecast(0)[1], []string(nil)
+	for id := range 5000 {
+		lines = append(lines, fmt.Sprintf(`{"features":{"dose":1},"id":%d}`, id))
+	}
+	r.play("s", append(lines, `{"id":4999,"label":1}`)...)
+	if after := r.play("s", probe).Forecast(0)[1]; after < 0.95*before {
+		t.Errorf("the forecast went from %v to %v", before, after)
+	}
+}
+
 func TestRecentLoss(t *testing.T) {
 	r := newRig(t, storetest.SQLite(t))
 	r.create("s", `{}`)

@@ -117,8 +117,8 @@ func readSnapshot(ctx context.Context, from store.Reader, stream, since int64) (
 }
 
 // restore moves a new state, which may have been given an older index, to a
-// snapshot. It returns the session's part for the caller to restore, because a
-// new algorithm spoils that part alone.
+// snapshot. It returns the session's part for the caller to restore, because only
+// that part is outdated by a new algorithm.
 func (s *state) restore(stored snapshot) (session []byte, err error) {
 	if stored.data == nil {
 		return nil, errors.New("it is missing, or was of an earlier format")

@@ -141,5 +141,5 @@ func (s *state) give(forecast []float64, bound float64) float64 {
 	if !s.defaultLabel.Known() || len(s.summary.Settings.Experts) > 0 {
 		return bound
 	}
-	return min(bound*s.baseRate.correct(forecast, s.defaultLabel), 1)
+	return bound * s.baseRate.blend(forecast, s.defaultLabel)
 }
