@@ -10,8 +10,6 @@ const (
 	// maxDeviations is the most standard errors that must fit in the tolerance. It
 	// keeps the error of 10,000 forecasts within it even if each has the largest allowed.
 	maxDeviations = 6
-	// surplusShare is the share of that standard error under which half the points would do.
-	surplusShare = 0.45
 	// gridBias bounds, for each parameter, what is lost by keeping points on a grid of finite reach.
 	gridBias = 5e-6
 	// leastProbability keeps every loss finite.
@@ -31,9 +29,9 @@ type forecast struct {
 	classes []classForecast
 	// bias bounds any error that is not random, apart from hedged: the probability given to guesses.
 	bias, hedged float64
-	// population made the forecast, and surplus says that a smaller one would have done.
+	// population made the forecast. A fresh one of needed points would just have met the tolerance.
 	population *population
-	surplus    bool
+	needed     float64
 	// logLikelihoods holds each of its points' log likelihood of the outcome, or is nil.
 	logLikelihoods []float64
 }
@@ -79,11 +77,11 @@ func (p *posterior) forecast(ws *workspace, r round) *forecast {
 	if f.bias = gridBias * float64(p.history.Parameters()); p.Lost {
 		f.bias = 1
 	}
-	worst := math.Inf(1)
-	for next := p.population; next != nil && ws.err == nil; next = p.doubled(ws, next) {
+	for next := p.population; next != nil && ws.err == nil; next = p.enlarged(ws, next, f.needed) {
 		var means []mean
 		means, f.logLikelihoods = next.covering(ws, r.row).score(ws, r)
-		f.population, worst = next, 0
+		f.population = next
+		worst := 0.0
 		for class, m := range means {
 			c := classForecast{probability: m.value, deviation: m.deviation(), resolved: m.support >= leastSupport, mean: m}
 			if c.resolved {
@@ -91,14 +89,14 @@ func (p *posterior) forecast(ws *workspace, r round) *forecast {
 			}
 			f.classes[class], worst = c, max(worst, c.deviation)
 		}
-		if worst <= p.wantedDeviation() {
+		excess := worst / p.wantedDeviation()
+		if f.needed = excess * excess * float64(next.size()) * min(next.effective/next.Fresh, 1); excess <= 1 {
 			break
 		}
 	}
 	if ws.err != nil {
 		return f
 	}
-	f.surplus = worst <= surplusShare*p.wantedDeviation()
 	p.refineTails(ws, r.row, f)
 	p.addThinningNoise(r.row, f.classes)
 

@@ -42,8 +42,8 @@ func (f *Forecaster) MaxBytes(features, rounds int) int64 {
 	for rank := max(p.history.Dimension, 1); rank <= highest; rank++ {
 		// A forecast may bring one more coordinate than has been learned.
 		size, parameters := sizeLimit(rank*(f.classes-1), p.Rounds+rounds, p.tolerance), (rank+1)*(f.classes-1)
-		// The largest population stands beside its smaller forerunners, and either a wider
-		// copy or its gradients. Two samples from the mode may stand beside those.
+		// The largest population stands beside one of each smaller size, and either a wider
+		// copy, a subsample or its gradients. Two samples from the mode may stand beside those.
 		points := size*(3*(parameters+2)+2) + 2*maxModeSize*(parameters+2)
 		// The search for a mode holds more copies of the rows, their probabilities and their squares.
 		cells := min(len(p.history.Counts)+rounds, rowLimit(maxRows, rank, f.classes))

@@ -43,9 +43,9 @@ type population struct {
 	effective, logEvidence float64
 	// shares holds the sum of the weights in each replicate.
 	shares [replicates]float64
-	// larger keeps the result of doubled between unlabelled rounds, and final says that it was no better.
-	larger *population
-	final  bool
+	// larger keeps the results of enlarged between unlabelled rounds, by size, and refitted their proposal.
+	larger   map[int]*population
+	refitted proposal
 }
 
 // successor returns an unfilled population with random numbers of its own.
@@ -89,7 +89,27 @@ func (p *population) weigh() {
 	vec.Scale(p.shares[:], 1/total, p.shares[:])
 	vec.Scale(p.weights, 1/total, p.weights)
 	p.logEvidence, p.effective = top+math.Log(total/float64(p.size())), 1/vec.Dot(p.weights, p.weights)
-	p.larger, p.final = nil, false
+	p.larger = nil
+}
+
+// subsample returns the population itself, or if it has far more effective points
+// than are wanted, the first blocks of each replicate.
+func (p *population) subsample(wanted float64) *population {
+	size := p.size()
+	for size > replicates*maxLanes && float64(size)/2*p.effective >= wanted*float64(p.size()) {
+		size /= 2
+	}
+	if size == p.size() {
+		return p
+	}
+	part, each, parameters := p.successor(p.Dimension, size), size/replicates, p.parameters()
+	for replicate := range replicates {
+		from, to := replicate*p.size()/replicates, replicate*each
+		copy(part.Points[to*parameters:][:each*parameters], p.Points[from*parameters:])
+		copy(part.LogWeights[to:][:each], p.LogWeights[from:])
+	}
+	part.weigh()
+	return part
 }
 
 // covering returns the population itself, or for a row with a new coordinate one
@@ -162,8 +182,9 @@ func (p *population) evidenceRatioNoise(below *population) noise {
 }
 
 func (p *population) bytes() int64 {
-	if p == nil {
-		return 0
+	bytes := int64(8 * (len(p.Points) + 2*p.size()))
+	for _, larger := range p.larger {
+		bytes += larger.bytes()
 	}
-	return int64(8*(len(p.Points)+2*p.size())) + p.larger.bytes()
+	return bytes
 }

@@ -31,8 +31,8 @@ type progress struct {
 	Rounds, Renewed int
 	// Interval is a running mean of the rounds between renewals.
 	Interval float64
-	// Surplus counts the latest rounds whose forecasts were needlessly accurate.
-	Surplus int
+	// Need is a running mean of the points that a forecast needed.
+	Need float64
 	// Lost says that a round needed more than maxFractions. No error can then be
 	// vouched for, until an importance sample starts afresh.
 	Lost bool
@@ -59,14 +59,13 @@ func (p *posterior) learn(ws *workspace, r round, f *forecast) {
 		p.population.weigh()
 		p.population.Fresh = usualSize
 	}
-	size, widened := p.population.size(), len(r.row) > p.history.Dimension
+	widened := len(r.row) > p.history.Dimension
 	if widened {
 		p.history, p.population = p.history.widened(), p.population.covering(ws, r.row)
 	}
 	ws.narrow, ws.wide = nil, nil
-	if p.Rounds, p.Surplus = p.Rounds+1, p.Surplus+1; !f.surplus {
-		p.Surplus = 0
-	}
+	p.Rounds++
+	p.Need += (f.needed - p.Need) / needMemory
 
 	start := p.population
 	p.temperAndScore(ws, r, f)
@@ -74,7 +73,7 @@ func (p *posterior) learn(ws *workspace, r round, f *forecast) {
 	if full && ws.err == nil {
 		p.history = p.history.thinned(fitProposal(ws, p.history, p.population), compute.Random(p.population.Seed, ^uint64(p.Rounds)))
 	}
-	p.renewIfDue(ws, size, widened || full || p.population != start)
+	p.renewIfDue(ws, widened || full || p.population != start)
 }
 
 // temperAndScore learns a round, and adds the error of its loss to that of all the rounds.

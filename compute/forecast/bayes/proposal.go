@@ -22,11 +22,15 @@ type proposal struct {
 
 func (q *proposal) factor() vec.Matrix { return vec.Dense(q.Factor, len(q.Centre), len(q.Centre)) }
 
+// A proposal is fitted to fitPoints × (parameters² + fitParameters) effective points, or all there are.
+const fitPoints, fitParameters = 40, 100
+
 // fitProposal matches the moments of a population that stands for a history's
 // posterior. The points' covariance is noisy when there are many parameters, so
 // it is shrunk towards the inverse of the mean curvature, as far as noise explains the gap.
 func fitProposal(ws *workspace, h *history, p *population) proposal {
 	size := p.parameters()
+	p = p.subsample(fitPoints * float64(size*size+fitParameters))
 	centre := p.mean(ws)
 	const curvaturePoints = 64
 	typical := make([]float64, size*curvaturePoints)

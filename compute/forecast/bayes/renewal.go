@@ -1,5 +1,7 @@
 package bayes
 
+import "math"
+
 const (
 	// staleShare is the share of its first effective size at which a population is renewed.
 	staleShare = 0.5
@@ -9,24 +11,38 @@ const (
 	leastEfficiency, leastEffective = 0.05, 1000
 	// After moves, a small trial must do better by a margin, since few points flatter a proposal.
 	trialSize, trialMargin = 2048, 2
-	// surplusRounds is the run of needlessly accurate forecasts after which a population is halved.
-	surplusRounds = 32
+	// A renewal takes needMargin times the points that a forecast has needed, on
+	// average over about needMemory rounds.
+	needMargin, needMemory = 2, 8
+	// For the sake of the loss, it takes lossPoints × parameters / √(rounds + lossDelay) if that is more.
+	lossPoints, lossDelay = 24000, 20
 )
 
-// renewIfDue ends a round. It renews a population that is stale or too large, or
-// any if it must. The size is that of the one that made the round's forecast.
-func (p *posterior) renewIfDue(ws *workspace, size int, must bool) {
+// renewIfDue ends a round. It renews a population that is stale or too large, or any if it must.
+func (p *posterior) renewIfDue(ws *workspace, must bool) {
+	model, wanted := &p.history.Model, p.wantedSize()
 	stale := p.population.effective < staleShare*p.population.Fresh
-	tooLarge := size > usualSize && p.Surplus >= max(surplusRounds, len(p.history.Counts)/4)
-	if !stale && !tooLarge && !must {
+	// Spare points are dropped once they have cost as much as a renewal would.
+	wasted := float64((p.Rounds-p.Renewed)*(p.population.size()-2*wanted)) * playCost(model)
+	if !must && !stale && wasted <= float64(wanted)*p.renewalCost(p.population.Proposal != nil) {
 		return
-	}
-	if p.Surplus >= surplusRounds {
-		size, p.Surplus = size/2, 0
 	}
 	p.Interval += (float64(p.Rounds-p.Renewed) - p.Interval) / 4
 	p.Renewed = p.Rounds
-	p.renew(ws, max(size, usualSize))
+	p.renew(ws, wanted)
+}
+
+// wantedSize returns the size at which to renew: enough for a usual forecast, and
+// for the loss. Each renewal adds about the same error to the loss, and they come
+// in proportion to parameters / rounds. So points are best spent early, while they are cheap.
+func (p *posterior) wantedSize() int {
+	looser := max(p.tolerance/usualTolerance, 1)
+	forLoss := lossPoints * float64(p.history.Parameters()) / math.Sqrt(float64(p.Rounds+lossDelay)) / (looser * looser)
+	size := usualSize
+	for float64(2*size) <= max(needMargin*p.Need, forLoss) {
+		size *= 2
+	}
+	return size
 }
 
 // renew replaces the population by a fresh one, of the size wanted if that is affordable.
@@ -38,8 +54,8 @@ func (p *posterior) renew(ws *workspace, wanted int) {
 	q := fitProposal(ws, p.history, old)
 	p.Shifts = p.history.shifts(q)
 	p.Loss.Bound += gridBias * float64(p.history.Parameters())
-	most, mostMoved := p.largest(old, true), p.largest(old, false)
-	worthwhile := max(drawCost(&p.history.Model)/moveCost(&p.history.Model, old.Tuning), leastEfficiency)
+	most, mostMoved := p.largest(true), p.largest(false)
+	worthwhile := max(p.renewalCost(true)/p.renewalCost(false), leastEfficiency)
 	if old.Proposal != nil || old.draw(ws, p.history, q, trialSize).effective >= trialMargin*worthwhile*trialSize {
 		for size := min(wanted, most); size <= most && ws.err == nil; size *= 2 {
 			next := old.draw(ws, p.history, q, size)
@@ -55,30 +71,41 @@ func (p *posterior) renew(ws *workspace, wanted int) {
 	p.population = old.move(ws, p.history, q, min(wanted, mostMoved))
 }
 
-// doubled returns a fresh population of twice the size of old, or nil if that is not affordable or no better.
-func (p *posterior) doubled(ws *workspace, old *population) *population {
-	size, drawn := 2*old.size(), old.Proposal != nil
-	if old.larger != nil || old.final || size > p.largest(old, drawn) {
-		return old.larger
+// enlarged returns a fresh population that is larger than last, with about the
+// points needed. It is nil if that is not affordable or no better. Each size is made
+// once from the current population, so unlabelled rounds share it and do not change it.
+func (p *posterior) enlarged(ws *workspace, last *population, needed float64) *population {
+	base, drawn := p.population, p.population.Proposal != nil
+	size, most := 2*last.size(), p.largest(drawn)
+	if size > most {
+		return nil
 	}
-	ws.narrow, ws.wide = nil, nil
-	if q := fitProposal(ws, p.history, old); drawn {
-		old.larger = old.draw(ws, p.history, q, size)
-	} else {
-		old.larger = old.move(ws, p.history, q, size)
+	for size < most && float64(size) < needed {
+		size *= 2
 	}
-	if old.larger.effective < old.effective {
-		old.larger, old.final = nil, true // One point took a great weight.
+	if base.larger == nil {
+		base.larger, base.refitted = map[int]*population{}, fitProposal(ws, p.history, base)
 	}
-	return old.larger
+	if ws.narrow, ws.wide = nil, nil; base.larger[size] == nil && drawn {
+		base.larger[size] = base.draw(ws, p.history, base.refitted, size)
+	} else if base.larger[size] == nil {
+		base.larger[size] = base.move(ws, p.history, base.refitted, size)
+	}
+	if base.larger[size].effective < last.effective {
+		return nil // One point took a great weight.
+	}
+	return base.larger[size]
 }
 
-// largest returns the greatest affordable size of a successor that is drawn, or else moved.
-func (p *posterior) largest(old *population, drawn bool) int {
-	model := &p.history.Model
-	renewal := drawCost(model)
-	if !drawn {
-		renewal = moveCost(model, old.Tuning)
+// largest returns the greatest affordable size of a population that is drawn, or else moved.
+func (p *posterior) largest(drawn bool) int {
+	return p.affordableSize(p.renewalCost(drawn)/p.Interval + playCost(&p.history.Model))
+}
+
+// renewalCost is the cost of one point that is drawn, or else moved.
+func (p *posterior) renewalCost(drawn bool) float64 {
+	if drawn {
+		return drawCost(&p.history.Model)
 	}
-	return p.affordableSize(renewal/p.Interval + playCost(model))
+	return moveCost(&p.history.Model, p.population.Tuning)
 }

@@ -8,7 +8,7 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-const snapshotVersion = "bayes/3"
+const snapshotVersion = "bayes/4"
 
 // A snapshot leaves out the points of an importance sample, which its seed and proposal give again.
 type snapshot struct {
