@@ -9,11 +9,9 @@ import (
 const (
 	// driftEvery is the number of rounds between tests for drift.
 	driftEvery = 16
-	// Drift is believed at a z-score of significance. At −overshoot the weights are
-	// taken to be following noise.
-	significance = 3.2
-	overshoot    = 2.5
-	// Drift that is found is expected to go on at noiseGain times its mean rate since it
+	// At a z-score of −overshoot the weights are taken to be following noise.
+	overshoot = 2.5
+	// Drift that is found again is expected to go on at noiseGain times its mean rate since it
 	// was last found, counting from driftPatience rounds. The expectation then fades as
 	// that time to the power −noiseFade.
 	noiseGain     = 2
@@ -40,11 +38,15 @@ func (t *trend) add(direction, slope, curvature float64) {
 	t.Push, t.Curvature, t.Squares = t.Push+push, t.Curvature+direction*direction*curvature, t.Squares+push*push
 }
 
+// significance returns the z-score at which drift is believed, some rounds after it was
+// last found. It rises, so that false alarms stay few however long the calm lasts.
+func significance(calm uint64) float64 { return 2.8 + 0.2*roughLog2(1+float64(calm)/driftPatience) }
+
 // test returns the multiple of the direction that the logits lack, and starts again,
-// if the z-score is over significance or under −below. Otherwise it returns 0, and
+// if the z-score is over above or under −below. Otherwise it returns 0, and
 // the sums fade.
-func (t *trend) test(keep, below float64) float64 {
-	limit := significance
+func (t *trend) test(keep, above, below float64) float64 {
+	limit := above
 	if t.Push < 0 {
 		limit = below
 	}
@@ -122,14 +124,14 @@ type findings struct {
 }
 
 // test runs one horizon's tests and moves its lagged weights a share of the way.
-func (h *horizon) test(dense []gaussian, share float64, found *findings) {
-	lag, each := h.Slopes.test(1-share, overshoot), 1/float64(len(dense))
+func (h *horizon) test(dense []gaussian, share float64, limits [2]float64, found *findings) {
+	lag, each := h.Slopes.test(1-share, limits[ofSlopes], overshoot), 1/float64(len(dense))
 	if lag > 0 {
 		found.drifting[ofSlopes], found.lag = true, max(found.lag, lag)
 	} else if lag < 0 {
 		found.overshooting[ofSlopes] = true
 	}
-	if h.Common.test(1-share, overshoot) < 0 {
+	if h.Common.test(1-share, limits[ofIntercepts], overshoot) < 0 {
 		found.overshooting[ofIntercepts] = true
 	}
 	for i := range dense {
@@ -140,7 +142,7 @@ func (h *horizon) test(dense []gaussian, share float64, found *findings) {
 		}
 		vec.Scale(lagged, 1-share, lagged)
 		vec.Axpy(lagged, share, means)
-		if shift := h.Intercepts[i].test(1-share, significance); shift != 0 {
+		if shift := h.Intercepts[i].test(1-share, limits[ofIntercepts], limits[ofIntercepts]); shift != 0 {
 			found.jumps[0], found.drifting[ofIntercepts] = found.jumps[0]+each*shift*shift, true
 		}
 	}
@@ -149,8 +151,9 @@ func (h *horizon) test(dense []gaussian, share float64, found *findings) {
 // followDrift widens the beliefs about whatever drifts, so that it is learned again.
 func (m *linear) followDrift() {
 	var found findings
+	limits := [2]float64{significance(m.Rounds - m.Drift.Found[0]), significance(m.Rounds - m.Drift.Found[1])}
 	for h, rounds := range horizons {
-		m.Drift.Horizons[h].test(m.Dense, driftEvery/rounds, &found)
+		m.Drift.Horizons[h].test(m.Dense, driftEvery/rounds, limits, &found)
 	}
 	m.addNoise(&found)
 	for kind, drifting := range found.drifting {
@@ -172,7 +175,7 @@ func (m *linear) followDrift() {
 	m.Drift.Tested = m.Rounds
 	var lags []float64
 	for i := range m.Priors.Groups {
-		if lag := m.Priors.Groups[i].Trend.test(0.95, significance); lag > 0 {
+		if lag := m.Priors.Groups[i].Trend.test(0.95, significance(driftPatience), overshoot); lag > 0 {
 			lags = extended(lags, len(m.Priors.Groups))
 			lags[i] = lag
 		}
@@ -192,7 +195,10 @@ func (m *linear) addNoise(found *findings) {
 			continue
 		}
 		since, jump := float64(m.Rounds-m.Drift.Found[kind])+driftPatience, min(found.jumps[at], 1)
-		t.Noise = t.Noise*(1-noiseFade*driftEvery/since) + noiseGain*jump/since
+		t.Noise *= 1 - noiseFade*driftEvery/since
+		if m.Drift.Found[kind] > 0 {
+			t.Noise += noiseGain * jump / since
+		}
 		if found.overshooting[kind] {
 			t.Noise /= 4
 		}

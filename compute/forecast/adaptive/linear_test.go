@@ -53,6 +53,23 @@ func TestTheBeliefMatchesTheExactPosterior(t *testing.T) {
 	}
 }
 
+func TestModerateMatchesQuadrature(t *testing.T) {
+	for _, variance := range []float64{0, 0.1, 1, 4, 16} {
+		for mean := -10.0; mean <= 10; mean++ {
+			var chance, total float64
+			for z := -10.0; z < 10; z += 0.01 {
+				density := math.Exp(-z * z / 2)
+				chance, total = chance+density*sigmoid(mean+z*math.Sqrt(variance)), total+density
+			}
+			got, derivative := moderate(mean, variance)
+			next, _ := moderate(mean+1e-6, variance)
+			if want := math.Log(chance / (total - chance)); math.Abs(got-want) > 0.01+0.05*math.Sqrt(variance) || math.Abs((next-got)/1e-6-derivative) > 1e-5 {
+				t.Errorf("mean %v, variance %v: got %v with slope %v, want %v", mean, variance, got, derivative, want)
+			}
+		}
+	}
+}
+
 func TestChangingAPriorMatchesSolvingAgain(t *testing.T) {
 	const size = 4
 	random := compute.Random(11, 0)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// probit is the factor in E σ(z) ≈ σ(mean/√(1 + probit·variance)) (MacKay 1992).
+	// probit makes the normal distribution's slope at 0 that of the logistic.
 	probit = math.Pi / 8
 	// widestLogit bounds the log of a ratio of two probabilities.
 	widestLogit = 40
@@ -29,7 +29,7 @@ type logits struct {
 	// log of an outcome's probability in each mean. Matching moments moves a mean
 	// by variance·slope and lowers a variance by variance²·curvature.
 	slope, curvature []float64
-	// odds and shrink are left by compare.
+	// odds and shrink, the derivatives from moderate, are left by compare.
 	odds, shrink []float64
 	// saved is working space for score.
 	saved []float64
@@ -72,11 +72,24 @@ func softmax(logits []float64) {
 	vec.Scale(logits, 1/vec.Sum(logits), logits)
 }
 
+// moderate returns the logit of E σ(z) for a Gaussian z, and its derivative in the
+// mean. MacKay's (1992) mean/√(1 + π/8·variance) is good near 0, but far too timid in
+// the tails, where the answer is |mean| − variance/2. So the factor π/8 falls off there.
+func moderate(mean, variance float64) (logit, derivative float64) {
+	tail := 0.85 * mean * mean / (1 + probit*variance)
+	square := 1 / (1/(probit*probit) + tail)
+	spread := math.Sqrt(square) * variance
+	left := 1 / (1 + spread)
+	shrink := math.Sqrt(left)
+	return mean * shrink, shrink * (1 + spread*left*tail*square/2)
+}
+
 // forecast writes the expected softmax.
 func (l *logits) forecast(forecast []float64) {
 	if len(l.mean) == 1 {
-		l.shrink[0] = 1 / math.Sqrt(1+probit*l.variance[0])
-		logistic(forecast, l.mean[0]*l.shrink[0])
+		var lead float64
+		lead, l.shrink[0] = moderate(l.mean[0], l.variance[0])
+		logistic(forecast, lead)
 		return
 	}
 	top := 0
@@ -93,8 +106,7 @@ func (l *logits) forecast(forecast []float64) {
 // the lead shrunk for the variance of both.
 func (l *logits) compare(mean, variance float64) {
 	for class := range l.mean {
-		l.shrink[class] = 1 / math.Sqrt(1+probit*(l.variance[class]+variance))
-		l.odds[class] = (l.mean[class] - mean) * l.shrink[class]
+		l.odds[class], l.shrink[class] = moderate(l.mean[class]-mean, l.variance[class]+variance)
 	}
 	softmax(l.odds)
 }
@@ -128,13 +140,12 @@ func (l *logits) score(label online.Label, count float64, forecast []float64) {
 	}
 }
 
-// scoreOnce is score for a count of 1. Curvature·variance stays below 0.9, so
-// variances stay positive.
+// scoreOnce is score for a count of 1.
 func (l *logits) scoreOnce(label online.Label, forecast []float64) {
 	if len(l.mean) == 1 {
 		shrink := l.shrink[0]
 		l.slope[0] = shrink * (label.Mass(1)*forecast[0] - label.Mass(0)*forecast[1])
-		l.curvature[0] = shrink * shrink * forecast[0] * forecast[1]
+		l.curvature[0] = bounded(shrink*shrink*forecast[0]*forecast[1], l.variance[0])
 		return
 	}
 	var mean, variance float64
@@ -153,6 +164,17 @@ func (l *logits) scoreOnce(label online.Label, forecast []float64) {
 		mass, shrink := label.Mass(class), l.shrink[class]
 		slope := mass*first - odds*shrink
 		l.slope[class] = slope
-		l.curvature[class] = max(mass*mass*second+(1-2*mass)*odds*shrink*shrink-slope*slope, 0)
+		l.curvature[class] = bounded(mass*mass*second+(1-2*mass)*odds*shrink*shrink-slope*slope, l.variance[class])
 	}
+}
+
+// bounded limits a curvature to those that leave a variance positive and no larger.
+func bounded(curvature, variance float64) float64 {
+	switch {
+	case curvature < 0:
+		return 0
+	case curvature*variance > 0.9:
+		return 0.9 / variance
+	}
+	return curvature
 }

@@ -21,7 +21,7 @@ const (
 
 // firstVariances has the prior variance that each family starts from.
 var firstVariances = [families]float64{
-	interceptFamily: 2, levelFamily: 0.5, numberFamily: 0.3, curveFamily: 0.2, markerFamily: 0.2,
+	interceptFamily: 2, levelFamily: 0.5, numberFamily: 0.2, curveFamily: 0.15, markerFamily: 0.2,
 	factorFamily: 0.1, wideFamily: 0.002, pairFamily: 0.005, wholeFamily: 0.01,
 }
 
