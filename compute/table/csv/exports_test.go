@@ -2,6 +2,7 @@ package csv_test
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -139,5 +140,22 @@ func TestABatchOfManyKeepsEachCellsKind(t *testing.T) {
 	read := tabletest.CSV(t, "age,y\n30,1\nunknown,0\nunknown,1\n", table.Options{Label: "y", Online: true, Continues: true})
 	if diff := cmp.Diff([]string{`{"age":30} 1`, `{"age":"unknown"} 0`, `{"age":"unknown"} 1`}, tabletest.Dump(read)); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestRowsOfDataAreSeldomTakenForAHeader(t *testing.T) {
+	random, refused := rand.New(rand.NewPCG(1, 2)), 0
+	const tables = 1000
+	for range tables {
+		levels, text := rand.NewZipf(random, 1.1+random.Float64(), 1, 1000), "a,b\n"
+		for range 5 + random.IntN(80) {
+			text += fmt.Sprintf("a%d,b%d\n", levels.Uint64(), levels.Uint64())
+		}
+		if _, err := tabletest.ReadCSV(text, table.Options{}); err != nil && strings.Contains(err.Error(), "skip=") {
+			refused++
+		}
+	}
+	if refused > tables/200 {
+		t.Errorf("%d of %d tables were refused", refused, tables)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
 	"github.com/regretd/regretd/compute/table/internal/numeral"
@@ -48,8 +49,11 @@ func (f *file) skipRows() error {
 
 const (
 	mostSubheaders = 8
-	// A row is unlike the rest if a row of data has less than this chance of being so odd.
-	oddChance = 0.02
+	// A row is unlike the rest if a row of data has less than this chance of being so
+	// odd. A stream is sent batches without end, so it needs more evidence.
+	oddChance, oddChanceInStream = 0.005, 1e-6
+	// A word among numbers, or a class of its own, is this much rarer than a new level.
+	strayFactor = 0.1
 	// mostUsual ordinary cells settle that a row is data, however wide it is.
 	mostUsual = 8
 	// mostSearches bounds the searches of the whole file for one row's cells.
@@ -74,7 +78,7 @@ func (f *file) unlikeRest(row record, rest []record) bool {
 		novelty := float64(c.singles+1) / float64(c.filled+1)
 		switch {
 		case numeric && !numeral.Is(text):
-			chance, odd = chance*0.1*float64(c.filled-c.numbers+1)/float64(c.filled+1), odd+1
+			chance, odd = chance*strayFactor*float64(c.filled-c.numbers+1)/float64(c.filled+1), odd+1
 		case numeral.Is(text) && c.numbers > 0 || c.times[clean.Fold(text)] > 0:
 			// A tick box is exported as its own caption, or else as nothing.
 			if len(c.times) > 1 || c.filled == len(rest) {
@@ -84,10 +88,12 @@ func (f *file) unlikeRest(row record, rest []record) bool {
 		case odd+usual < mostSearches && f.occursBelow(text, row.end):
 			usual++
 		default:
-			chance, odd = chance*novelty, odd+1
+			if chance, odd = chance*novelty, odd+1; j < len(f.fields) && f.fields[j].Role == table.RoleLabel {
+				chance *= strayFactor
+			}
 		}
 	}
-	return odd > 3*usual && chance < oddChance
+	return odd > 3*usual && chance < oddChance && (chance < oddChanceInStream || !f.options.Continues)
 }
 
 // A columnSample describes the cells of one column in some records.
