@@ -63,7 +63,7 @@ func TestModerateMatchesQuadrature(t *testing.T) {
 			}
 			got, derivative := moderate(mean, variance)
 			next, _ := moderate(mean+1e-6, variance)
-			if want := math.Log(chance / (total - chance)); math.Abs(got-want) > 0.01+0.05*math.Sqrt(variance) || math.Abs((next-got)/1e-6-derivative) > 1e-5 {
+			if want := math.Log(chance / (total - chance)); math.Abs(got-want) > 0.01+0.11*math.Abs(mean-want) || math.Abs((next-got)/1e-6-derivative) > 1e-5 {
 				t.Errorf("mean %v, variance %v: got %v with slope %v, want %v", mean, variance, got, derivative, want)
 			}
 		}
