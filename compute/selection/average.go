@@ -142,15 +142,18 @@ func (r *ranker) dense(ctx context.Context) (*visit, error) {
 	m := r.kept.with(r.free...)
 	curved := slices.DeleteFunc(slices.Clone(m), func(t *term) bool { return !t.curved || r.request.MainEffects })
 	width := min(m.width()+len(curved), r.frame.Rows)
-	if r.parameters(width) > MaxParameters || r.work(width) > breadthWork || (m.width()+len(curved))*(r.frame.Rows+r.frame.Unlabelled) > maxMainCells {
+	if r.parameters(width) > MaxParameters || r.work(width) > fullWork || (m.width()+len(curved))*(r.frame.Rows+r.frame.Unlabelled) > maxMainCells {
 		return nil, nil
+	}
+	if err := r.build(m); err != nil {
+		return nil, err
 	}
 	ranks := make([][]float64, len(curved))
 	err := r.each(ctx, len(curved), min(100*float64(r.frame.Rows), chunkWork), func(_ *worker, i int, _ compute.Options) error {
 		ranks[i] = r.ranks(curved[i].features[0])
 		return nil
 	})
-	if err := cmp.Or(err, r.build(m)); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	features := append(r.columns(m)[len(r.intercept):], ranks...)

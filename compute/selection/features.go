@@ -19,6 +19,8 @@ const (
 	// The numbers that the features of all main effects, and of the higher terms
 	// in use at once, may hold.
 	maxMainCells, maxHigherCells = 24 << 20, 8 << 20
+	// idleCells is how many may be held before those out of use are dropped.
+	idleCells = 1 << 20
 	// negligible is the share of a feature's size below which what is left of it
 	// is rounding.
 	negligible = 1e-13
@@ -135,7 +137,7 @@ func (s *space) buildHigher(t *term) (err error) {
 // build makes sure that the higher terms of a model have their features. To
 // make room it drops those of other terms, so no fit may be running.
 func (s *space) build(needed model) error {
-	if s.higherCells > maxHigherCells {
+	if s.higherCells > idleCells {
 		for _, t := range s.byKey {
 			if !t.isMain() && t.features != nil && !needed.has(t) {
 				s.higherCells, t.features = s.higherCells-t.width*len(t.features[0]), nil

@@ -21,6 +21,8 @@ const (
 	// Unless the request names a tolerance, sampling the evidence of the kth best
 	// model stops after sampleWork/k multiplications.
 	sampleWork = 5e7
+	// separatedSteps is about how many Newton steps a separated model takes.
+	separatedSteps = 30
 	// maxBatches bounds the draws of one turn, and maxPairs those of all.
 	maxBatches, maxPairs = 16, 1 << 20
 )
@@ -104,6 +106,9 @@ func (r *ranker) search(ctx context.Context) (finalists []*visit, found findings
 	if r.late = errors.Is(err, context.DeadlineExceeded); err != nil && (!r.late || len(s.fitted) == 0) {
 		return nil, found, r.skip(r.kept.names(), err, 0)
 	}
+	for _, m := range s.tooLarge {
+		_ = r.skip(m.names(), r.checkSize(m), r.searchCost(m)) // a limit is always recorded
+	}
 	found.search = &Search{Strategy: "stepwise", Considered: len(s.byKey), Description: fmt.Sprintf(
 		"Additions and removals of %s were scored from the best models so far, and the most promising were fitted: %d in all. "+
 			"A better model may have been missed.", r.kinds(), len(s.fitted))}
@@ -148,9 +153,15 @@ func (r *ranker) describe(ctx context.Context, visits []*visit, searched bool) (
 	if err != nil && !errors.Is(err, context.DeadlineExceeded) {
 		return nil, err
 	}
+	// The others are separated or aliased, and take many more steps. So a search's
+	// ranking ends when they have had their share.
 	var described []*visit
+	var work float64
 	for _, v := range visits {
 		if v.entry == nil {
+			if work += separatedSteps * r.work(v.model.width()); searched && work > breadthWork && len(described) >= leastRanked {
+				break
+			}
 			var matrix *encode.Matrix
 			if matrix, err = r.matrix(ctx, v.names()); err == nil {
 				v.entry, err = r.hindsightEntry(ctx, v.names(), matrix)

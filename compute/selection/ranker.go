@@ -66,7 +66,11 @@ func newRanker(t *table.Table, request Request, options compute.Options) (*ranke
 	for range options.Exec().Width() {
 		r.workers = append(r.workers, &worker{space: r.space})
 	}
-	return r, r.buildMains()
+	err = r.buildMains()
+	if frame.Intercept && len(request.Candidates)+len(request.Keep) == 0 {
+		frame.Release() // every other term is a product of the main effects' features
+	}
+	return r, err
 }
 
 // buildMains builds the main effects, the narrowest first for as long as there is

@@ -85,13 +85,13 @@ func (s *space) screenMains(m model, r *residuals) (prospects []prospect) {
 func byGain(a, b prospect) int { return cmp.Compare(b.gain, a.gain) }
 
 // screenProducts returns the prospects of the interactions and squares that m
-// lacks, the best first. Each includes the gain and the cost of the main effects
-// that it brings, so an interaction can be found without them. In a wide table
-// only the model's columns and the most promising others are paired.
+// lacks, the best first. A main effect that it brings counts against it only by
+// what that costs, so an interaction can be found without its main effects.
+// In a wide table only the model's columns and the most promising others are paired.
 func (r *ranker) screenProducts(ctx context.Context, m model, left *residuals, mains []prospect) ([]prospect, error) {
 	all, brought := m.mains(), map[*term]float64{}
 	for _, p := range mains {
-		all, brought[p.a] = append(all, p.a), p.gain-math.Log(float64(len(r.free)+1)/float64(len(m)+1)+1)
+		all, brought[p.a] = append(all, p.a), min(p.gain-math.Log1p(float64(len(r.free)+1)/float64(len(m)+1)), 0)
 	}
 	room := int(math.Sqrt(2 * min(pairedSums, pairedWork/float64(r.frame.Rows)) / float64(r.classes())))
 	var paired, unpaired model
@@ -197,8 +197,9 @@ func (r *ranker) weightedGrams(ctx context.Context, features [][]float64, left *
 }
 
 // shortlist adds to terms the best prospects that fit in so many parameters. It
-// also takes the first that promises a gain and is too wide for them.
-func (r *ranker) shortlist(terms, base model, prospects []prospect, parameters int) model {
+// also takes the first that promises a gain and is too wide for them. It returns
+// apart the promising neighbours of base that are past a limit.
+func (r *ranker) shortlist(terms, base model, prospects []prospect, parameters int) (_ model, tooLarge []model) {
 	const leastFeatures = 8
 	room := max(parameters/(r.classes()-1), leastFeatures)
 	for tookWide := false; len(prospects) > 0 && room > 0; prospects = prospects[1:] {
@@ -211,12 +212,12 @@ func (r *ranker) shortlist(terms, base model, prospects []prospect, parameters i
 			continue
 		}
 		if err := r.checkSize(base.with(t)); err != nil && p.gain > 0 {
-			_ = r.skip(base.with(t).names(), err, r.searchCost(base.with(t))) // a limit is always recorded
+			tooLarge = append(tooLarge, base.with(t))
 		} else if grown := terms.with(t); err == nil && r.hasRoom(grown) {
 			if terms, tookWide = grown, tookWide || wide; !wide {
 				room -= t.width
 			}
 		}
 	}
-	return terms
+	return terms, tooLarge
 }

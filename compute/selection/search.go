@@ -19,9 +19,11 @@ const (
 	// maxSteps ends a search whose best model keeps changing.
 	maxSteps = 200
 	// breadthWork is the multiplications, a Newton step each, that the models
-	// ranked beside the best may take. On a large table fewer are ranked.
-	breadthWork = 2e9
-	// exhaustiveWork is the same for a search that fits every model.
+	// ranked beside the best may take. On a large table fewer are ranked, down to leastRanked.
+	breadthWork, leastRanked = 6e8, 3
+	// fullWork is the most that a step may take in a model with every column.
+	fullWork = 2e9
+	// exhaustiveWork is the most for a step in every model of an exhaustive search.
 	exhaustiveWork = 5e9
 	// On a small table up to maxExplored runners-up are expanded, within
 	// exploringWork multiplications. Such a posterior is spread over many models.
@@ -67,8 +69,10 @@ type bestFirst struct {
 	byKey map[string]*visit
 	// fitted is sorted by length.
 	guessed, fitted []*visit
-	// shortlisted holds the terms that the last screening chose.
+	// shortlisted holds the terms that the last screening chose, and tooLarge the
+	// models that it would have chosen but for a limit.
 	shortlisted model
+	tooLarge    []model
 	steps       int
 }
 
@@ -111,8 +115,7 @@ func (s *bestFirst) run(ctx context.Context) (exhaustive bool, err error) {
 
 // breadth returns how many models can be afforded in the ranking.
 func (s *bestFirst) breadth() int {
-	const least = 3
-	return int(min(max(breadthWork/s.work(s.fitted[0].model.width()), least), MaxFound))
+	return int(min(max(breadthWork/s.work(s.fitted[0].model.width()), leastRanked), MaxFound))
 }
 
 // explorable returns how many runners-up can be afforded an expansion.
@@ -146,7 +149,7 @@ func (s *bestFirst) climb(ctx context.Context) error {
 // That finds columns which help only together, such as two whose difference matters.
 func (s *bestFirst) restartFromFull(ctx context.Context) error {
 	full := s.visitOf(s.kept.with(s.shortlisted.mains()...))
-	if full.posterior != nil || s.checkSize(full.model) != nil || s.work(full.model.width()) > breadthWork {
+	if full.posterior != nil || s.checkSize(full.model) != nil || s.work(full.model.width()) > fullWork {
 		return nil
 	}
 	if err := s.fit(ctx, []*visit{full}); err != nil {
@@ -176,8 +179,9 @@ func (s *bestFirst) screen(ctx context.Context, base *visit) error {
 	if err != nil {
 		return err
 	}
-	s.shortlisted = s.shortlist(base.model, base.model, mains, shortlistMains)
-	s.shortlisted = s.shortlist(s.shortlisted, base.model, products, shortlistHigher)
+	withMains, largeMains := s.shortlist(base.model, base.model, mains, shortlistMains)
+	s.shortlisted, s.tooLarge = s.shortlist(withMains, base.model, products, shortlistHigher)
+	s.tooLarge = append(largeMains, s.tooLarge...)
 	for _, p := range mains {
 		if m := base.model.with(p.a); !s.shortlisted.has(p.a) && s.checkSize(m) == nil {
 			s.guess(m, s.logEvidence(base)+p.gain, component{scale: base.posterior[0].scale})

@@ -71,6 +71,9 @@ func NewFrame(t *table.Table, terms []string) (*Frame, error) {
 // Source returns the table's row for one of the frame's.
 func (f *Frame) Source(row int) int { return int(f.sources[row]) }
 
+// Release frees the columns, after which the frame gives no more features.
+func (f *Frame) Release() { f.columns, f.byName, f.groupings = nil, nil, nil }
+
 func (f *Frame) chooseColumns(terms []string) (err error) {
 	t := f.table
 	switch {
