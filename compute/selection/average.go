@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/logspace"
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -23,6 +24,8 @@ const (
 	// forecasts weigh the searched models by modelPower of theirs, and the dense
 	// model against them all by densePower of its odds.
 	modelPower, densePower = 0.5, 0.1
+	// denseTimeShare is the most of the averaging's time that the dense model may take.
+	denseTimeShare = 0.8
 )
 
 // sharesOf returns the posterior probabilities of some models, raised to a power and rescaled.
@@ -121,10 +124,12 @@ func (r *ranker) forecasters(ctx context.Context, visits []*visit) ([]*visit, []
 	if len(r.request.Candidates) > 0 {
 		return visits, sharesOf(visits, 1), nil
 	}
-	dense, err := r.dense(ctx)
+	limited, cancel := budget.Share(ctx, denseTimeShare)
+	defer cancel()
+	dense, err := r.dense(limited)
 	shares := sharesOf(visits, modelPower)
-	if err != nil || dense == nil {
-		return visits, shares, err
+	if err != nil {
+		return visits, shares, r.excuse("the forecasts leave out the model with every column", err)
 	}
 	searched := math.Inf(-1)
 	for _, v := range visits {
@@ -137,13 +142,13 @@ func (r *ranker) forecasters(ctx context.Context, visits []*visit) ([]*visit, []
 
 // dense fits the model with every column, which wins where many have small
 // effects. Each number also enters by its rank, which lets its effect bend and
-// tames its outliers. The result is nil if the model is too large.
+// tames its outliers.
 func (r *ranker) dense(ctx context.Context) (*visit, error) {
 	m := r.kept.with(r.free...)
 	curved := slices.DeleteFunc(slices.Clone(m), func(t *term) bool { return !t.curved || r.request.MainEffects })
 	width := min(m.width()+len(curved), r.frame.Rows)
 	if r.parameters(width) > MaxParameters || r.work(width) > fullWork || (m.width()+len(curved))*(r.frame.Rows+r.frame.Unlabelled) > maxMainCells {
-		return nil, nil
+		return nil, compute.Limitf("it is too large, with %d parameters", r.parameters(width))
 	}
 	if err := r.build(m); err != nil {
 		return nil, err

@@ -33,7 +33,8 @@ type ranker struct {
 
 	skipped []Skipped
 	// late says that the deadline, or a limit on steps, left some work undone.
-	late bool
+	late    bool
+	remarks []string
 }
 
 func newRanker(t *table.Table, request Request, options compute.Options) (*ranker, error) {
@@ -114,6 +115,16 @@ func (r *ranker) skip(terms []string, err error, floor float64) error {
 	if !slices.ContainsFunc(r.skipped, func(s Skipped) bool { return slices.Equal(s.Terms, terms) }) {
 		r.skipped = append(r.skipped, Skipped{terms, reason, floor})
 	}
+	return nil
+}
+
+// excuse turns a limit or the deadline into a remark on its outcome. It returns any other error.
+func (r *ranker) excuse(outcome string, err error) error {
+	reason, ok := reasonToSkip(err)
+	if !ok {
+		return err
+	}
+	r.remarks = append(r.remarks, outcome+": "+reason)
 	return nil
 }
 

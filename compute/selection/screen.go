@@ -18,6 +18,8 @@ const (
 	rememberedMains = 32
 	// The parameters of main effects, and of higher terms, that get exact score tests.
 	shortlistMains, shortlistHigher = 128, 32
+	// shortlistCells bounds those higher terms on a long table, by their features' memory.
+	shortlistCells = 2 << 20
 	// screenedRows is how many rows are handled at once, few enough to stay in cache.
 	screenedRows = 256
 )

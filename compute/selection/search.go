@@ -180,7 +180,7 @@ func (s *bestFirst) screen(ctx context.Context, base *visit) error {
 		return err
 	}
 	withMains, largeMains := s.shortlist(base.model, base.model, mains, shortlistMains)
-	s.shortlisted, s.tooLarge = s.shortlist(withMains, base.model, products, shortlistHigher)
+	s.shortlisted, s.tooLarge = s.shortlist(withMains, base.model, products, min(shortlistHigher, shortlistCells/s.frame.Rows))
 	s.tooLarge = append(largeMains, s.tooLarge...)
 	for _, p := range mains {
 		if m := base.model.with(p.a); !s.shortlisted.has(p.a) && s.checkSize(m) == nil {

@@ -29,6 +29,9 @@ const (
 	// The shares of the time left that go to ranking, and then to averaging. The
 	// rest is for the first entry's fit.
 	rankingShare, averagingShare = 0.8, 0.4
+	// The first entry's fit plans for this fraction of the timeout, so a heavy model
+	// gets Wald's intervals and does not hold up the ranking.
+	modelTimeDivisor = 25
 	// lossError is the accuracy of an entry's loss.
 	lossError = 1e-8
 )
@@ -95,7 +98,7 @@ type Result struct {
 	Inclusion []Inclusion      `json:"inclusion,omitempty"`
 	// Forecasts holds one for each row without a label, averaged over models.
 	Forecasts [][]float64 `json:"forecasts,omitempty"`
-	// Remarks holds those of Model, and says why it or Forecasts is absent if it is.
+	// Remarks holds those of Model, and says what a limit or the deadline left out.
 	Remarks []string `json:"-"`
 }
 
@@ -187,29 +190,29 @@ func Rank(ctx context.Context, t *table.Table, request Request, options compute.
 	averaging, cancel := budget.Share(ctx, averagingShare)
 	defer cancel()
 	result.Forecasts, err = r.forecast(averaging, found.weighed)
-	if err = result.excuse("the averaged forecasts", err); err != nil {
+	if err = r.excuse("the reply has no averaged forecasts", err); err != nil {
 		return Result{}, err
 	}
-	fit, err := inference.Fit(ctx, t, inference.Request{Terms: result.Ranking[0].Terms, Timeout: request.Timeout / 3}, options.Part(rankingProgress, 1))
-	if err == nil {
-		result.Model, result.Remarks = &fit, append(result.Remarks, fit.Remarks...)
-	}
-	options.Report(1)
-	err = result.excuse("the first entry's fit", err)
+	result.Remarks = r.remarks
+	err = result.addModel(ctx, t, request.Timeout, options.Part(rankingProgress, 1))
 	return result, err
 }
 
-// excuse turns a limit or the deadline into a note that a part of the result is
-// absent. It returns any other error.
-func (r *Result) excuse(part string, err error) error {
-	reason, excused := reasonToSkip(err)
-	if !excused {
-		return err
+// addModel fits the first entry, or remarks on why it cannot.
+func (r *Result) addModel(ctx context.Context, t *table.Table, timeout time.Duration, options compute.Options) error {
+	defer options.Report(1)
+	fit, err := inference.Fit(ctx, t, inference.Request{Terms: r.Ranking[0].Terms, Timeout: timeout / modelTimeDivisor}, options)
+	if reason, excused := reasonToSkip(err); excused {
+		r.Remarks = append(r.Remarks, "the reply has no model: "+reason)
+		return nil
 	}
-	r.Remarks = append(r.Remarks, fmt.Sprintf("the reply lacks %s: %s", part, reason))
-	return nil
+	if err == nil {
+		r.Model, r.Remarks = &fit, append(r.Remarks, fit.Remarks...)
+	}
+	return err
 }
 
+// reasonToSkip explains a limit or the deadline. It is not ok for any other error.
 func reasonToSkip(err error) (reason string, ok bool) {
 	if limit, ok := errors.AsType[*compute.LimitError](err); ok {
 		return limit.Detail, true
