@@ -37,11 +37,16 @@ func ParseClasses(text string) (Classes, error) {
 	for i, name := range classes.Names {
 		classes.Names[i] = formula.Unquote(name)
 	}
-	return classes, classes.Check()
+	return classes, classes.Check("")
 }
 
-// Check returns an error unless c is zero or describes two or more classes.
-func (c Classes) Check() error {
+// Check returns an error unless c is zero or describes two or more classes, none of
+// them named by a spelling of a missing value. Those are na, as in Encoding.NA.
+func (c Classes) Check(na ...string) error {
+	missing := usualMissing
+	if na != nil {
+		missing = setOf(na)
+	}
 	if c.Count == 0 && c.Names == nil {
 		return nil
 	}
@@ -51,7 +56,7 @@ func (c Classes) Check() error {
 	if err := checkClassCount(c.Count); err != nil {
 		return err
 	}
-	_, err := c.index(&plan{missing: map[string]bool{}})
+	_, err := c.index(&plan{missing: missing})
 	return err
 }
 

@@ -45,7 +45,7 @@ func newPlan(source Source, options Options) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := options.Classes.Check(); err != nil {
+	if err := options.Classes.Check(options.NA...); err != nil {
 		return nil, err
 	}
 	if options.Continues && options.Classes.Count == 0 {

@@ -15,8 +15,12 @@ func (t *Table) setTallies(successes, others []float64) error {
 			t.counts[i] += won
 		}
 		switch trials := t.counts[i]; {
-		case math.IsNaN(won) || math.IsNaN(trials) || trials == 0 && t.plan.Online:
-			t.labels[i], t.counts[i] = noLabel, 1
+		case math.IsNaN(trials) && !t.plan.Online && !t.plan.KeepUnlabelled && t.plan.Missing != MissingDrop:
+			return compute.Inputf("%s lacks a tally: fill it in, or set missing to drop", t.Place(i))
+		case math.IsNaN(trials) || trials == 0 && t.plan.Online:
+			t.labels[i], t.counts[i] = noLabel, 1 // It will only be forecast, or dropped.
+		case math.IsNaN(won):
+			t.labels[i] = noLabel
 		case won > trials:
 			return compute.Inputf("%s has %g successes in %g trials: trials counts the successes and the failures together", t.Place(i), won, trials)
 		case t.plan.Online:

@@ -88,6 +88,8 @@ func TestSuccessesAndTrials(t *testing.T) {
 	}
 	_, err := tabletest.ReadCSV(text+",,,\n,,3,\n", trials)
 	tabletest.WantError[*compute.InputError](t, err, "line 8", "to be forecast")
+	_, err = tabletest.ReadCSV("dose,dead,n\n1,1,2\n2,1,\n", table.Options{Successes: "dead", Trials: "n"})
+	tabletest.WantError[*compute.InputError](t, err, "line 3", "lacks a tally")
 	trials.Online = true
 	if got := tabletest.Dump(tabletest.CSV(t, text, trials))[1]; got != `{"dose":2} [0.75 0.25] ×4` {
 		t.Error(got)

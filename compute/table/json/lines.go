@@ -86,7 +86,7 @@ func (r *LineReader) readLine(line []byte) error {
 		return nil
 	}
 	if !utf8.Valid(line) {
-		return compute.Syntaxf("the line is not valid UTF-8: encode it as UTF-8")
+		return compute.Syntaxf("the line is not valid UTF-8: encode it as UTF-8, or if it is gzip or .xlsx, say so in the headers")
 	}
 	read := round{shape: table.LateLabel}
 	if err := s.each("{}", func(int) error { return r.readMember(&read) }); err != nil {
