@@ -109,7 +109,7 @@ func (s Settings) Resolve() (Settings, error) {
 	if s.Missing = s.missing(); s.Strategy == Minimax && s.Missing == table.MissingDrop {
 		return s, compute.Inputf("strategy minimax plays every row, so missing cannot be drop: use category, or remove those rows")
 	}
-	if err := s.Classes.Check(); err != nil {
+	if err := s.Classes.Check(s.NA...); err != nil {
 		return s, err
 	}
 	s.Classes.Count = cmp.Or(s.Classes.Count, 2)
