@@ -27,3 +27,14 @@ func TestMaxBytesCoversWhatIsHeld(t *testing.T) {
 		t.Errorf("it holds %d bytes, and promised at most %d", f.Bytes(), most)
 	}
 }
+
+func TestTheLargestShapesPlay(t *testing.T) {
+	for _, classes := range []int{2, MaxClasses} {
+		g := game{classes: classes, features: MaxParameters / (classes - 1), rounds: 3, scale: 0.3, signal: 1}
+		f := mustNew(t, classes, 0.5, 0.1, 0)
+		most := f.MaxBytes(g.features, g.rounds)
+		if _, bound := play(t, f, g.draw(compute.Random(19, 0))); bound > 0.1 || f.Bytes() > most {
+			t.Errorf("%d classes: error %v in %d of %d bytes", classes, bound, f.Bytes(), most)
+		}
+	}
+}
