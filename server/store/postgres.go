@@ -120,7 +120,7 @@ func followPrimary(config *pgconn.Config) (check func(context.Context, *pgx.Conn
 	}
 }
 
-func (p *postgres) readers() *sql.DB { return p.db }
+func (p *postgres) readers() Querier { return p.db }
 func (p *postgres) makeRoom() bool   { return false }
 
 func (p *postgres) write(ctx context.Context, change Change) error {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -28,7 +29,7 @@ const (
 type sqlite struct {
 	folder *flock.Flock
 	writer *sql.DB
-	reader *sql.DB
+	reader *preparingDB
 	*committer
 }
 
@@ -73,7 +74,8 @@ func (s *sqlite) connect(path string, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
-	if s.reader, err = connectSQLite(path, sqliteReaders, "query_only(on)"); err != nil {
+	s.reader = new(preparingDB)
+	if s.reader.DB, err = connectSQLite(path, sqliteReaders, "query_only(on)"); err != nil {
 		return errors.Join(err, s.writer.Close())
 	}
 	return nil
@@ -95,7 +97,7 @@ func fileURI(path string, options url.Values) string {
 	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(path, "/"), RawQuery: options.Encode()}).String()
 }
 
-func (s *sqlite) readers() *sql.DB                   { return s.reader }
+func (s *sqlite) readers() Querier                   { return s.reader }
 func (s *sqlite) river() riverdriver.Driver[*sql.Tx] { return riversqlite.New(s.writer) }
 
 func (s *sqlite) migrate(ctx context.Context) error {
@@ -112,3 +114,24 @@ func (s *sqlite) lock(context.Context, int64) (heldLock, error)   { return s, ni
 func (s *sqlite) querier() Querier                                { return s.reader }
 func (s *sqlite) commit(ctx context.Context, change Change) error { return s.write(ctx, change) }
 func (s *sqlite) release()                                        {}
+
+// A preparingDB compiles each query once. pgx does so by itself, but SQLite's driver
+// does not, and compiling a stream's queries takes longer than running them.
+type preparingDB struct {
+	*sql.DB
+	statements sync.Map
+}
+
+func (db *preparingDB) QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error) {
+	statement, found := db.statements.Load(query)
+	if !found {
+		prepared, err := db.PrepareContext(ctx, query)
+		if err != nil {
+			return nil, err
+		}
+		if statement, found = db.statements.LoadOrStore(query, prepared); found {
+			_ = prepared.Close() // another goroutine was first
+		}
+	}
+	return statement.(*sql.Stmt).QueryContext(ctx, args...)
+}

@@ -38,7 +38,7 @@ type Config struct {
 	URL string
 }
 
-// A Querier runs SQL.
+// A Querier runs SQL. Values go in arguments, because each distinct query is kept.
 type Querier interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
@@ -60,7 +60,7 @@ type Reader interface {
 
 // database is what differs between SQLite and PostgreSQL.
 type database interface {
-	readers() *sql.DB
+	readers() Querier
 	write(ctx context.Context, change Change) error
 	// makeRoom frees disk space for a deletion, and reports whether it could.
 	makeRoom() bool
