@@ -11,7 +11,7 @@
 // the population is renewed: by importance sampling where a fitted proposal is
 // close enough, and otherwise by resampling and Hamiltonian moves. The points
 // form 32 replicates, whose scatter gives the error of every forecast and of the
-// loss. The population doubles while that error is too large and a budget of
+// loss. The population grows while that error is too large and a budget of
 // operations allows. The evidence is the integral in the denominator above.
 //
 //	bayes.go        the Forecaster and its limits; snapshot.go saves it

@@ -90,7 +90,8 @@ func (p *posterior) forecast(ws *workspace, r round) *forecast {
 			f.classes[class], worst = c, max(worst, c.deviation)
 		}
 		excess := worst / p.wantedDeviation()
-		if f.needed = excess * excess * float64(next.size()) * min(next.effective/next.Fresh, 1); excess <= 1 {
+		f.needed = min(excess*excess*float64(next.size())*min(next.effective/next.Fresh, 1), maxNumbers)
+		if !(excess > 1) {
 			break
 		}
 	}

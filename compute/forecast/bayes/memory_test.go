@@ -21,7 +21,7 @@ func TestMaxBytesFitsOneReservation(t *testing.T) {
 // No population meets this tolerance, so each grows to its limit.
 func TestMaxBytesCoversWhatIsHeld(t *testing.T) {
 	rounds := game{classes: 3, features: 2, rounds: 2, scale: 3, signal: 3}.draw(compute.Random(18, 0))
-	f := mustNew(t, 3, 0.5, 1e-9, 0)
+	f := mustNew(t, 3, 0.5, 1e-300, 0)
 	most := f.MaxBytes(3, 3)
 	if play(t, f, append(rounds, labelled(-1, 1, 2, 3))); f.Bytes() > most || f.Bytes() < most/8 {
 		t.Errorf("it holds %d bytes, and promised at most %d", f.Bytes(), most)

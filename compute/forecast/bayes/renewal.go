@@ -86,10 +86,13 @@ func (p *posterior) enlarged(ws *workspace, last *population, needed float64) *p
 	if base.larger == nil {
 		base.larger, base.refitted = map[int]*population{}, fitProposal(ws, p.history, base)
 	}
-	if ws.narrow, ws.wide = nil, nil; base.larger[size] == nil && drawn {
-		base.larger[size] = base.draw(ws, p.history, base.refitted, size)
-	} else if base.larger[size] == nil {
-		base.larger[size] = base.move(ws, p.history, base.refitted, size)
+	if base.larger[size] == nil {
+		successor := base.move
+		if drawn {
+			successor = base.draw
+		}
+		ws.narrow, ws.wide = nil, nil // This frees memory for it.
+		base.larger[size] = successor(ws, p.history, base.refitted, size)
 	}
 	if base.larger[size].effective < last.effective {
 		return nil // One point took a great weight.
