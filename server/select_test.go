@@ -30,3 +30,19 @@ func TestSelectSettings(t *testing.T) {
 	s.send(http.MethodPost, "/select?formula=y~sqrt(dose)", wire.CSVType, table).expect(http.StatusBadRequest, "sqrt(dose)")
 	s.post("/select", `{"formula": "y ~ log(x)", "features": [{"x": 1}, {"x": 2}, {"x": 3}], "labels": [0, 1, null]}`).expect(http.StatusOK, `"forecasts":[[`)
 }
+
+func TestFormulasOnEveryRoute(t *testing.T) {
+	s := start(t, Config{})
+	const table = "x,g,y\n1,u,a\n2,v,b\n3,u,b\n4,v,a\n"
+	for route, want := range map[string]string{
+		"/regret": `"parameters":3`, "/fit": `"log(x)"`, "/audit": `"log(x)"`, "/select": `"log(x)"`, "/predict": `"learned":4`,
+	} {
+		s.send(http.MethodPost, route+"?formula=y~log(x)+g", wire.CSVType, table).expect(http.StatusOK, want)
+	}
+	s.send(http.MethodPost, "/predict?formula=y~.", wire.CSVType, table).expect(http.StatusOK, `"learned":4`)
+	s.send(http.MethodPost, "/predict?formula=cbind(s,f)~.", wire.CSVType, "x,s,f\n1,2,3\n").expect(http.StatusOK, `"learned":1`)
+	s.post("/predict", `{"formula": "y ~ .", "features": [{"x": 1}], "labels": [1]}`).expect(http.StatusOK, `"learned":1`)
+	s.post("/predict", `{"formula": "y ~ .", "features": [{"x": 1, "y": 1}], "labels": [1]}`).expect(http.StatusOK, `"role":"ignored"`)
+	s.send(http.MethodPut, "/streams/s", wire.JSONType, `{"formula": "y ~ . - g", "classes": ["a", "b"]}`).expect(http.StatusCreated, `"ignore":["g","y"]`)
+	s.send(http.MethodPost, "/predict?stream=s&label=y", wire.CSVType, table).expect(http.StatusOK, `"learned":4`)
+}

@@ -94,7 +94,7 @@ func (t *Table) checkNames() error {
 		return nil
 	}
 	for _, name := range slices.Concat(t.plan.Ignore, t.plan.Categorical, t.plan.Text, t.plan.Experts) {
-		if key := clean.Key(formula.Unquote(name)); key != "" {
+		if key := clean.Key(formula.Unquote(name)); key != "" && key != t.plan.outcome {
 			if _, ok := t.findColumn(key); !ok {
 				return message.Within("ignore, categorical, text or experts", t.errNoColumn(name))
 			}

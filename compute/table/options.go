@@ -82,7 +82,7 @@ type Options struct {
 
 	// Reference lists the levels that weights are measured from, as "race=white".
 	Reference []string
-	// outcome is the label's name in a formula.
+	// outcome is the key of a formula's label, which JSON rows need not have.
 	outcome string
 
 	// NeedLabels treats an absent label as a missing value.

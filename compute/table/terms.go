@@ -23,16 +23,31 @@ func (o Options) WithFormula(text string) (Options, error) {
 	if o.Terms != nil {
 		return o, compute.Syntaxf("formula replaces terms: give one or the other")
 	}
-	if f.Label+f.Successes != "" {
-		differs := func(given, written string) bool { return given != "" && columnKey(given) != clean.Key(written) }
-		if differs(o.Label, f.Label) || differs(o.Successes, f.Successes) || differs(o.Trials, f.Trials) {
-			return o, compute.Syntaxf("formula names the outcome before its ~, and label, successes or trials names another: give it once")
-		}
-		o.outcome = f.Label
-		o.Label, o.Successes, o.Failures, o.Trials = formula.Quote(f.Label), formula.Quote(f.Successes), formula.Quote(f.Failures), formula.Quote(f.Trials)
+	if f.Label != "" && (f.Terms == nil || slices.ContainsFunc(slices.Concat(f.Terms...), formula.Factor.IsWildcard)) {
+		// JSON labels come apart from the rows. A copy in them must not become a feature.
+		f.Ignore = append(f.Ignore, f.Label)
 	}
 	o.Terms, o.NoIntercept = f.TermTexts(), o.NoIntercept || f.NoIntercept
 	o.Ignore, o.Categorical = appendQuoted(o.Ignore, f.Ignore), appendQuoted(o.Categorical, f.Categorical)
+	return o.WithOutcome(text)
+}
+
+// WithOutcome takes only the left side of a formula, for options whose Encoding
+// already has the right.
+func (o Options) WithOutcome(text string) (Options, error) {
+	if text == "" {
+		return o, nil
+	}
+	f, err := formula.Parse(text)
+	if err != nil || f.Label+f.Successes == "" {
+		return o, err
+	}
+	differs := func(given, written string) bool { return given != "" && columnKey(given) != clean.Key(written) }
+	if differs(o.Label, f.Label) || differs(o.Successes, f.Successes) || differs(o.Trials, f.Trials) {
+		return o, compute.Syntaxf("formula names the outcome before its ~, and label, successes or trials names another: give it once")
+	}
+	o.Label, o.Successes, o.Failures, o.Trials = formula.Quote(f.Label), formula.Quote(f.Successes), formula.Quote(f.Failures), formula.Quote(f.Trials)
+	o.outcome = clean.Key(f.Label)
 	return o, nil
 }
 
@@ -52,11 +67,7 @@ func appendQuoted(list, names []string) []string {
 func (p *plan) noteTerms(texts []string) error {
 	p.everyColumn, p.inTerms = texts == nil, map[string]bool{}
 	if p.outcome != "" && (p.source == FromJSON || p.source == FromLines) {
-		// Such labels come apart from the rows. A copy in them must not become a feature.
-		if p.Label = ""; p.ignored == nil {
-			p.ignored = map[string]bool{}
-		}
-		p.ignored[clean.Key(p.outcome)] = true
+		p.Label = "" // JSON has its labels apart from its rows
 	}
 	var plain []string
 	for _, text := range texts {

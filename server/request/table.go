@@ -38,6 +38,9 @@ func (in *Request) TableOptions() (table.Options, error) {
 // table whose model is already fixed.
 func (in *Request) WithLayout(options table.Options) (table.Options, error) {
 	asked, err := Settings[api.TableSettings](in)
+	if err != nil {
+		return options, err
+	}
 	if cells := in.missingCells(asked); cells != nil && options.Continues {
 		// A stream reads its stored rows again by its own settings, so a batch can only add to them.
 		if options.NA == nil {
@@ -45,7 +48,7 @@ func (in *Request) WithLayout(options table.Options) (table.Options, error) {
 		}
 		options.NA = slices.Concat(options.NA, cells)
 	}
-	return in.withLayout(options, asked), err
+	return in.withLayout(options, asked).WithOutcome(Value(asked.Formula))
 }
 
 func (in *Request) withLayout(options table.Options, asked api.TableSettings) table.Options {
