@@ -100,7 +100,8 @@ func (r *ranker) forecast(ctx context.Context, visits []*visit) ([][]float64, er
 	for i, forecast := range forecasts {
 		total := vec.Sum(forecast)
 		if !(total > 0) {
-			return nil, r.table.Blame(r.frame.Source(r.frame.Rows+i), compute.Inputf("its values are too far from the labelled rows' to forecast: correct them"))
+			err := compute.Inputf("its values are too far from the labelled rows' to forecast: correct them")
+			return nil, r.table.Blame(r.frame.Source(r.frame.Rows+i), err)
 		}
 		vec.Scale(forecast, 1/total, forecast)
 	}
@@ -146,8 +147,8 @@ func (r *ranker) forecasters(ctx context.Context, visits []*visit) ([]*visit, []
 func (r *ranker) dense(ctx context.Context) (*visit, error) {
 	m := r.kept.with(r.free...)
 	curved := slices.DeleteFunc(slices.Clone(m), func(t *term) bool { return !t.curved || r.request.MainEffects })
-	width := min(m.width()+len(curved), r.frame.Rows)
-	if r.parameters(width) > MaxParameters || r.work(width) > fullWork || (m.width()+len(curved))*(r.frame.Rows+r.frame.Unlabelled) > maxMainCells {
+	width, cells := min(m.width()+len(curved), r.frame.Rows), (m.width()+len(curved))*(r.frame.Rows+r.frame.Unlabelled)
+	if r.parameters(width) > MaxParameters || max(r.work(width), float64(cells*width)/2) > fullWork || cells > maxMainCells {
 		return nil, compute.Limitf("it is too large, with %d parameters", r.parameters(width))
 	}
 	if err := r.build(m); err != nil {

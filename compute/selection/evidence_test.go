@@ -139,7 +139,7 @@ func TestEntriesAgreeWithTheFit(t *testing.T) {
 }
 
 func TestRowSpaceKeepsInnerProducts(t *testing.T) {
-	r, _ := newRanker(read(study{20, 50, 3, planted}.csv(1), table.Encoding{}), Request{Code: Mixture}, compute.Options{})
+	r := built(t, study{20, 50, 3, planted}.csv(1), Request{})
 	features := r.columns(r.free)[1:]
 	rotated := r.rowSpace(features)
 	inner := func(columns [][]float64, i, j int) (sum float64) {

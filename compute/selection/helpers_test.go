@@ -36,6 +36,20 @@ func rank(t testing.TB, text string, request Request) Result {
 	return result
 }
 
+// built returns a ranker under the mixture code, with its main effects built.
+func built(t *testing.T, text string, request Request) *ranker {
+	t.Helper()
+	request.Code = Mixture
+	r, err := newRanker(read(text, table.Encoding{}), request, compute.Options{})
+	if err == nil {
+		err = r.buildMains()
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
 // A study draws a table with standard normal columns x0, x1, … and a category site.
 type study struct {
 	rows, columns, unlabelled int

@@ -58,15 +58,6 @@ func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) 
 	return found, nil
 }
 
-// reserve takes the memory of the features and the fits from the budget.
-func (r *ranker) reserve(ctx context.Context) (release func(), err error) {
-	rows, width := r.frame.Rows+r.frame.Unlabelled, r.mains.width()
-	size := min(r.parameters(width*(width+3)/2), r.parameters(width)+4*shortlistHigher, 2*MaxParameters)
-	words := min(rows*width, maxMainCells) + min(rows*min(width*(width+1)/2, 4*shortlistHigher), 2*maxHigherCells) +
-		rows*(r.classes()+4) + 4*size*size*len(r.workers)
-	return r.options.Exec().Reserve(ctx, min(8*int64(words), compute.MaxMemory))
-}
-
 func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
 	var visits []*visit
 	for _, terms := range r.request.Candidates {
@@ -77,12 +68,7 @@ func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
 		}
 		visits = append(visits, &visit{model: m, given: terms, start: component{scale: firstScale}})
 	}
-	release, err := r.reserve(ctx)
-	var fitted []*visit
-	if err == nil {
-		defer release()
-		fitted, err = r.fitAll(ctx, visits)
-	}
+	fitted, err := r.fitAll(ctx, visits)
 	for _, v := range visits {
 		if v.posterior == nil && err != nil {
 			if err := r.skip(v.given, err, 0); err != nil {
@@ -97,12 +83,7 @@ func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
 // search returns the best models that a search finds, and what else it found.
 func (r *ranker) search(ctx context.Context) (finalists []*visit, found findings, _ error) {
 	s := &bestFirst{ranker: r, byKey: map[string]*visit{}}
-	release, err := r.reserve(ctx)
-	var exhaustive bool
-	if err == nil {
-		defer release()
-		exhaustive, err = s.run(ctx)
-	}
+	exhaustive, err := s.run(ctx)
 	if r.late = errors.Is(err, context.DeadlineExceeded); err != nil && (!r.late || len(s.fitted) == 0) {
 		return nil, found, r.skip(r.kept.names(), err, 0)
 	}

@@ -91,3 +91,10 @@ func TestABoundCanRuleOutASkippedCandidate(t *testing.T) {
 		}
 	}
 }
+
+func TestNMLRanksLabelsOfOneClass(t *testing.T) {
+	result := rank(t, "x,y\n1,1\n2,1\n", Request{Code: NML})
+	if len(result.Ranking) != 2 || result.Model != nil || len(result.Remarks) != 1 {
+		t.Errorf("got %+v", result)
+	}
+}

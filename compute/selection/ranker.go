@@ -58,7 +58,7 @@ func newRanker(t *table.Table, request Request, options compute.Options) (*ranke
 			terms = append(terms, formula.Quote(name))
 		}
 	}
-	frame, err := encode.NewFrame(t, slices.Concat([]string{}, terms, request.Keep, slices.Compact(slices.Sorted(slices.Values(slices.Concat(request.Candidates...))))))
+	frame, err := encode.NewFrame(t, append([]string{}, slices.Concat(terms, request.Keep, request.candidateTerms())...))
 	if err != nil {
 		return nil, err
 	}
@@ -67,11 +67,27 @@ func newRanker(t *table.Table, request Request, options compute.Options) (*ranke
 	for range options.Exec().Width() {
 		r.workers = append(r.workers, &worker{space: r.space})
 	}
-	err = r.buildMains()
-	if frame.Intercept && len(request.Candidates)+len(request.Keep) == 0 {
-		frame.Release() // every other term is a product of the main effects' features
-	}
-	return r, err
+	return r, nil
+}
+
+// reserve takes the memory of the mixture code's features and fits from the
+// budget. The steps that follow draw on it, and make no reservation of their own.
+func (r *ranker) reserve(ctx context.Context) (release func(), err error) {
+	rows, width := r.frame.Rows+r.frame.Unlabelled, r.mains.width()
+	higher := min(width*(width+1)/2, 4*shortlistHigher)
+	size := min(r.parameters(width+higher), 2*MaxParameters)
+	// The main effects are held twice: the dense model adds their ranks, and a fit in hindsight a copy.
+	words := 2*min(rows*width, maxMainCells) + min(rows*higher, maxHigherCells) + rows*(r.classes()+4) + 4*size*size*len(r.workers)
+	exec := r.options.Exec()
+	r.options.Executor = reserved{exec}
+	return exec.Reserve(ctx, min(8*int64(words), compute.MaxMemory))
+}
+
+// reserved is an executor whose computation already holds its one reservation.
+type reserved struct{ compute.Executor }
+
+func (reserved) Reserve(_ context.Context, bytes int64) (func(), error) {
+	return func() {}, compute.CheckMemory(bytes)
 }
 
 // buildMains builds the main effects, the narrowest first for as long as there is
@@ -100,6 +116,9 @@ func (r *ranker) buildMains() (err error) {
 		case t.width > 0:
 			r.free = append(r.free, t)
 		}
+	}
+	if r.frame.Intercept && len(r.request.Candidates)+len(r.request.Keep) == 0 {
+		r.frame.Release() // every other term is a product of the main effects' features
 	}
 	return nil
 }

@@ -75,8 +75,7 @@ func TestSearchFindsADifferenceOfColumns(t *testing.T) {
 func TestSearchCostsMakeACode(t *testing.T) {
 	text := study{50, 2, 0, func([]float64, int) []float64 { return []float64{0} }}.csv(1)
 	for _, request := range []Request{{}, {MainEffects: true}, {Keep: []string{"x0:site"}}, {Keep: []string{"x1^3"}}} {
-		request.Code = Mixture
-		r, _ := newRanker(read(text, table.Encoding{}), request, compute.Options{})
+		r := built(t, text, request)
 		sum := 0.0
 		for _, m := range r.every() {
 			sum += math.Exp(-r.searchCost(m))
@@ -97,8 +96,8 @@ func TestStepwiseAgreesWithEnumeration(t *testing.T) {
 	weak := study{150, 8, 0, func(x []float64, _ int) []float64 { return []float64{0.6*x[0] + 0.4*x[1] + 0.3*x[2] + 0.3*x[3]} }}
 	worst := 0.0
 	for seed := range uint64(6) {
-		request := Request{Code: Mixture, MainEffects: true}
-		r, _ := newRanker(read(weak.csv(seed), table.Encoding{}), request, compute.Options{})
+		request := Request{MainEffects: true}
+		r := built(t, weak.csv(seed), request)
 		all := []*visit{{start: component{scale: firstScale}}}
 		for _, term := range r.free {
 			for _, v := range all {
@@ -118,7 +117,6 @@ func TestStepwiseAgreesWithEnumeration(t *testing.T) {
 			worst = max(worst, math.Abs(got.Probability-want.Probability))
 		}
 	}
-	t.Log(worst)
 	if worst > 0.08 {
 		t.Errorf("an inclusion probability is off by %.3f", worst)
 	}

@@ -75,11 +75,16 @@ func (r Request) Reading(options table.Options) (table.Options, error) {
 	case len(r.Candidates) > 0 && options.Terms != nil:
 		return options, compute.Inputf("terms limits a search, and candidates replace it: give one or the other")
 	case len(r.Candidates) > 0:
-		options.Terms = append([]string{}, slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Candidates...))))...)
+		options.Terms = append([]string{}, r.candidateTerms()...)
 	case options.Terms != nil:
 		options.Terms = append(slices.Clip(options.Terms), r.Keep...)
 	}
 	return options, nil
+}
+
+// candidateTerms returns the distinct terms of the candidates.
+func (r Request) candidateTerms() []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Candidates...))))
 }
 
 // A Result is a ranking, shortest code first.
@@ -171,9 +176,27 @@ func Rank(ctx context.Context, t *table.Table, request Request, options compute.
 	if err != nil {
 		return Result{}, err
 	}
-	rank := r.rankByMixture
-	if request.Code == NML {
-		rank = r.rankByNML
+	result, err := r.rank(ctx)
+	if err != nil {
+		return Result{}, err
+	}
+	err = result.addModel(ctx, t, request.Timeout, options.Part(rankingProgress, 1))
+	return result, err
+}
+
+// rank returns all of the result but its Model.
+func (r *ranker) rank(ctx context.Context) (Result, error) {
+	rank := r.rankByNML
+	if r.request.Code == Mixture {
+		release, err := r.reserve(ctx)
+		if err != nil {
+			return Result{}, err
+		}
+		defer release()
+		rank = r.rankByMixture
+	}
+	if err := r.buildMains(); err != nil {
+		return Result{}, err
 	}
 	ranking, cancel := budget.Share(ctx, rankingShare)
 	defer cancel()
@@ -194,15 +217,18 @@ func Rank(ctx context.Context, t *table.Table, request Request, options compute.
 		return Result{}, err
 	}
 	result.Remarks = r.remarks
-	err = result.addModel(ctx, t, request.Timeout, options.Part(rankingProgress, 1))
-	return result, err
+	return result, nil
 }
 
 // addModel fits the first entry, or remarks on why it cannot.
 func (r *Result) addModel(ctx context.Context, t *table.Table, timeout time.Duration, options compute.Options) error {
 	defer options.Report(1)
 	fit, err := inference.Fit(ctx, t, inference.Request{Terms: r.Ranking[0].Terms, Timeout: timeout / modelTimeDivisor}, options)
-	if reason, excused := reasonToSkip(err); excused {
+	reason, excused := reasonToSkip(err)
+	if input, ok := errors.AsType[*compute.InputError](err); ok { // such as labels of one class, which NML can rank
+		reason, excused = input.Detail, true
+	}
+	if excused {
 		r.Remarks = append(r.Remarks, "the reply has no model: "+reason)
 		return nil
 	}
