@@ -40,8 +40,10 @@ type linePlayer struct {
 	session *forecast.Session
 	stream  *streams.Stream
 
-	loss  float64
-	reply []byte
+	loss float64
+	// reply is yet to be sent. For a stream it must wait for durable.
+	reply   []byte
+	durable func() error
 }
 
 func (s *Server) newLinePlayer(ctx context.Context, in *request.Request, stream string) (p *linePlayer, err error) {
@@ -84,7 +86,8 @@ func (s *Server) predictLines(w http.ResponseWriter, r *http.Request, in *reques
 			return wire.JSON(api.ForecastLine{Error: new(s.problems.Describe(problem.RequestID(w), err))})
 		})
 	}()
-	return p.playAll(r.Context(), exchange)
+	err = p.playAll(r.Context(), exchange)
+	return cmp.Or(p.send(r.Context(), exchange), err)
 }
 
 func (p *linePlayer) playAll(ctx context.Context, exchange *duplex.Exchange) error {
@@ -99,8 +102,12 @@ func (p *linePlayer) playAll(ctx context.Context, exchange *duplex.Exchange) err
 		for len(lines) > 0 {
 			batch := firstLines(lines, p.batchLines())
 			lines = lines[len(batch):]
-			err := p.play(ctx, batch)
-			if err = cmp.Or(err, exchange.Write(ctx, p.reply)); err != nil {
+			err := p.play(ctx, exchange, batch)
+			// A stream's next lines, if they have come, are read while these are committed.
+			if err == nil && (p.stream == nil || len(lines) == 0 && !exchange.Ready()) {
+				err = p.send(ctx, exchange)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -108,6 +115,17 @@ func (p *linePlayer) playAll(ctx context.Context, exchange *duplex.Exchange) err
 			return err
 		}
 	}
+}
+
+// send sends the answers that are waiting, once their rounds are durable.
+func (p *linePlayer) send(ctx context.Context, exchange *duplex.Exchange) error {
+	reply, durable := p.reply, p.durable
+	if p.reply, p.durable = reply[:0], nil; durable != nil {
+		if err := durable(); err != nil {
+			return err
+		}
+	}
+	return exchange.Write(ctx, reply)
 }
 
 func (p *linePlayer) countMemory(exchange *duplex.Exchange) error {
@@ -136,9 +154,9 @@ func firstLines(text []byte, count int) []byte {
 	return text[:end]
 }
 
-// play sets p.reply to the answers to some lines, up to the first bad one.
-func (p *linePlayer) play(ctx context.Context, lines []byte) error {
-	p.reply = p.reply[:0]
+// play sets p.reply to the answers to some lines, up to the first bad one. It
+// sends any earlier answers first.
+func (p *linePlayer) play(ctx context.Context, exchange *duplex.Exchange, lines []byte) error {
 	task, began := p.in.Task, time.Now()
 	played := &batch{strategy: p.settings.Strategy}
 	first, locked := roundKinds(len(lines))
@@ -159,11 +177,14 @@ func (p *linePlayer) play(ctx context.Context, lines []byte) error {
 		}
 		return nil
 	})
+	if err == nil && p.stream != nil {
+		err = p.send(ctx, exchange)
+	}
 	if err == nil && p.stream != nil && played.rows.Len() > 0 {
 		var result *streams.Result
-		if result, unplayable = p.stream.PlayLines(ctx, runner(task, locked), played.rows); result != nil {
+		if result, p.durable, unplayable = p.stream.PlayLines(ctx, runner(task, locked), played.rows); result != nil {
 			played.Result = *result
-			// These rounds are durable, so they are answered even while the service stops.
+			// These rounds are being committed, so they are answered even while the service stops.
 			err = task.Do(context.WithoutCancel(ctx), pool.Small, func(context.Context, compute.Options) error {
 				p.answer(played, began)
 				return nil

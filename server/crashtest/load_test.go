@@ -53,7 +53,7 @@ type row struct {
 }
 
 type batch struct {
-	Stream   string    `json:"stream,omitempty"`
+	Stream   string    `json:"stream"`
 	Features []row     `json:"features,omitempty"`
 	Counts   []float64 `json:"counts,omitempty"`
 	Labels   []int     `json:"labels,omitempty"`

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -41,11 +42,24 @@ func (l *load) startUpkeep() {
 	}
 }
 
+// writeTrimmed sends lines, enough of them to be committed in the background. The
+// first answer to each is the one that counts, even in a reply that was cut short.
 func (l *load) writeTrimmed() {
-	b := l.newBatch("trimmed", 100)
-	l.given = append(l.given, l.post(b, retrying)...)
+	b := l.newBatch("", 1000)
+	var unanswered []string
 	for i, features := range b.Features {
-		_ = json.NewEncoder(&l.trimmed).Encode(map[string]any{"features": features, "label": b.Labels[i], "count": b.Counts[i]})
+		line, _ := json.Marshal(map[string]any{"features": features, "label": b.Labels[i], "count": b.Counts[i], "id": b.IDs[i]})
+		unanswered = append(unanswered, string(line)+"\n")
+		l.trimmed.WriteString(unanswered[i])
+	}
+	for len(unanswered) > 0 && !l.t.Failed() {
+		got, _ := l.replicas[rand.N(len(l.replicas))].send("POST", "/predict?stream=trimmed", strings.Join(unanswered, ""), "Content-Type", lines)
+		for line := range bytes.Lines(got.body) {
+			if answer := (round{}); json.Unmarshal(line, &answer) == nil && answer.Forecast != nil {
+				l.given, unanswered = append(l.given, answer.Forecast), unanswered[1:]
+			}
+		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }
 

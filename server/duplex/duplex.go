@@ -100,6 +100,13 @@ func (e *Exchange) Read(ctx context.Context) ([]byte, error) {
 	return e.text[:e.given], nil
 }
 
+// Ready reports whether another whole line has come, so that Read need not wait.
+func (e *Exchange) Ready() bool {
+	e.body.mu.Lock()
+	defer e.body.mu.Unlock()
+	return bytes.IndexByte(e.body.pending, '\n') >= 0
+}
+
 // take appends the next text. A client that falls silent may be waiting for the
 // reply, which then begins; or the service may be waiting for it, to stop.
 func (e *Exchange) take(ctx context.Context) ([]byte, error) {

@@ -39,6 +39,21 @@ func TestFullDisk(t *testing.T) {
 	checkOutage(t, r, 2000, func() { free = storetest.FillDisk(t, r.store) }, func() { free() })
 }
 
+func TestLinesAreNotDurableUntilTheirCommit(t *testing.T) {
+	r := newRig(t, storetest.SQLite(t))
+	r.create("s", `{}`)
+	s := r.open("s")
+	rows, err := readLines(s.Options(), labelledLines("r", 4*overlapRows))
+	must(t, err)
+	defer storetest.FillDisk(t, r.store)()
+	_, durable, err := s.PlayLines(t.Context(), Inline, rows)
+	must(t, err)
+	if err := durable(); !errors.Is(err, store.ErrUnavailable) {
+		t.Errorf("got %v", err)
+	}
+	same(t, "learned", r.totals("s").Learned, 0)
+}
+
 func TestLostDatabase(t *testing.T) {
 	proxy := storetest.NewProxy(t, storetest.Postgres(t))
 	checkOutage(t, newRig(t, proxy.Config), 2000, proxy.Cut, proxy.Restore)

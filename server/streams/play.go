@@ -62,17 +62,54 @@ func (s *Stream) Play(ctx context.Context, run Runner, rows *table.Table) (*Resu
 // PlayOnce is Play for a request that may be sent again. If its key was used in
 // the last KeyLife, it teaches nothing and returns the first result.
 func (s *Stream) PlayOnce(ctx context.Context, run Runner, rows *table.Table, retry Retry) (*Result, error) {
-	return s.play(ctx, run, rows, retry, true)
+	return s.play(ctx, run, rows, retry, nil)
 }
 
-// PlayLines is Play for lines that are answered one by one. At an invalid row
-// it returns both the error and the durable result of the rows before it. After
-// any other error the result is nil.
-func (s *Stream) PlayLines(ctx context.Context, run Runner, rows *table.Table) (*Result, error) {
-	return s.play(ctx, run, rows, Retry{}, false)
+// overlapRows is the size from which a batch of lines gains more by being committed
+// in the background than by sharing its commit.
+const overlapRows = 256
+
+// PlayLines is Play for lines that are answered one by one. At an invalid row it
+// returns both the error and the result of the rows before it. After any other
+// error the result is nil.
+//
+// The result must not be shown, nor the stream used again, until durable has
+// returned nil. Meanwhile the caller may print it, and read more rows.
+func (s *Stream) PlayLines(ctx context.Context, run Runner, rows *table.Table) (result *Result, durable func() error, err error) {
+	if rows.Len() < overlapRows {
+		result, err = s.play(ctx, run, rows, Retry{}, func(*transaction, *Result, error) {})
+		return result, func() error { return nil }, err
+	}
+	played, ended, handle := make(chan struct{}), make(chan struct{}), *s
+	var failure error
+	go func() {
+		defer close(ended)
+		committed, fault := handle.play(ctx, run, rows, Retry{}, func(t *transaction, r *Result, fault error) {
+			// With no call after it, this one is never made again, so rows is free.
+			result, err, t.closed = r, fault, true
+			close(played)
+		})
+		if committed == nil {
+			failure = fault
+		}
+	}()
+	select {
+	case <-played:
+	case <-ended:
+	}
+	if result == nil {
+		return nil, nil, failure
+	}
+	return result, func() error {
+		<-ended
+		s.view = handle.view
+		return failure
+	}, err
 }
 
-func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry Retry, whole bool) (result *Result, err error) {
+// play plays all the rows or none, unless there is a partly to tell how far it got.
+func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry Retry, partly func(*transaction, *Result, error)) (result *Result, err error) {
+	whole := partly == nil
 	release, err := s.manager.admit(ctx, rows)
 	if err != nil {
 		return nil, err
@@ -100,7 +137,9 @@ func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry 
 			return b.fault
 		}
 		result, fault = new(b.result), b.fault // a copy, which lets the batch go
-		t.saveReply(retry, result)
+		if t.saveReply(retry, result); !whole {
+			partly(t, result, fault)
+		}
 		return nil
 	})
 	if err != nil {

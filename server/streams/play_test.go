@@ -55,7 +55,8 @@ func TestInvalidRows(t *testing.T) {
 	s := r.open("s")
 	rows, err := readLines(s.Options(), []string{`{"id":"waits","label":1}`, `{"id":"never","label":0}`, lines[0]})
 	must(t, err)
-	result, err := s.PlayLines(t.Context(), Inline, rows)
+	result, durable, err := s.PlayLines(t.Context(), Inline, rows)
+	must(t, durable())
 	if err == nil || !strings.Contains(err.Error(), "line 3") {
 		t.Errorf("got %v", err)
 	}

@@ -46,9 +46,10 @@ func teach(b *testing.B, s *Stream, more func() bool) (storing time.Duration) {
 		rows, err := reader.Read(lines)
 		must(b, err)
 		began := time.Now()
-		_, err = s.PlayLines(b.Context(), run, rows)
-		storing += time.Since(began)
+		_, durable, err := s.PlayLines(b.Context(), run, rows)
 		must(b, err)
+		must(b, durable())
+		storing += time.Since(began)
 	}
 	return storing
 }
