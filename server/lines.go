@@ -129,11 +129,7 @@ func (p *linePlayer) send(ctx context.Context, exchange *duplex.Exchange) error 
 }
 
 func (p *linePlayer) countMemory(exchange *duplex.Exchange) error {
-	held := exchange.Bytes() + int64(2*cap(p.reply)) // The reply is in the spool as well.
-	if p.session != nil {
-		held += p.session.Bytes()
-	}
-	return p.in.Memory.Resize(held)
+	return p.in.Memory.Resize(exchange.Bytes() + int64(2*cap(p.reply))) // The reply is in the spool as well.
 }
 
 func (p *linePlayer) batchLines() int {
@@ -165,8 +161,7 @@ func (p *linePlayer) play(ctx context.Context, exchange *duplex.Exchange, lines 
 	err := task.Do(ctx, first, func(ctx context.Context, options compute.Options) error {
 		played.rows, unreadable = p.reader.Read(lines)
 		if p.session != nil {
-			defer task.Memory.Release()
-			if err := task.Memory.Resize(p.session.Growth(played.rows)); err != nil {
+			if err := task.Memory.Resize(p.session.Bytes() + p.session.Growth(played.rows)); err != nil {
 				return err
 			}
 			var result *forecast.Result
@@ -174,6 +169,7 @@ func (p *linePlayer) play(ctx context.Context, exchange *duplex.Exchange, lines 
 				played.Result.Result = *result
 				p.answer(played, began)
 			}
+			return task.Memory.Resize(p.session.Bytes())
 		}
 		return nil
 	})
