@@ -24,7 +24,7 @@ const (
 	// grown by the share treeGap, or by longestTreeGap.
 	firstTree      = 64
 	treeGap        = 0.015
-	longestTreeGap = 512
+	longestTreeGap = 2048
 	// offsetShare is the share of the linear logits that a full ensemble builds on. With
 	// all of them it would spend its trees on undoing a straight line.
 	offsetShare = 0.3
@@ -141,15 +141,22 @@ func (t *trees) play(b *block, classes int, s *treeScratch) {
 			t.Window.column(len(step.row.dense) - 1)
 			t.Window.add(&step.label, weight, &inputs, offsets, fits, classes)
 			if t.Rounds++; t.Rounds >= max(t.Due, firstTree) {
-				// Trees see little of a wide row, and so get less of the time.
-				slower := 1 + min(len(step.row.wide)/128, 3)
-				t.Due = t.Rounds + int64(min(treeGap*float64(t.Rounds), longestTreeGap)*float64(slower)) + 1
+				t.Due = t.Rounds + t.gap(len(step.row.wide))
 				t.grow(logits, s)
 			}
 		}
 		// The trees make up for the part of the linear logits that they were not given.
 		vec.Axpy(fits, -lacking, offsets)
 	}
+}
+
+// gap returns the rounds until the next tree. Once the window is full, trees that are
+// further apart see more rounds between them. They see little of a wide row, and so
+// get less of the time.
+func (t *trees) gap(wide int) int64 {
+	rounds := float64(t.Rounds)
+	gap := min(treeGap*rounds*max(1.5*rounds/windowRows, 1), longestTreeGap)
+	return 1 + int64(gap*float64(1+min(wide/128, 3)))
 }
 
 // sample returns the weight with which a step enters the window, which may be 0. Where
