@@ -181,7 +181,7 @@ func (m *linear) followDrift() {
 		}
 	}
 	if lags != nil {
-		m.Sparse.forget(lags, &m.Priors)
+		m.Sparse.forget(lags)
 	}
 }
 

@@ -203,8 +203,11 @@ func (f *feature) put(index int32, view int, use *usage, value float64, step flo
 // term returns one of a feature's terms. A level has only the first.
 func (f *feature) term(index int32, view int) term {
 	family := viewFamilies[view]
-	if f.Kind == online.Indicator || f.Kind == online.Member {
+	switch f.Kind {
+	case online.Indicator:
 		family = levelFamily
+	case online.Member:
+		family = wordFamily
 	}
 	return term{f.key(index, view), newGroup(family, f.Column, 0)}
 }

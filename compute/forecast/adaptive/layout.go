@@ -159,16 +159,18 @@ func (m *linear) seat(at int, t term) {
 	}
 }
 
-// take removes what the sparse table has learned of a term, and passes it on.
+// take removes what the sparse table has learned of a term, and passes it on under its
+// group's prior.
 func (m *linear) take(t term, give func(logit int, mean, variance float64)) {
 	place := m.Sparse.find(t.Key)
 	if place < 0 {
 		return
 	}
-	weights, prior := m.Sparse.weights(place), m.Priors.Groups[m.Sparse.Priors[place]].Variance
+	weights, prior := m.Sparse.weights(place), m.Sparse.Priors[place]
 	for i := range m.Dense {
 		w := weights[i*sparseStride:]
-		give(i, w[sparseMean], w[sparseVariance])
+		mean, variance := changePrior(w[sparseMean], w[sparseVariance], prior, m.Priors.variance(t.Group))
+		give(i, mean, variance)
 		w[sparseMean], w[sparseVariance], w[sparseMove] = 0, prior, 0
 	}
 }
@@ -207,7 +209,7 @@ func (m *linear) retire(at int) {
 	if place < 0 {
 		place = table.add(t.Term.Key, prior, to)
 	}
-	table.Seen[place] = uint32(m.Rounds)
+	table.Seen[place], table.Priors[place] = uint32(m.Rounds), to
 	for i := range m.Dense {
 		w := table.weights(place)[i*sparseStride:]
 		w[sparseMean], w[sparseVariance] = changePrior(m.Dense[i].Mean[at], *m.Dense[i].variance(at), t.Prior, to)

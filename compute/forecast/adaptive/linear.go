@@ -108,6 +108,10 @@ func (m *linear) updateDense(r *row, s *linearScratch, slightFactor float64) {
 
 // update applies the slopes and curvatures to the row last projected.
 func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
+	for i, slope := range s.slope {
+		m.Priors.Squares += slope * slope
+		m.Priors.Curvatures += s.curvature[i]
+	}
 	m.updateDense(r, s, slightFactor)
 	if len(r.wide) > 0 {
 		for i := range m.Wide {
@@ -125,7 +129,7 @@ func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
 			place = table.add(in.Key, prior, m.Priors.Groups[prior].Variance)
 		}
 		table.Seen[place] = uint32(m.Rounds)
-		weights, trend := table.weights(place), &m.Priors.Groups[table.Priors[place]].Trend
+		weights, trend := table.weights(place), &m.Priors.Groups[table.Groups[place]].Trend
 		for i, slope := range s.slope {
 			w := (*[sparseStride]float64)(weights[i*sparseStride:])
 			gain := in.value * w[sparseVariance]
@@ -136,7 +140,7 @@ func (m *linear) update(r *row, s *linearScratch, slightFactor float64) {
 		}
 	}
 	if len(table.Keys) >= table.capacity() {
-		table.evict(uint32(m.Rounds), &m.Priors)
+		table.evict(uint32(m.Rounds))
 	}
 }
 
@@ -165,37 +169,44 @@ func (m *linear) play(b *block, s *linearScratch, classes int) {
 func (m *linear) learnPriors() {
 	groups := &m.Priors
 	for i := range groups.Groups {
-		groups.Groups[i].found = evidence{}
+		groups.Groups[i].found, groups.Groups[i].Sizes.found = evidence{}, sizeEvidence{}
 	}
 	for at, t := range m.DenseTenants {
 		if t.Term.Key != 0 {
 			place := groups.place(t.Term.Group)
 			for i := range m.Dense {
-				groups.Groups[place].found.add(m.Dense[i].Mean[at], *m.Dense[i].variance(at), t.Prior)
+				groups.Groups[place].observe(m.Dense[i].Mean[at], *m.Dense[i].variance(at), t.Prior)
 			}
 		}
 	}
 	for at, t := range m.WideTenants {
 		place := groups.place(t.Term.Group)
 		for _, d := range m.Wide {
-			groups.Groups[place].found.add(d.Mean[at], d.Variance[at], t.Prior)
+			groups.Groups[place].observe(d.Mean[at], d.Variance[at], t.Prior)
 		}
 	}
 	m.Sparse.gather(groups)
-	old := make([]float64, len(groups.Groups))
-	for i := range old {
-		old[i] = groups.Groups[i].Variance
-	}
 	groups.learn()
-	m.Sparse.changePriors(old, groups)
+	m.Sparse.applyPriors(groups)
 	m.applyPriors()
+	for i := range groups.Groups {
+		groups.Groups[i].Sizes.learn()
+	}
 }
 
 // applyPriors gives the dense and wide weights their groups' prior variances.
 func (m *linear) applyPriors() {
 	for at := range m.DenseTenants {
 		t := &m.DenseTenants[at]
-		if to := m.Priors.variance(t.Term.Group); t.Term.Key != 0 && (to > 1.05*t.Prior || to < t.Prior/1.05) {
+		to := m.Priors.variance(t.Term.Group)
+		if t.Term.Group.family() == wordFamily {
+			own := word{group: &m.Priors.Groups[m.Priors.place(t.Term.Group)]}
+			for i := range m.Dense {
+				own.add(m.Dense[i].Mean[at], *m.Dense[i].variance(at), t.Prior)
+			}
+			to = own.variance()
+		}
+		if t.Term.Key != 0 && (to > 1.05*t.Prior || to < t.Prior/1.05) {
 			for i := range m.Dense {
 				m.Dense[i].changePrior(at, t.Prior, to)
 			}
@@ -221,5 +232,5 @@ func (m *linear) dropGroups(dropped []group) {
 	for i := range gone {
 		gone[i] = slices.Contains(dropped, m.Priors.Groups[i].Group)
 	}
-	m.Sparse.filter(func(place int32) bool { return !gone[m.Sparse.Priors[place]] })
+	m.Sparse.filter(func(place int32) bool { return !gone[m.Sparse.Groups[place]] })
 }

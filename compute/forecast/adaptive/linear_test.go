@@ -3,6 +3,7 @@ package adaptive
 import (
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
@@ -109,5 +110,40 @@ func TestEachColumnLearnsItsPriorVariance(t *testing.T) {
 		if math.Abs(got-want) > 0.15 {
 			t.Errorf("column %d has effects of spread %v, and a prior of %v", column, want, got)
 		}
+	}
+}
+
+// bags draws a dozen of 3,000 words, the first the most often, with effects from a function.
+func bags(effectOf func(word int) float64) source {
+	effects := make([]float64, 3000)
+	for word := range effects {
+		effects[word] = effectOf(word)
+	}
+	return func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+		var features []online.Feature
+		logit := 0.0
+		for range 12 {
+			feature := online.Feature{Index: int32(math.Pow(3000, r.Float64())), Kind: online.Member, Value: 1}
+			if !slices.Contains(features, feature) {
+				features, logit = append(features, feature), logit+effects[feature.Index]
+			}
+		}
+		return features, sigmoid(logit)
+	}
+}
+
+func TestWordsLearnWhetherTheirEffectsAreSparse(t *testing.T) {
+	priorOf := func(s source) prior {
+		f := mustNew(t, 2)
+		s.excess(t, f, 0, 20_000)
+		return f.state.Linear.Priors.Groups[f.state.Linear.Priors.find(newGroup(wordFamily, 0, 0))]
+	}
+	even := priorOf(bags(func(word int) float64 { return 0.5 * effect(0, word) }))
+	if even.Sizes.Shares[1] < 0.6 || even.Variance < 0.15 || even.Variance > 0.4 {
+		t.Errorf("Gaussian effects of variance 0.25 have the prior %v × %v", even.Variance, even.Sizes.Shares)
+	}
+	sparse := priorOf(bags(func(word int) float64 { return 1.5 * effect(0, word) * float64(word%10/9) }))
+	if sparse.Sizes.Shares[0] < 0.7 {
+		t.Errorf("effects of which nine in ten are 0 have the shares %v", sparse.Sizes.Shares)
 	}
 }

@@ -21,7 +21,7 @@ func (f *Forecaster) Bytes() int64 {
 
 	total += held(m.Dense) + held(m.Wide) + held(m.DenseTenants) + held(m.WideTenants)
 	total += logits * (held(m.Dense[0].Covariance) + int64(1+len(horizons))*(held(m.Dense[0].Mean)+64) + 2*held(m.Wide[0].Mean))
-	total += held(m.Sparse.Keys) + held(m.Sparse.Priors) + held(m.Sparse.Seen) + held(m.Sparse.Weights) + held(m.Sparse.index)
+	total += held(m.Sparse.Keys) + held(m.Sparse.Groups) + held(m.Sparse.Priors) + held(m.Sparse.Seen) + held(m.Sparse.Weights) + held(m.Sparse.index)
 	total += held(m.Priors.Groups) + int64(len(m.Priors.Groups))*mapEntry
 
 	total += held(n.Counts) + held(n.Codes.Codes) + held(n.Codes.Tags) + int64(s.Classes+2)*held(n.Gains)
@@ -42,7 +42,7 @@ func (f *Forecaster) MaxBytes(features, rounds int) int64 {
 
 	total := count*sizeOf[feature]() + min(count, maxNumbers)*(sizeOf[number]()+8*min(2*learned, sampleSize))
 	total += min(terms+min(count*count, maxCategories*maxCategories), 1<<18) * (sizeOf[prior]() + mapEntry + sizeOf[cross]())
-	total += 8*logits*(dense*(dense+8)+2*wide+64) + 8*wide*(3*min(learned, maxFactors)+8) + sparse*(8*sparseStride*logits+40)
+	total += 8*logits*(dense*(dense+8)+2*wide+64) + 8*wide*(3*min(learned, maxFactors)+8) + sparse*(8*sparseStride*logits+56)
 	total += min(int64(capacity(s.Classes)), learned) * (dense + 4*classes + 4)
 	total += min(int64(windowRows), learned) * (dense + 256)
 	// The history is held as rounds, and is encoded whole to be learned again.

@@ -9,6 +9,7 @@ type family uint8
 const (
 	interceptFamily family = iota
 	levelFamily
+	wordFamily
 	numberFamily
 	curveFamily
 	markerFamily
@@ -21,7 +22,7 @@ const (
 
 // firstVariances has the prior variance that each family starts from.
 var firstVariances = [families]float64{
-	interceptFamily: 2, levelFamily: 0.5, numberFamily: 0.2, curveFamily: 0.15, markerFamily: 0.2,
+	interceptFamily: 2, levelFamily: 0.3, wordFamily: 0.2, numberFamily: 0.2, curveFamily: 0.15, markerFamily: 0.2,
 	factorFamily: 0.1, wideFamily: 0.002, pairFamily: 0.005, wholeFamily: 0.01,
 }
 
@@ -87,9 +88,22 @@ func (e *evidence) test(mean, variance, prior float64) {
 type prior struct {
 	Group    group
 	Variance float64
+	// Sizes is for a group of words.
+	Sizes sizes
 	// Trend tests the group's sparse weights for drift.
 	Trend trend
 	found evidence
+}
+
+// observe adds a weight, which holds some prior variance, to the group's evidence.
+func (p *prior) observe(mean, variance, held float64) {
+	if p.Group.family() == wordFamily {
+		mean, variance = changePrior(mean, variance, held, p.Variance)
+		held = p.Variance
+	}
+	if p.found.add(mean, variance, held); p.Group.isCross() {
+		p.found.test(mean, variance, held)
+	}
 }
 
 // priors holds a zero-mean Gaussian prior for each group, and learns their variances
@@ -97,7 +111,10 @@ type prior struct {
 type priors struct {
 	Groups   []prior
 	Families [families]float64
-	places   map[group]int32
+	// Squares and Curvatures sum the outcomes' squared slopes and their curvatures, which
+	// are equal on average if the forecasts are calibrated.
+	Squares, Curvatures float64
+	places              map[group]int32
 }
 
 // find returns a group's place, or -1.
@@ -130,7 +147,7 @@ func (p *priors) place(g group) int32 {
 			p.places = map[group]int32{}
 		}
 		place = int32(len(p.Groups))
-		p.Groups, p.places[g] = append(p.Groups, prior{Group: g, Variance: p.Families[g.family()]}), place
+		p.Groups, p.places[g] = append(p.Groups, prior{Group: g, Variance: p.Families[g.family()], Sizes: sizes{Shares: firstShares}}), place
 	}
 	return place
 }
@@ -151,6 +168,13 @@ func (p *priors) evidenceOf(g group) evidence {
 // over all the family's groups, in which those with large weights count for less.
 func (p *priors) learn() {
 	var squares, determined [families]float64
+	// Forecasts that are too sure are often surprised, which moves even the weights that
+	// are seen only once. That is no evidence of large weights, and is taken out.
+	excess := max(p.Squares/(p.Curvatures+tiny)-1, 0)
+	for i := range p.Groups {
+		g := &p.Groups[i]
+		g.found.squares = max(g.found.squares-excess*g.Variance*(g.found.determined-g.found.sharpness), 0)
+	}
 	for i := range p.Groups {
 		found, f := &p.Groups[i].found, p.Groups[i].Group.family()
 		usual := groupStrength * p.Families[f]

@@ -25,6 +25,7 @@ func (m *linear) replay(b *block, s *linearScratch, classes int) {
 		}
 	}
 	m.Sparse.filter(func(int32) bool { return false })
+	m.Priors.Squares, m.Priors.Curvatures = 0, 0
 	count := len(m.Dense)
 	s.resize(count)
 	s.sites, b.linear = resized(s.sites, len(b.steps)*count), resized(b.linear, len(b.steps)*classes)

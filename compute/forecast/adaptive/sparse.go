@@ -17,12 +17,13 @@ const (
 // A sparseTable holds the weights of the terms that have no slot, each independent
 // of all others.
 type sparseTable struct {
-	// Each term has a key, the place of its prior, the round in which it was last
-	// learned, and a weight for each logit.
+	// Each term has a key, the place of its group, the round in which it was last learned,
+	// a weight for each logit, and the prior variance that those now hold.
 	Keys    []uint64
-	Priors  []int32
+	Groups  []int32
 	Seen    []uint32
 	Weights []float64
+	Priors  []float64
 	Logits  int
 	// index is an open-addressed hash table of 1 + each term's place.
 	index []int32
@@ -57,8 +58,8 @@ func (t *sparseTable) probe(key uint64) uint64 {
 func (t *sparseTable) find(key uint64) int32 { return t.index[t.probe(key)] - 1 }
 
 // add returns the place of a new term whose weights have their prior.
-func (t *sparseTable) add(key uint64, prior int32, variance float64) int32 {
-	t.Keys, t.Priors, t.Seen = append(t.Keys, key), append(t.Priors, prior), append(t.Seen, 0)
+func (t *sparseTable) add(key uint64, group int32, variance float64) int32 {
+	t.Keys, t.Groups, t.Seen, t.Priors = append(t.Keys, key), append(t.Groups, group), append(t.Seen, 0), append(t.Priors, variance)
 	for range t.Logits {
 		t.Weights = append(t.Weights, 0, variance, 0)
 	}
@@ -73,22 +74,23 @@ func (t *sparseTable) filter(keep func(place int32) bool) {
 	kept := int32(0)
 	for place := range int32(len(t.Keys)) {
 		if keep(place) {
-			t.Keys[kept], t.Priors[kept], t.Seen[kept] = t.Keys[place], t.Priors[place], t.Seen[place]
+			t.Keys[kept], t.Groups[kept], t.Seen[kept], t.Priors[kept] = t.Keys[place], t.Groups[place], t.Seen[place], t.Priors[place]
 			copy(t.weights(kept), t.weights(place))
 			kept++
 		}
 	}
 	if int(kept) < len(t.Keys) {
-		t.Keys, t.Priors, t.Seen, t.Weights = t.Keys[:kept], t.Priors[:kept], t.Seen[:kept], t.Weights[:int(kept)*sparseStride*t.Logits]
+		t.Keys, t.Groups, t.Seen, t.Priors = t.Keys[:kept], t.Groups[:kept], t.Seen[:kept], t.Priors[:kept]
+		t.Weights = t.Weights[:int(kept)*sparseStride*t.Logits]
 		t.reindex()
 	}
 }
 
 // evict drops the quarter of the terms that are worth least: those whose weights
 // are nearest their prior, for the time since they were last seen.
-func (t *sparseTable) evict(now uint32, priors *priors) {
+func (t *sparseTable) evict(now uint32) {
 	worth := func(place int32) float64 {
-		learned, prior := 0.0, priors.Groups[t.Priors[place]].Variance
+		learned, prior := 0.0, t.Priors[place]
 		for w := range slices.Chunk(t.weights(place), sparseStride) {
 			learned += w[sparseMean]*w[sparseMean] + (prior-w[sparseVariance])/8
 		}
@@ -104,33 +106,38 @@ func (t *sparseTable) evict(now uint32, priors *priors) {
 
 // gather adds the weights to their groups' evidence.
 func (t *sparseTable) gather(priors *priors) {
-	for place, at := range t.Priors {
+	for place, at := range t.Groups {
 		p, weights := &priors.Groups[at], t.weights(int32(place))
 		for i := 0; i < len(weights); i += sparseStride {
-			mean, variance := weights[i+sparseMean], weights[i+sparseVariance]
-			if p.found.add(mean, variance, p.Variance); p.Group.isCross() {
-				p.found.test(mean, variance, p.Variance)
-			}
+			p.observe(weights[i+sparseMean], weights[i+sparseVariance], t.Priors[place])
 		}
 	}
 }
 
-// changePriors moves every weight from its group's old prior variance to the new.
-func (t *sparseTable) changePriors(old []float64, priors *priors) {
-	for place, at := range t.Priors {
-		from, to, weights := old[at], priors.Groups[at].Variance, t.weights(int32(place))
-		for i := 0; i < len(weights) && from != to; i += sparseStride {
+// applyPriors gives the weights their groups' prior variances.
+func (t *sparseTable) applyPriors(priors *priors) {
+	for place, at := range t.Groups {
+		from, to, weights := t.Priors[place], priors.Groups[at].Variance, t.weights(int32(place))
+		if priors.Groups[at].Group.family() == wordFamily {
+			own := word{group: &priors.Groups[at]}
+			for i := 0; i < len(weights); i += sparseStride {
+				own.add(weights[i+sparseMean], weights[i+sparseVariance], from)
+			}
+			to = own.variance()
+		}
+		for i := 0; i < len(weights); i += sparseStride {
 			weights[i+sparseMean], weights[i+sparseVariance] = changePrior(weights[i+sparseMean], weights[i+sparseVariance], from, to)
 		}
+		t.Priors[place] = to
 	}
 }
 
 // forget widens the beliefs about the weights of the groups that lag.
-func (t *sparseTable) forget(lags []float64, priors *priors) {
-	for place, at := range t.Priors {
-		lag, prior, weights := lags[at], priors.Groups[at].Variance, t.weights(int32(place))
-		for i := 0; i < len(weights) && lag > 0; i += sparseStride {
-			weights[i+sparseMean], weights[i+sparseVariance] = forget(weights[i+sparseMean], weights[i+sparseVariance], prior, lag)
+func (t *sparseTable) forget(lags []float64) {
+	for place, at := range t.Groups {
+		weights := t.weights(int32(place))
+		for i := 0; i < len(weights) && lags[at] > 0; i += sparseStride {
+			weights[i+sparseMean], weights[i+sparseVariance] = forget(weights[i+sparseMean], weights[i+sparseVariance], t.Priors[place], lags[at])
 		}
 	}
 }
