@@ -23,7 +23,7 @@ const (
 	sampleWork = 5e7
 	// separatedSteps is about how many Newton steps a separated model takes.
 	separatedSteps = 30
-	// maxBatches bounds the draws of one turn, and maxPairs those of all.
+	// maxBatches bounds the draws of one round, and maxPairs those of all.
 	maxBatches, maxPairs = 16, 1 << 20
 )
 
@@ -174,7 +174,7 @@ func (r *ranker) matrix(ctx context.Context, terms []string) (*encode.Matrix, er
 }
 
 // sampleEvidence replaces the entries' Laplace approximations by importance
-// sampling. Each turn about doubles the draws of every entry that needs more.
+// sampling. Each round about doubles the draws of every entry that needs more.
 func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
 	tolerance := cmp.Or(r.request.Tolerance, DefaultTolerance)
 	for pending := slices.Clone(visits); len(pending) > 0; {

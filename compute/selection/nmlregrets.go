@@ -104,7 +104,9 @@ func (n *nmlRanker) finePass(ctx context.Context, progress float64) (bool, error
 // share calls work on each candidate that has not converged, the most doubtful
 // first. Each may take a fixed share of the time that is left, so all converge if
 // time is plentiful, and the settled ones go short if it is not.
-func (n *nmlRanker) share(ctx context.Context, portion, start, end float64, work func(context.Context, *candidate) (bool, error)) (worked bool, err error) {
+func (n *nmlRanker) share(
+	ctx context.Context, portion, start, end float64, work func(context.Context, *candidate) (bool, error),
+) (worked bool, err error) {
 	pending := slices.DeleteFunc(slices.Clone(n.candidates), func(a *candidate) bool { return a.Converged })
 	for total := len(pending); len(pending) > 0 && !errors.Is(ctx.Err(), context.DeadlineExceeded); {
 		next := n.mostDoubtful(pending)

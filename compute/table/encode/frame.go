@@ -49,7 +49,8 @@ func NewFrame(t *table.Table, terms []string) (*Frame, error) {
 		return nil, err
 	}
 	if t.Len()*len(f.columns) > 4*table.MaxCells {
-		return nil, compute.Limitf("%d rows by %d columns is more than the limit of %d values: use fewer terms or rows", t.Len(), len(f.columns), 4*table.MaxCells)
+		return nil, compute.Limitf("%d rows by %d columns is more than the limit of %d values: use fewer terms or rows",
+			t.Len(), len(f.columns), 4*table.MaxCells)
 	}
 	if err := f.merge(); err != nil {
 		return nil, err
