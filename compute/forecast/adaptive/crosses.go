@@ -111,10 +111,11 @@ func (c *crosses) rotate(learned int64, priors *priors, logits int) (dropped []g
 		z, levels, rounds := found.score/math.Sqrt(found.information+tiny), found.weights/float64(logits), learned-used.Since
 		ids := used.First == used.Second && levels > manyLevels
 		// A trial ends once an effect would have shown. It is cut short if others wait, or
-		// for a pair whose levels hardly ever come twice. Ids are given much longer.
+		// for a pair whose levels hardly ever come twice. Ids are given much longer, unless
+		// they never do, like timestamps.
 		over := found.power >= min(enoughPower, found.weights/2)
 		if ids {
-			over = over || crowded && rounds > 128*crossTrial
+			over = over || crowded && rounds > 128*crossTrial || rounds > 8*crossTrial && levels > 0.97*float64(rounds)
 		} else {
 			over = over || crowded || rounds > 4*crossTrial && 2*levels > float64(rounds)
 		}

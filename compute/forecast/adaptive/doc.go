@@ -20,6 +20,6 @@
 //	the guarantees      mixture.go
 //
 // At growing intervals refit.go assigns the slots (layout.go), learns the priors
-// (prior.go, words.go), ends trials (trial.go) and, early on, learns the first rounds
+// (prior.go, sparsity.go), ends trials (trial.go) and, early on, learns the first rounds
 // again (replay.go).
 package adaptive

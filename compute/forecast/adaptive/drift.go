@@ -163,7 +163,7 @@ func (m *linear) followDrift() {
 	}
 	for i := 0; i < len(m.Wide) && found.lag > 0; i++ {
 		d := m.Wide[i]
-		for at, t := range m.WideTenants {
+		for at, t := range m.WideSlots {
 			d.Mean[at], d.Variance[at] = forget(d.Mean[at], d.Variance[at], t.Prior, found.lag)
 		}
 	}
@@ -189,8 +189,8 @@ func (m *linear) followDrift() {
 // expected to drift by before the next test, as a Kalman filter's process noise.
 func (m *linear) addNoise(found *findings) {
 	loose := false
-	for at := range m.DenseTenants {
-		t, kind := &m.DenseTenants[at], min(at, ofSlopes)
+	for at := range m.DenseSlots {
+		t, kind := &m.DenseSlots[at], min(at, ofSlopes)
 		if t.Noise == 0 && !found.drifting[kind] || t.Term.Key == 0 {
 			continue
 		}

@@ -54,7 +54,7 @@ func (f *feature) key(index int32, view int) uint64 {
 	return combine(uint64(f.Born)<<32|uint64(index), uint64(view))
 }
 
-// combine hashes two words into one.
+// combine hashes two numbers into one.
 func combine(a, b uint64) uint64 {
 	x := (a ^ a>>29) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>32 + b ^ b>>31) * 0x94d049bb133111eb

@@ -19,6 +19,8 @@ type factors struct {
 	Slots        []slot
 	// Gain brings the components to a variance of about 1.
 	Gain float64
+	// Variance is a fading mean of their squares, which falls if the axes go out of date.
+	Variance float64
 	// Born tells apart the terms of successive fits.
 	Born int64
 }
@@ -41,10 +43,19 @@ func (f *factors) extract(steps []step, store *rowStore) {
 	vec.Scale(components.Data, -1, components.Data)
 	vec.MatMulAdd(rows, components, vec.Dense(f.Axes, count, f.Width))
 	for i := range steps {
+		row := components.Row(i)
 		for j, at := range f.Slots {
-			steps[i].row.dense[at] = -f.Gain * components.Row(i)[j]
+			steps[i].row.dense[at] = -f.Gain * row[j]
+		}
+		if steps[i].label.Known() {
+			f.Variance += (f.Gain*f.Gain*vec.Dot(row, row)/float64(count) - f.Variance) / 256
 		}
 	}
+}
+
+// suit reports whether the factors still suit a wide block of some size.
+func (f *factors) suit(size int) bool {
+	return 4*size <= 5*f.Width && (len(f.Slots) == 0 || f.Variance > 0.4)
 }
 
 // fit finds up to most axes along which some rows vary more than noise would, by
@@ -82,7 +93,7 @@ func (f *factors) fit(rows vec.Matrix, most int) int {
 	if kept > 0 {
 		f.Across = make([]float64, len(f.Axes))
 		vec.Transpose(vec.Dense(f.Across, width, kept), vec.Dense(f.Axes, kept, width))
-		f.Gain = math.Sqrt(float64(kept*rows.Rows) / taken)
+		f.Gain, f.Variance = math.Sqrt(float64(kept*rows.Rows)/taken), 1
 	}
 	return kept
 }

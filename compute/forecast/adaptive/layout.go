@@ -34,8 +34,8 @@ func denseRoom(logits int) int {
 	return room
 }
 
-// An applicant is a term that is frequent enough for a slot.
-type applicant struct {
+// A candidate is a term that is frequent enough for a slot.
+type candidate struct {
 	term  term
 	usage *usage
 }
@@ -58,7 +58,7 @@ func (e *encoder) eachTerm(visit func(f *feature, index int32, view int, use *us
 // slots to those that have become frequent. Each takes its weights along.
 func (s *state) assignSlots() {
 	e, m := &s.Encoder, &s.Linear
-	applicants, numbers := s.countTerms()
+	candidates, numbers := s.countTerms()
 	room := denseRoom(len(m.Dense))
 	free := m.freeSlots()
 	// If the numbers would crowd out everything else, many go to the wide block, and
@@ -71,22 +71,22 @@ func (s *state) assignSlots() {
 	default:
 		forNumbers, free = room/8-taken, min(room/2-taken, free)
 	}
-	slices.SortStableFunc(applicants, func(a, b applicant) int { return cmp.Compare(b.priority(), a.priority()) })
-	for _, a := range applicants {
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.priority(), a.priority()) })
+	for _, a := range candidates {
 		family := a.term.Group.family()
 		wide := (family == numberFamily || family == curveFamily) && float64(a.usage.Count) >= wideShare*e.Counted
 		if free > 0 && (!wide || forNumbers > 0) {
 			a.usage.Slot, free, forNumbers = m.promote(a.term), free-1, forNumbers-1
-		} else if wide && len(m.WideTenants) < min(maxWide, maxWideWeights/len(m.Dense)) {
+		} else if wide && len(m.WideSlots) < min(maxWide, maxWideWeights/len(m.Dense)) {
 			a.usage.Slot = m.widen(a.term)
 		}
 	}
-	e.WideSize = len(m.WideTenants)
+	e.WideSize = len(m.WideSlots)
 }
 
 // countTerms frees the dense slots that are no longer earned, and fades the counts. It
 // returns the terms that deserve a slot, and how many of them are common numbers.
-func (s *state) countTerms() (applicants []applicant, numbers int) {
+func (s *state) countTerms() (candidates []candidate, numbers int) {
 	e, m := &s.Encoder, &s.Linear
 	kept := [maxDense]bool{0: true}
 	for _, at := range e.Factors.Slots {
@@ -103,7 +103,7 @@ func (s *state) countTerms() (applicants []applicant, numbers int) {
 			m.retire(int(use.Slot))
 			use.Slot, f.Plain = 0, false
 		case use.Slot == 0 && share >= denseShare && (use.Count > 1 || e.Counted < 16) && f.Kind != online.Intercept:
-			if applicants = append(applicants, applicant{f.term(index, view), use}); common {
+			if candidates = append(candidates, candidate{f.term(index, view), use}); common {
 				numbers++
 			}
 		}
@@ -116,18 +116,18 @@ func (s *state) countTerms() (applicants []applicant, numbers int) {
 		}
 	})
 	e.Counted *= fading
-	for at, t := range m.DenseTenants {
+	for at, t := range m.DenseSlots {
 		if !kept[at] && t.Term.Key != 0 {
-			m.seat(at, term{})
+			m.assign(at, term{})
 		}
 	}
-	return applicants, numbers
+	return candidates, numbers
 }
 
 // freeSlots returns how many more terms the dense block can take.
 func (m *linear) freeSlots() int {
 	free := denseRoom(len(m.Dense))
-	for _, t := range m.DenseTenants {
+	for _, t := range m.DenseSlots {
 		if t.Term.Key != 0 {
 			free--
 		}
@@ -136,7 +136,7 @@ func (m *linear) freeSlots() int {
 }
 
 // priority puts the curved views last.
-func (a applicant) priority() float32 {
+func (a candidate) priority() float32 {
 	if a.term.Group.family() == curveFamily {
 		return a.usage.Count / 8
 	}
@@ -145,17 +145,17 @@ func (a applicant) priority() float32 {
 
 // resizeDense gives the dense block a number of slots, of which the new ones are free.
 func (m *linear) resizeDense(size int) {
-	m.DenseTenants = extended(m.DenseTenants, size)[:size]
+	m.DenseSlots = extended(m.DenseSlots, size)[:size]
 	for i := range m.Dense {
 		m.Dense[i].resize(size, 1)
 	}
 }
 
-// seat gives a dense slot to a term, with its prior for a belief.
-func (m *linear) seat(at int, t term) {
-	m.DenseTenants[at] = tenant{Term: t, Prior: m.Priors.variance(t.Group)}
+// assign gives a dense slot to a term, with its prior for a belief.
+func (m *linear) assign(at int, t term) {
+	m.DenseSlots[at] = slotUse{Term: t, Prior: m.Priors.variance(t.Group)}
 	for i := range m.Dense {
-		m.Dense[i].replace(at, 0, m.DenseTenants[at].Prior)
+		m.Dense[i].replace(at, 0, m.DenseSlots[at].Prior)
 	}
 }
 
@@ -177,19 +177,19 @@ func (m *linear) take(t term, give func(logit int, mean, variance float64)) {
 
 // promote moves a term from the sparse table to a free dense slot.
 func (m *linear) promote(t term) slot {
-	at := slices.IndexFunc(m.DenseTenants, func(t tenant) bool { return t.Term.Key == 0 })
+	at := slices.IndexFunc(m.DenseSlots, func(t slotUse) bool { return t.Term.Key == 0 })
 	if at < 0 {
-		at = len(m.DenseTenants)
+		at = len(m.DenseSlots)
 		m.resizeDense(padded(at + 1))
 	}
-	m.seat(at, t)
+	m.assign(at, t)
 	m.take(t, func(logit int, mean, variance float64) { m.Dense[logit].replace(at, mean, variance) })
 	return slot(at)
 }
 
 // widen moves a term from the sparse table to a new wide slot.
 func (m *linear) widen(t term) slot {
-	at, from := len(m.WideTenants), m.Priors.variance(t.Group)
+	at, from := len(m.WideSlots), m.Priors.variance(t.Group)
 	for i := range m.Wide {
 		d := &m.Wide[i]
 		d.Mean, d.Variance = append(d.Mean, 0), append(d.Variance, from)
@@ -197,13 +197,13 @@ func (m *linear) widen(t term) slot {
 	m.take(t, func(logit int, mean, variance float64) {
 		m.Wide[logit].Mean[at], m.Wide[logit].Variance[at] = mean, variance
 	})
-	m.WideTenants = append(m.WideTenants, tenant{Term: term{t.Key, t.Group.in(wideFamily)}, Prior: from})
+	m.WideSlots = append(m.WideSlots, slotUse{Term: term{t.Key, t.Group.in(wideFamily)}, Prior: from})
 	return slot(-1 - at)
 }
 
 // retire copies the weights of a dense slot to the sparse table.
 func (m *linear) retire(at int) {
-	t, table := m.DenseTenants[at], &m.Sparse
+	t, table := m.DenseSlots[at], &m.Sparse
 	prior, place := m.Priors.place(t.Term.Group), table.find(t.Term.Key)
 	to := m.Priors.Groups[prior].Variance
 	if place < 0 {
@@ -218,10 +218,10 @@ func (m *linear) retire(at int) {
 
 // trimDense drops the free slots at the end of the dense block, and returns its size.
 func (m *linear) trimDense() int {
-	size := len(m.DenseTenants)
-	for m.DenseTenants[size-1].Term.Key == 0 {
+	size := len(m.DenseSlots)
+	for m.DenseSlots[size-1].Term.Key == 0 {
 		size--
 	}
 	m.resizeDense(padded(size))
-	return len(m.DenseTenants)
+	return len(m.DenseSlots)
 }

@@ -66,6 +66,19 @@ func (s source) excess(t *testing.T, f *Forecaster, from, to int) float64 {
 	return total / float64(len(rounds))
 }
 
+// embedding gives 300 noisy views of three hidden numbers, and other views from round 2,000.
+func embedding(round int, r *rand.Rand) ([]online.Feature, float64) {
+	hidden, values := [...]float64{r.NormFloat64(), r.NormFloat64(), r.NormFloat64()}, make([]float64, 300)
+	for i := range values {
+		signs := compute.Subseed(uint64(min(round/2000, 1)), uint64(i))
+		values[i] = r.NormFloat64()
+		for k, x := range hidden {
+			values[i] += x * float64(int(signs>>k&1)*2-1)
+		}
+	}
+	return numeric(values...), sigmoid(hidden[0] - hidden[1])
+}
+
 func TestForecastsApproachTheTruth(t *testing.T) {
 	const change = 15_000
 	after := func(round int, before, since float64) float64 {
@@ -124,13 +137,8 @@ func TestForecastsApproachTheTruth(t *testing.T) {
 			id := r.IntN(300)
 			return numeric(48_000 + float64(id)), sigmoid(effect(0, id))
 		}},
-		{"an embedding", 1500, 2500, 0.015, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
-			hidden, values := [...]float64{r.NormFloat64(), r.NormFloat64(), r.NormFloat64()}, make([]float64, 300)
-			for i := range values {
-				values[i] = hidden[i%3] - float64(i%5)*hidden[i/3%3] + r.NormFloat64()
-			}
-			return numeric(values...), sigmoid(hidden[0] - hidden[1])
-		}},
+		{"an embedding", 1000, 2000, 0.015, embedding},
+		{"another embedding in its place", 4000, 5000, 0.015, embedding},
 		{"mostly zero columns", 3000, 4000, 0.02, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
 			values := make([]float64, 200)
 			for range 4 {

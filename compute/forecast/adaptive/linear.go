@@ -6,9 +6,9 @@ import (
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
-// A tenant is the term that has a slot, with the prior variance that its weights now
+// A slotUse is the term that has a slot, with the prior variance that its weights now
 // hold. A free slot has the key 0.
-type tenant struct {
+type slotUse struct {
 	Term  term
 	Prior float64
 	// Noise is the variance that drift adds to a dense weight each round.
@@ -22,13 +22,13 @@ type diagonal struct{ Mean, Variance []float64 }
 // Frequent terms share a full covariance, in the dense block. The numbers that do not
 // fit there are in the wide block, and all other terms in the sparse table.
 type linear struct {
-	Dense                     []gaussian
-	Wide                      []diagonal
-	Sparse                    sparseTable
-	DenseTenants, WideTenants []tenant
-	Priors                    priors
-	Drift                     drift
-	Rounds                    uint64
+	Dense                 []gaussian
+	Wide                  []diagonal
+	Sparse                sparseTable
+	DenseSlots, WideSlots []slotUse
+	Priors                priors
+	Drift                 drift
+	Rounds                uint64
 }
 
 // linearScratch is the working space of the linear model.
@@ -45,7 +45,7 @@ func newLinear(logits int) linear {
 	m := linear{Dense: make([]gaussian, logits), Wide: make([]diagonal, logits), Sparse: sparseTable{Logits: logits}}
 	m.Priors.Families = firstVariances
 	m.resizeDense(padded(1))
-	m.seat(0, term{1, newGroup(interceptFamily, 0, 0)})
+	m.assign(0, term{1, newGroup(interceptFamily, 0, 0)})
 	m.Sparse.reindex()
 	m.Drift.restart(m.Dense)
 	return m
@@ -171,7 +171,7 @@ func (m *linear) learnPriors() {
 	for i := range groups.Groups {
 		groups.Groups[i].found, groups.Groups[i].Sizes.found = evidence{}, sizeEvidence{}
 	}
-	for at, t := range m.DenseTenants {
+	for at, t := range m.DenseSlots {
 		if t.Term.Key != 0 {
 			place := groups.place(t.Term.Group)
 			for i := range m.Dense {
@@ -179,7 +179,7 @@ func (m *linear) learnPriors() {
 			}
 		}
 	}
-	for at, t := range m.WideTenants {
+	for at, t := range m.WideSlots {
 		place := groups.place(t.Term.Group)
 		for _, d := range m.Wide {
 			groups.Groups[place].observe(d.Mean[at], d.Variance[at], t.Prior)
@@ -196,8 +196,8 @@ func (m *linear) learnPriors() {
 
 // applyPriors gives the dense and wide weights their groups' prior variances.
 func (m *linear) applyPriors() {
-	for at := range m.DenseTenants {
-		t := &m.DenseTenants[at]
+	for at := range m.DenseSlots {
+		t := &m.DenseSlots[at]
 		to := m.Priors.variance(t.Term.Group)
 		if t.Term.Group.family() == wordFamily {
 			own := word{group: &m.Priors.Groups[m.Priors.place(t.Term.Group)]}
@@ -213,8 +213,8 @@ func (m *linear) applyPriors() {
 			t.Prior = to
 		}
 	}
-	for at := range m.WideTenants {
-		t := &m.WideTenants[at]
+	for at := range m.WideSlots {
+		t := &m.WideSlots[at]
 		to := m.Priors.variance(t.Term.Group)
 		for _, d := range m.Wide {
 			d.Mean[at], d.Variance[at] = changePrior(d.Mean[at], d.Variance[at], t.Prior, to)
@@ -233,4 +233,5 @@ func (m *linear) dropGroups(dropped []group) {
 		gone[i] = slices.Contains(dropped, m.Priors.Groups[i].Group)
 	}
 	m.Sparse.filter(func(place int32) bool { return !gone[m.Sparse.Groups[place]] })
+	m.Sparse.shrink()
 }

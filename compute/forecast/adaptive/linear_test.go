@@ -32,7 +32,7 @@ func TestTheBeliefMatchesTheExactPosterior(t *testing.T) {
 		var sums, squares [2]float64
 		for intercept := -4.0; intercept < 4; intercept += 0.05 {
 			for slope := -2.0; slope < 6; slope += 0.05 {
-				logDensity := -intercept*intercept/m.DenseTenants[0].Prior/2 - slope*slope/m.DenseTenants[1].Prior/2
+				logDensity := -intercept*intercept/m.DenseSlots[0].Prior/2 - slope*slope/m.DenseSlots[1].Prior/2
 				for _, s := range b.steps {
 					logDensity += count * math.Log(sigmoid(float64(2*s.label.Class-1)*(intercept+slope*s.row.dense[1])))
 				}

@@ -19,7 +19,7 @@ func (f *Forecaster) Bytes() int64 {
 	total += held(e.Features) + held(e.Numbers) + int64(len(e.Numbers))*8*sampleSize
 	total += held(e.Factors.Axes) + held(e.Crosses.Waiting) + held(e.Crosses.Used)
 
-	total += held(m.Dense) + held(m.Wide) + held(m.DenseTenants) + held(m.WideTenants)
+	total += held(m.Dense) + held(m.Wide) + held(m.DenseSlots) + held(m.WideSlots)
 	total += logits * (held(m.Dense[0].Covariance) + int64(1+len(horizons))*(held(m.Dense[0].Mean)+64) + 2*held(m.Wide[0].Mean))
 	total += held(m.Sparse.Keys) + held(m.Sparse.Groups) + held(m.Sparse.Priors) + held(m.Sparse.Seen) + held(m.Sparse.Weights) + held(m.Sparse.index)
 	total += held(m.Priors.Groups) + int64(len(m.Priors.Groups))*mapEntry

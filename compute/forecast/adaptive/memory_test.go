@@ -1,6 +1,7 @@
 package adaptive
 
 import (
+	"math/rand/v2"
 	"runtime"
 	"testing"
 
@@ -65,5 +66,16 @@ func TestEvictionKeepsTheLevelsThatMatter(t *testing.T) {
 	}
 	if terms := len(f.state.Linear.Sparse.Keys); loss > 0.3 || terms > MaxWeights/classes {
 		t.Errorf("the loss is %v with %d terms", loss, terms)
+	}
+}
+
+func TestTimestampsAreNotKeptAsIds(t *testing.T) {
+	stamped := source(func(i int, r *rand.Rand) ([]online.Feature, float64) {
+		x := r.NormFloat64()
+		return numeric(1.8e12+float64(40*i), x), sigmoid(x)
+	})
+	f := mustNew(t, 2)
+	if excess := stamped.excess(t, f, 0, 40_000); excess > 0.001 || f.Bytes() > 1<<19 {
+		t.Errorf("the forecasts are %v nats from the truth, in %d bytes", excess, f.Bytes())
 	}
 }

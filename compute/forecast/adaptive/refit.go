@@ -27,7 +27,7 @@ type schedule struct {
 	Least int64
 }
 
-// A history keeps the first rounds, and later the first after the wide block has grown.
+// A history keeps the first rounds, and later the first after the wide block has changed.
 type history struct {
 	Rounds []online.Round
 	// Size counts the numbers in them, and Used the rounds at the last fit to them.
@@ -108,7 +108,7 @@ func (s *state) refit(w *workspace) {
 	if h.full() {
 		*h = history{Closed: true}
 	}
-	h.Closed = h.Closed && 4*e.WideSize <= 5*e.Factors.Width
+	h.Closed = h.Closed && e.Factors.suit(e.WideSize)
 }
 
 // judgeCorrections pauses or resumes the neighbours and the trees, and returns when
@@ -148,9 +148,9 @@ func (s *state) fitFactors(b *block) {
 		most = len(e.Factors.Slots)*9/8 + 8
 	}
 	for _, at := range e.Factors.Slots {
-		m.seat(int(at), term{})
+		m.assign(int(at), term{})
 	}
-	e.Factors, e.DenseSize = factors{Born: e.Learned}, len(m.DenseTenants)
+	e.Factors, e.DenseSize = factors{Born: e.Learned}, len(m.DenseSlots)
 	s.encodeHistory(b)
 	for i := range e.Factors.fit(vec.Dense(b.store.wide, len(b.steps), e.WideSize), min(most, m.freeSlots())) {
 		e.Factors.Slots = append(e.Factors.Slots, m.promote(e.Factors.term(i)))

@@ -14,11 +14,11 @@ func (l *logits) site(i int) site {
 // the light of all the others, which is a sweep of expectation propagation (Minka
 // 2001), and leaves in the block the forecasts that the others give.
 func (m *linear) replay(b *block, s *linearScratch, classes int) {
-	for at, t := range m.DenseTenants {
-		m.seat(at, t.Term)
+	for at, t := range m.DenseSlots {
+		m.assign(at, t.Term)
 	}
-	for at := range m.WideTenants {
-		t := &m.WideTenants[at]
+	for at := range m.WideSlots {
+		t := &m.WideSlots[at]
 		t.Prior = m.Priors.variance(t.Term.Group)
 		for _, d := range m.Wide {
 			d.Mean[at], d.Variance[at] = 0, t.Prior

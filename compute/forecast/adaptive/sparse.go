@@ -86,6 +86,14 @@ func (t *sparseTable) filter(keep func(place int32) bool) {
 	}
 }
 
+// shrink gives back memory if most of the table's room is empty.
+func (t *sparseTable) shrink() {
+	if 2*len(t.Keys) < cap(t.Keys) {
+		t.Keys, t.Groups, t.Seen = slices.Clone(t.Keys), slices.Clone(t.Groups), slices.Clone(t.Seen)
+		t.Weights, t.Priors = slices.Clone(t.Weights), slices.Clone(t.Priors)
+	}
+}
+
 // evict drops the quarter of the terms that are worth least: those whose weights
 // are nearest their prior, for the time since they were last seen.
 func (t *sparseTable) evict(now uint32) {

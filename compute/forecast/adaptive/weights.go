@@ -21,7 +21,7 @@ func (f *Forecaster) Weights() []online.Weight {
 		if in.Born == 0 {
 			continue
 		}
-		var steps [1]step
+		steps := [1]step{{label: online.Unlabelled}}
 		r := &steps[0].row
 		wide, unit := 0, 1.0
 		if in.Number != 0 || in.Kind == online.Intercept {
