@@ -1,7 +1,6 @@
 package hindsight
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -166,7 +165,7 @@ func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fi
 			defer release()
 		}
 		d := newDescent(ctx, options.Exec(), c.Table, c.tolerance)
-		if d.wide = c.wide; c.penalty > 0 {
+		if d.wide, d.extreme = c.wide, c.extreme; c.penalty > 0 {
 			d.addPenalty(c.penalty, c.transform)
 		}
 		if err := d.solve(weights); err != nil {
@@ -176,8 +175,11 @@ func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fi
 		if fit.Separated {
 			fit.Unbounded = c.touchedBy(d.null)
 		}
-		if err := cmp.Or(d.err, c.confirm(ctx, fit.Loss)); err != nil {
-			return Fit{}, nil, err
+		if d.err == nil && d.doubtful {
+			d.err = c.confirm(ctx, fit.Loss)
+		}
+		if d.err != nil {
+			return Fit{}, nil, d.err
 		}
 	}
 	if fit.Weights = c.decode(weights); !allFinite(fit.Weights) || !allFinite([]float64{fit.Loss}) {

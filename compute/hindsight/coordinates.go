@@ -46,9 +46,11 @@ type Coordinates struct {
 	transform vec.Matrix
 	// terms lists the entries of each column of transform that are not zero.
 	terms [][]columnTerm
-	// tolerance is the relative size of a tie, and spread the largest ratio within a column.
-	tolerance, spread float64
-	wide              bool
+	// tolerance is the relative size of a tie.
+	tolerance float64
+	// wide and extreme are as in a descent.
+	wide    bool
+	extreme []int
 }
 
 type columnTerm struct {
@@ -62,6 +64,8 @@ type columnRange struct {
 	// rounded says that some entry may be a rounded decimal.
 	rounded bool
 }
+
+func (r columnRange) spread() float64 { return r.largest / r.least }
 
 func (l Labelled) ranges(rows []int) []columnRange {
 	ranges := slices.Repeat([]columnRange{{least: math.Inf(1)}}, l.Dimension)
@@ -88,7 +92,7 @@ func NewCoordinates(ctx context.Context, table Labelled, penalty float64, option
 	exec, rows := options.Exec(), table.observedRows()
 	ranges, units := table.ranges(rows), make([]float64, table.Dimension)
 	for j, r := range ranges {
-		if penalty == 0 && r.largest/design.MaxSpread > r.least {
+		if penalty == 0 && r.spread() > design.MaxSpread {
 			return nil, compute.Limitf("a column holds both %g and %g, and the limit on their ratio is %g: round its tiny values to 0",
 				r.least, r.largest, design.MaxSpread)
 		}
@@ -104,10 +108,7 @@ func NewCoordinates(ctx context.Context, table Labelled, penalty float64, option
 		Aliased: make([]bool, table.Dimension), Dependences: make([][]float64, table.Dimension),
 		source: table, penalty: penalty, tolerance: tieTolerance,
 	}
-	for _, r := range ranges {
-		c.spread = max(c.spread, r.largest/r.least)
-	}
-	c.wide = c.spread > wideSpread
+	c.wide = slices.ContainsFunc(ranges, func(r columnRange) bool { return r.spread() > wideSpread })
 	if penalty == 0 {
 		if c.Aliased, err = table.aliasedColumns(ctx, rows, basis, units); err != nil {
 			return nil, err
@@ -127,6 +128,9 @@ func NewCoordinates(ctx context.Context, table Labelled, penalty float64, option
 	for coordinate, terms := range c.terms {
 		for _, term := range terms {
 			c.transform.Row(term.column)[coordinate] = term.factor
+		}
+		if penalty == 0 && slices.ContainsFunc(terms, func(t columnTerm) bool { return ranges[t.column].spread() >= tyingSpread }) {
+			c.extreme = append(c.extreme, coordinate)
 		}
 	}
 	if penalty > 0 {

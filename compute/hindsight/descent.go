@@ -52,6 +52,10 @@ type descent struct {
 	nested bool
 	// wide marks a fit in which a column passes wideSpread.
 	wide bool
+	// extreme lists the coordinates made from a column that passes tyingSpread, and
+	// doubtful says that they may have misled the fit.
+	extreme  []int
+	doubtful bool
 	// floor is the mass below which Newton's step ignores a cell.
 	floor float64
 	// escapes holds, in the order found, the directions that drive cells to
@@ -134,6 +138,7 @@ func (d *descent) solve(start []float64) error {
 		}
 		if settled && d.wide && !wellConditioned {
 			d.checkLastStep()
+			d.doubtful = d.doubtful || len(d.extreme) > 0
 		}
 		if settled {
 			return d.err

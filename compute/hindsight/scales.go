@@ -16,6 +16,10 @@ import (
 // Where a column holds values of very different sizes, a direction can be lost in
 // the rounding of the large ones and still decide the loss of the small. Such a
 // fit checks each direction that it gives up, and is refused if one matters.
+//
+// Past tyingSpread even that check can be deceived. The fit is then in doubt if a tie
+// between rows rests on such a column, or if it ends with no proof of a minimum. A
+// small table in doubt is confirmed in multiple precision, and a large one is refused.
 
 const (
 	// wideSpread is the ratio within a column from which directions are checked.
@@ -35,7 +39,8 @@ func errWide() error {
 }
 
 // checkNull refuses a wide fit if a direction that it takes for null moves two
-// remaining cells of a row apart, however small the row.
+// remaining cells of a row apart, however small the row. It puts the fit in doubt
+// if an extreme column could hide that.
 func (d *descent) checkNull(direction weightChange) {
 	if !d.wide || d.err != nil {
 		return
@@ -49,6 +54,27 @@ func (d *descent) checkNull(direction weightChange) {
 	if vec.Sum(d.measure(func(b *rowBlock) float64 { return b.moved(weights) })) > 0 && d.err == nil {
 		d.err = errWide()
 	}
+	for _, j := range d.extreme {
+		d.doubtful = d.doubtful || vec.Sum(d.measure(func(b *rowBlock) float64 { return b.tiedThrough(j, direction) })) > 0
+	}
+}
+
+// tiedThrough counts the remaining cells that column j's part of a null direction
+// moves against an observed one of their row, so that other columns must undo it.
+func (b *rowBlock) tiedThrough(j int, direction weightChange) (count float64) {
+	weights, doubts := make([]float64, b.classes), make([]float64, b.classes)
+	for class := 1; class < b.classes; class++ {
+		weights[class], doubts[class] = direction.weights[(class-1)*len(b.columns)+j], direction.doubts[(class-1)*len(b.columns)+j]
+	}
+	for i, x := range b.columns[j] {
+		anchor := b.anchor(i) / b.size
+		for class, weight := range weights {
+			if x != 0 && b.stage[class*b.size+i] <= 0 && math.Abs(weight-weights[anchor]) > doubts[class]+doubts[anchor] {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // moved counts the remaining cells that a direction plainly moves against an
@@ -104,13 +130,12 @@ func (d *descent) hidesStep(vector []float64, length float64, gross []float64) b
 	return floats.Norm(step, 1) > driftingMove/2 && d.aim(step) > driftingMove
 }
 
-// confirm refuses the loss of a small table with extreme outliers, unless a fit in
-// multiple precision agrees. It passes a table with soft labels or a penalty.
+// confirm refuses a loss that is in doubt, unless a fit in multiple precision agrees.
+// That needs a small table with hard labels.
 func (c *Coordinates) confirm(ctx context.Context, loss float64) error {
 	table, size := c.source, c.Parameters()
-	if c.spread < tyingSpread || c.penalty > 0 || table.Len()*size*size > confirmWork ||
-		slices.ContainsFunc(table.Masses, func(mass float64) bool { return mass != float64(int64(mass)) }) {
-		return nil
+	if table.Len()*size*size > confirmWork || slices.ContainsFunc(table.Masses, func(mass float64) bool { return mass != float64(int64(mass)) }) {
+		return errWide()
 	}
 	if want, err := preciseLoss(ctx, table, c.Aliased); err != nil || math.Abs(loss-want) <= 1e-7*max(1, want) {
 		return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/regretd/regretd/compute"
@@ -110,5 +111,36 @@ func TestBestWithOutliersMatchesMultiplePrecision(t *testing.T) {
 	}
 	if refused > trials/20 {
 		t.Errorf("%d of %d tables were refused", refused, trials)
+	}
+}
+
+// Rows that share an outlier agree to 13 digits, and rows that differ by a tiny value do too.
+func TestALargeTableWithFalseTiesIsRightOrRefused(t *testing.T) {
+	type grid = [][]float64
+	const copies = 2000
+	for _, small := range []Labelled{
+		labelledOf(grid{{-2, 0x1p67, 0}, {2, -2, -2}, {-1, 1, -1}, {0, 1, 2}, {1, 0x1p66, 2}}, grid{{0, 1}, {1, 0}, {9, 1}, {0, 1}, {1, 0}}),
+		labelledOf(grid{{1, -2, 1}, {1, -1, 2}, {1, 0x1p-50, -1}, {1, 0, -2}, {1, 0x3p-50, -1}, {1, -2, 0}}, grid{{1, 0}, {1, 0}, {0, 1}, {0, 1}, {1, 0}, {9, 1}}),
+		labelledOf(grid{{1, 0x1p40, 0}, {1, -1, 2}, {1, -2, 0}, {1, 0x1p41, -2}, {1, -1, -1}, {1, 0, -2}},
+			grid{{100, 0, 0}, {0, 0, 10}, {0, 0, 10}, {100, 0, 10}, {0, 0, 10}, {0, 0, 200}}),
+	} {
+		want, _ := preciseLoss(t.Context(), small, make([]bool, small.Dimension))
+		large := Labelled{small.Dimension, small.Classes, slices.Repeat(small.Rows, copies), slices.Repeat(small.Masses, copies)}
+		got, err := Best(t.Context(), compute.Serial, large, 0)
+		if _, refused := errors.AsType[*compute.LimitError](err); !refused && math.Abs(got.Loss/copies-want) > 1e-7 {
+			t.Errorf("%v: got %v, %v; want %v", small, got.Loss/copies, err, want)
+		}
+	}
+}
+
+// The powers of a column that passes near 0 span many orders of magnitude.
+func TestALargeSeparatedTableMayHoldPowers(t *testing.T) {
+	for _, table := range []Labelled{
+		withSeparatedGroup(gaussianTable(1, 3000, 5, 2, 2)), withSeparatedGroup(gaussianTable(2, 3000, 5, 3, 2)), gaussianTable(3, 3000, 5, 2, 1e9),
+	} {
+		for i := range table.Len() {
+			table.Row(i)[2] = math.Pow(table.Row(i)[2], 5)
+		}
+		checkOptimal(t, table, mustBest(t, table, 0), 0, 1e-7)
 	}
 }
