@@ -166,9 +166,9 @@ func snap(cells []cell, mirrored bool) ([]cell, []string, error) {
 		if slices.ContainsFunc(cells, func(c cell) bool { return !isWhole(c.row[k]) }) {
 			inexact = append(inexact, k)
 		}
-		if len(inexact)*len(cells) > MaxEntries {
+		if limit := limitsOfReduce(len(cells)).entries; len(inexact)*len(cells) > limit {
 			return nil, nil, compute.Limitf("%d distinct rows by %d or more columns of fractions pass the limit of %d entries; use fewer terms or rows",
-				len(cells), len(inexact), MaxEntries)
+				len(cells), len(inexact), limit)
 		}
 	}
 	var notes []string

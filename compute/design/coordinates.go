@@ -44,9 +44,9 @@ type frame struct {
 }
 
 func newFrame(ctx context.Context, rows [][]float64) (*frame, error) {
-	f, err := frameBy(newElimination[shadowed](ctx, rows, 1))
+	f, err := frameBy(quickElimination(ctx, rows, limitsOfReduce(len(rows))))
 	if errors.Is(err, errImprecise) {
-		return frameBy(newElimination[fraction](ctx, rows, 1))
+		return frameBy(exactElimination(ctx, rows, limitsOfReduce(0)))
 	}
 	return f, err
 }
@@ -58,10 +58,10 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 	if err := e.condition(); err != nil {
 		return nil, err
 	}
-	rank := len(e.basis)
-	f := &frame{rows: make([][]coordinate, len(e.rows)), basis: e.basis, kept: e.kept, snappedColumns: e.snapped}
+	rank := len(e.pivots)
+	f := &frame{rows: make([][]coordinate, len(e.rows)), basis: e.pivots, kept: e.kept, snappedColumns: e.snapped}
 	entries := make([]coordinate, len(e.rows)*rank)
-	for _, column := range e.columns {
+	for _, column := range e.vectors {
 		for _, x := range column[len(e.rows):] {
 			f.slack = max(f.slack, e.trusted*trustedDigits*size(x))
 		}
@@ -73,14 +73,14 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 		f.rows[i] = row
 		largest := 0.0
 		for k := range row {
-			row[k].Number = e.columns[k][i].approximate()
+			row[k].Number = e.vectors[k][i].approximate()
 			largest = max(largest, math.Abs(row[k].High))
 		}
 		doubts.apply(row, i)
 		snapped := false
 		for k, x := range row {
 			switch magnitude := math.Abs(x.High); {
-			case e.columns[k][i].isZero():
+			case e.vectors[k][i].isZero():
 			case magnitude < x.doubt && magnitude < largest:
 				row[k].Number, snapped = twofold.Number{}, true
 			case magnitude < e.trusted && (fractionsAffordable || magnitude == 0):
@@ -119,15 +119,15 @@ type propagation struct {
 }
 
 func newPropagation[T number[T]](e *elimination[T]) *propagation {
-	rank := len(e.basis)
+	rank := len(e.pivots)
 	p := &propagation{basis: make([][]float64, rank), inBasis: make([]bool, len(e.rows)), after: make([]float64, rank)}
 	for j, doubts := range e.doubts {
 		if doubts == nil {
 			continue
 		}
 		inverse := make([]float64, rank)
-		for k, row := range e.basis {
-			inverse[k] = size(e.columns[k][len(e.rows)+j])
+		for k, row := range e.pivots {
+			inverse[k] = size(e.vectors[k][len(e.rows)+j])
 			p.basis[k] = append(p.basis[k], doubts[row])
 			p.inBasis[row] = true
 		}
@@ -161,48 +161,16 @@ func (p *propagation) apply(row []coordinate, i int) {
 	}
 }
 
-// A block is the rows and coordinates of one independent group.
-type block struct{ rows, columns []int }
-
-// blocks splits the frame where it can: two basis rows belong together when
-// some row needs both.
-func (f *frame) blocks() []block {
-	parent := make([]int, len(f.rows[0]))
-	for k := range parent {
-		parent[k] = k
+// entries returns the given coordinates of the given rows, row after row.
+func (f *frame) entries(rows, columns []int) []coordinate {
+	if len(rows) == len(f.rows) {
+		return f.rows[0][:len(rows)*len(columns)] // All the rows lie end to end already.
 	}
-	root := func(k int) int {
-		for parent[k] != k {
-			k, parent[k] = parent[k], parent[parent[k]]
-		}
-		return k
-	}
-	first := make([]int, len(f.rows))
-	for i, row := range f.rows {
-		first[i] = -1
-		for k, x := range row {
-			switch {
-			case x.High == 0:
-			case first[i] < 0:
-				first[i] = k
-			default:
-				parent[root(k)] = root(first[i])
-			}
+	entries := make([]coordinate, 0, len(rows)*len(columns))
+	for _, row := range rows {
+		for _, column := range columns {
+			entries = append(entries, f.rows[row][column])
 		}
 	}
-	var blocks []block
-	place := make([]int, len(parent)) // of each root in blocks, from 1
-	for i, k := range first {
-		if place[root(k)] == 0 {
-			blocks = append(blocks, block{})
-			place[root(k)] = len(blocks)
-		}
-		b := &blocks[place[root(k)]-1]
-		b.rows = append(b.rows, i)
-	}
-	for k := range parent {
-		b := &blocks[place[root(k)]-1]
-		b.columns = append(b.columns, k)
-	}
-	return blocks
+	return entries
 }

@@ -25,36 +25,6 @@ func errInexactDependence() error {
 		"send the features as they were before any scaling or rotation, or round them")
 }
 
-// An echelon is a basis of some rows, each with a 1 where the others have 0.
-type echelon[T number[T]] struct {
-	rows   [][]T
-	pivots []int
-}
-
-// add returns the size of what the earlier rows leave of row, and whether that
-// is anything at all.
-func (e *echelon[T]) add(row []T) (left float64, independent bool) {
-	row = slices.Clone(row)
-	for k, pivot := range e.pivots {
-		row[pivot].subtract(row, e.rows[k])
-	}
-	pivot := -1
-	for j, x := range row {
-		if !x.isZero() && (pivot < 0 || size(x) > left) {
-			pivot, left = j, size(x)
-		}
-	}
-	if pivot < 0 {
-		return 0, false
-	}
-	row[pivot].reciprocal().scale(row)
-	for _, other := range e.rows {
-		other[pivot].subtract(other, row)
-	}
-	e.rows, e.pivots = append(e.rows, row), append(e.pivots, pivot)
-	return left, true
-}
-
 // Singular reports whether the rows of a square matrix are dependent, exactly.
 func Singular(rows [][]*big.Int) bool {
 	var e echelon[fraction]
@@ -68,29 +38,6 @@ func Singular(rows [][]*big.Int) bool {
 		}
 	}
 	return false
-}
-
-// negativeDot returns −Σ a·b.
-func negativeDot[T number[T]](a, b []T) T {
-	sum := make([]T, 1)
-	for j, x := range a {
-		if !x.isZero() {
-			x.subtract(sum, b[j:j+1])
-		}
-	}
-	return sum[0]
-}
-
-// orthogonal returns x with the entries at the pivots that make it orthogonal to
-// every row.
-func (e *echelon[T]) orthogonal(x []T) []T {
-	var zero T
-	x = slices.Clone(x)
-	for k, pivot := range e.pivots {
-		x[pivot] = zero
-		x[pivot] = negativeDot(e.rows[k], x)
-	}
-	return x
 }
 
 // normal returns that of the hyperplane which a set of rows spans without one of

@@ -9,7 +9,7 @@
 //
 // [Reduce] (reduce.go) merges equal rows into cells, and sets aside those that have
 // a column to themselves (cells.go). Gauss-Jordan elimination writes the rest in a
-// basis chosen among them (eliminate.go). It runs in an arithmetic that knows its exact
+// basis chosen among them (echelon.go, eliminate.go). It runs in an arithmetic that knows its exact
 // zeros (number.go), and carries each entry's doubt: how far the untrusted digits
 // could move it (coordinates.go). Rows that share no basis row form independent
 // groups, and a group of small fractions gets whole coordinates (lattice.go).

@@ -11,14 +11,15 @@ import (
 )
 
 const (
-	// MaxEntries limits distinct rows × rank in Reduce, and so its memory.
-	MaxEntries = 2_000_000
-	// MaxOperations limits the steps of Reduce, to under a second. A dense table
-	// takes about rows × columns × rank, and categories far fewer.
-	MaxOperations = 80_000_000
-	// ColumnsAllowance multiplies both limits for IndependentColumns, which keeps
-	// less in memory and serves longer tables.
-	ColumnsAllowance = 4
+	// MaxEntries limits distinct rows × rank in Reduce, and so its memory. A long
+	// table may have entriesPerRow for each row instead.
+	MaxEntries, entriesPerRow = 2_000_000, 65
+	// MaxOperations limits the steps of Reduce, to under a second. A dense table takes
+	// about rows × columns × rank, and categories far fewer. A long table may take
+	// operationsPerRow for each row instead.
+	MaxOperations, operationsPerRow = 80_000_000, 20_000
+	// entryBytes is the most memory that Reduce holds for one of those entries.
+	entryBytes = 56
 
 	// uncertainty is the relative doubt in a number that is not whole. Two such
 	// numbers are equal when they agree to 1e-13.
@@ -36,33 +37,46 @@ const (
 
 var errImprecise = errors.New("twofold arithmetic lost too many digits")
 
-// An elimination is Gauss-Jordan elimination by columns. With B the square
-// block of basis rows and kept columns, it holds the kept columns times B⁻¹.
+// limits bound an elimination's rows × rank, and its steps.
+type limits struct{ entries, operations int }
+
+// limitsOfReduce returns those of Reduce for so many distinct rows.
+func limitsOfReduce(rows int) limits {
+	return limits{max(MaxEntries, entriesPerRow*rows), max(MaxOperations, operationsPerRow*rows)}
+}
+
+// Bytes bounds the memory that [Reduce] and [Penalised] need for features of this shape.
+func Bytes(rows, columns int) int64 {
+	rows = min(rows, MaxCells)
+	return entryBytes * int64(min(rows*min(rows, columns), limitsOfReduce(rows).entries))
+}
+
+// An elimination finds the rank of some rows, by putting their columns in an echelon.
+// Its pivots are then the basis rows. With B the square block of those rows and the
+// kept columns, each vector holds a coordinate of every row, and below them a column of B⁻¹.
 type elimination[T number[T]] struct {
-	ctx  context.Context
-	rows [][]float64
+	echelon[T]
+	ctx   context.Context
+	rows  [][]float64
+	limit limits
 	// stepCost is the price of one step, and spent is their sum.
 	stepCost, spent int
-	// allowance multiplies the limits.
-	allowance int
 	// trusted is the smallest share of its terms that a pivot may be.
 	trusted float64
 
-	basis, kept []int
-	// snapped lists the columns that are dependent, but not exactly so.
-	snapped []int
-	// columns holds a coordinate of every row, and below them a column of B⁻¹.
-	columns [][]T
+	// kept lists the independent columns, and snapped those that are dependent, but not exactly so.
+	kept, snapped []int
 	// doubts holds the uncertainty of each kept column, nil for a whole one.
 	doubts [][]float64
 }
 
-func newElimination[T number[T]](ctx context.Context, rows [][]float64, allowance int) *elimination[T] {
-	e := &elimination[T]{ctx: ctx, rows: rows, allowance: allowance, stepCost: 1, trusted: cancellation}
-	if _, exact := any(e).(*elimination[fraction]); exact {
-		e.stepCost, e.trusted = fractionCost, 0
-	}
-	return e
+// quickElimination works to 31 digits, and fails with errImprecise if those are too few.
+func quickElimination(ctx context.Context, rows [][]float64, limit limits) *elimination[shadowed] {
+	return &elimination[shadowed]{ctx: ctx, rows: rows, limit: limit, stepCost: 1, trusted: cancellation}
+}
+
+func exactElimination(ctx context.Context, rows [][]float64, limit limits) *elimination[fraction] {
+	return &elimination[fraction]{ctx: ctx, rows: rows, limit: limit, stepCost: fractionCost}
 }
 
 // run takes the columns from the left, and keeps those that add to the rank.
@@ -70,8 +84,8 @@ func (e *elimination[T]) run() error {
 	cells, width := len(e.rows), len(e.rows[0])
 	var column []T
 	for index := 0; index < width && len(e.kept) < cells; index++ {
-		if cells*(len(e.kept)+1) > e.allowance*MaxEntries {
-			return compute.Limitf("%d rows of rank above %d pass the limit of %d for rows × rank; use fewer terms or rows", cells, len(e.kept), e.allowance*MaxEntries)
+		if cells*(len(e.kept)+1) > e.limit.entries {
+			return compute.Limitf("%d rows of rank above %d pass the limit of %d for rows × rank; use fewer terms or rows", cells, len(e.kept), e.limit.entries)
 		}
 		if column == nil {
 			column = make([]T, cells+min(cells, width))
@@ -80,10 +94,8 @@ func (e *elimination[T]) run() error {
 			return err
 		}
 		doubt := e.load(column, index)
-		for k, row := range e.basis {
-			if err := e.clear(column, e.columns[k], row); err != nil {
-				return err
-			}
+		if err := e.charge(e.reduce(column)); err != nil {
+			return err
 		}
 		row, err := e.choosePivot(column, doubt, index)
 		if err != nil {
@@ -92,9 +104,8 @@ func (e *elimination[T]) run() error {
 		if row < 0 {
 			continue
 		}
-		e.basis, e.kept = append(e.basis, row), append(e.kept, index)
-		e.columns, e.doubts = append(e.columns, column), append(e.doubts, doubt)
-		if err := e.pivot(len(e.basis)-1, row); err != nil {
+		e.kept, e.doubts = append(e.kept, index), append(e.doubts, doubt)
+		if err := e.charge(e.keep(column, row)); err != nil {
 			return err
 		}
 		column = nil
@@ -136,37 +147,13 @@ func (e *elimination[T]) load(column []T, index int) (doubt []float64) {
 func size[T number[T]](x T) float64 { return math.Abs(x.approximate().High) }
 
 func (e *elimination[T]) charge(steps int) error {
-	if e.spent += steps * e.stepCost; e.spent <= e.allowance*MaxOperations {
+	if e.spent += steps * e.stepCost; e.spent <= e.limit.operations {
 		return e.ctx.Err()
 	}
 	if e.stepCost == fractionCost {
 		return compute.Limitf("the columns are too nearly dependent to tell apart in a table of this size; centre large values, such as timestamps, or drop a column")
 	}
-	return compute.Limitf("finding the rank of %d rows and %d columns passes the limit of %d operations; use fewer terms or rows", len(e.rows), len(e.rows[0]), e.allowance*MaxOperations)
-}
-
-// clear zeroes target at row with a multiple of source, which is 1 there.
-func (e *elimination[T]) clear(target, source []T, row int) error {
-	if target[row].isZero() {
-		return nil
-	}
-	target[row].subtract(target, source)
-	return e.charge(len(source))
-}
-
-// pivot makes row the k-th of the basis.
-func (e *elimination[T]) pivot(k, row int) error {
-	e.basis[k] = row
-	e.columns[k][row].reciprocal().scale(e.columns[k])
-	for other, column := range e.columns {
-		if other == k {
-			continue
-		}
-		if err := e.clear(column, e.columns[k], row); err != nil {
-			return err
-		}
-	}
-	return nil
+	return compute.Limitf("finding the rank of %d rows and %d columns passes the limit of %d operations; use fewer terms or rows", len(e.rows), len(e.rows[0]), e.limit.operations)
 }
 
 // choosePivot returns the row where residual is largest among those where it
@@ -188,9 +175,9 @@ func (e *elimination[T]) choosePivot(residual []T, doubt []float64, index int) (
 			continue
 		}
 		bound := carried[i]
-		for k, row := range e.basis {
+		for k, row := range e.pivots {
 			if carried[row] > 0 {
-				bound += carried[row] * size(e.columns[k][i])
+				bound += carried[row] * size(e.vectors[k][i])
 			}
 		}
 		if bound > 0 && size(x) <= bound {
@@ -215,17 +202,15 @@ func (e *elimination[T]) choosePivot(residual []T, doubt []float64, index int) (
 func (e *elimination[T]) condition() error {
 	for {
 		bestColumn, bestRow, largest := -1, -1, largestCoordinate*(1+1e-9)
-		for k, column := range e.columns {
-			for i, x := range column[:len(e.rows)] {
-				if s := size(x); s > largest {
-					bestColumn, bestRow, largest = k, i, s
-				}
+		for k, column := range e.vectors {
+			if i := column[0].largest(column[:len(e.rows)]); size(column[i]) > largest {
+				bestColumn, bestRow, largest = k, i, size(column[i])
 			}
 		}
 		if bestRow < 0 {
 			return nil
 		}
-		if err := e.pivot(bestColumn, bestRow); err != nil {
+		if err := e.charge(e.setPivot(bestColumn, bestRow)); err != nil {
 			return err
 		}
 	}
@@ -238,11 +223,13 @@ func IndependentColumns(ctx context.Context, rows [][]float64) ([]int, error) {
 	if len(rows) == 0 {
 		return nil, nil
 	}
-	quick := newElimination[shadowed](ctx, rows, ColumnsAllowance)
+	// It holds less memory than Reduce, and serves longer tables.
+	limit := limits{4 * MaxEntries, 4 * MaxOperations}
+	quick := quickElimination(ctx, rows, limit)
 	if err := quick.run(); !errors.Is(err, errImprecise) {
 		return quick.kept, err
 	}
-	exact := newElimination[fraction](ctx, rows, ColumnsAllowance)
+	exact := exactElimination(ctx, rows, limit)
 	err := exact.run()
 	return exact.kept, err
 }

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"sync"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/regretd/regretd/compute/internal/twofold"
 )
 
@@ -53,6 +55,8 @@ type number[T any] interface {
 	scale(column []T)
 	// subtract takes the receiver times source from target.
 	subtract(target, source []T)
+	// largest returns the place of the first entry of the largest size. It ignores the receiver.
+	largest(column []T) int
 }
 
 // Residues are kept in Montgomery's form modulo a prime of no special shape, so
@@ -145,6 +149,16 @@ func (a shadowed) subtract(target, source []shadowed) {
 	}
 }
 
+func (shadowed) largest(column []shadowed) (place int) {
+	most := 0.0
+	for i := range column {
+		if size := math.Abs(column[i].value.High); size > most {
+			place, most = i, size
+		}
+	}
+	return place
+}
+
 // A fraction is exact and slow. It serves where 31 digits are too few.
 type fraction struct{ value *big.Rat }
 
@@ -161,6 +175,14 @@ func (a fraction) approximate() twofold.Number {
 		return twofold.Number{}
 	}
 	return twofold.OfRat(a.value)
+}
+
+func (fraction) largest(column []fraction) int {
+	sizes := make([]float64, len(column))
+	for i, x := range column {
+		sizes[i] = size(x)
+	}
+	return floats.MaxIdx(sizes)
 }
 
 func (a fraction) scale(column []fraction) {

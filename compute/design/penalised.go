@@ -17,8 +17,8 @@ const (
 	// MaxScale limits ‖row‖/√(2a), the deviation of a logit under the prior that
 	// the penalty stands for. Past it the penalty is lost in rounding.
 	MaxScale = 1e13
-	// maxRotation limits rows × columns × rank in a penalised group, to about a second.
-	maxRotation = 4e8
+	// maxRotation limits rows × columns × rank in a penalised group, to a few seconds.
+	maxRotation = 5e8
 	// rotationNoise is the Noise of a penalised group.
 	rotationNoise = 16 * Rounding
 )
@@ -47,12 +47,16 @@ func LocatePenalised(ctx context.Context, features [][]float64, counts []int64, 
 	if err != nil || a == 0 {
 		return plain, places, err
 	}
+	if len(features) == 0 {
+		return &Design{Classes: classes, Penalty: a}, places, nil
+	}
 	rows := cellFeatures(plain, places, features)
 	d := *plain
 	d.Penalty, d.Groups = a, nil
 	// starts holds the new place of the first cell of each plain group.
 	starts := make([]Place, len(plain.Groups))
-	for _, members := range sharingColumns(rows) {
+	uses := func(group, column int) bool { return anyUses(rows[group], column) }
+	for _, members := range sharingColumns(len(rows), len(features[0]), uses) {
 		var parts []*Group
 		var joined [][]float64
 		for _, i := range members {
@@ -93,43 +97,6 @@ func cellFeatures(d *Design, places []Place, features [][]float64) [][][]float64
 	return rows
 }
 
-// sharingColumns returns the connected sets of groups, two being linked if some
-// column is not zero in both.
-func sharingColumns(groups [][][]float64) (sets [][]int) {
-	// This is a union-find forest in which each root is the least of its set.
-	parents := make([]int, len(groups))
-	root := func(i int) int {
-		for ; parents[i] != i; i = parents[i] {
-			parents[i] = parents[parents[i]]
-		}
-		return i
-	}
-	// users holds, for each column, one more than the last group that used it.
-	var users []int
-	for i, rows := range groups {
-		if parents[i] = i; users == nil {
-			users = make([]int, len(rows[0]))
-		}
-		for _, row := range rows {
-			for column, x := range row {
-				if x == 0 {
-					continue
-				}
-				if users[column] > 0 {
-					one, other := root(i), root(users[column]-1)
-					parents[max(one, other)] = min(one, other)
-				}
-				users[column] = i + 1
-			}
-		}
-	}
-	sets = make([][]int, len(groups))
-	for i := range groups {
-		sets[root(i)] = append(sets[root(i)], i)
-	}
-	return slices.DeleteFunc(sets, func(set []int) bool { return set == nil })
-}
-
 // penalisedGroup joins plain groups, whose cells have the given features.
 func penalisedGroup(ctx context.Context, parts []*Group, rows [][]float64, a float64) (Group, error) {
 	g, rank := Group{Classes: parts[0].Classes, Penalty: a, Noise: rotationNoise}, 0
@@ -138,7 +105,7 @@ func penalisedGroup(ctx context.Context, parts []*Group, rows [][]float64, a flo
 	}
 	var used []int
 	for column := range rows[0] {
-		if slices.ContainsFunc(rows, func(row []float64) bool { return row[column] != 0 }) {
+		if anyUses(rows, column) {
 			used = append(used, column)
 		}
 	}

@@ -113,24 +113,25 @@ func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 	if f.snappedRows > 0 {
 		d.Snapped = append(d.Snapped, fmt.Sprintf("rows were read as combinations of fewer others (%d in all)", f.snappedRows))
 	}
-	for _, b := range f.blocks() {
-		entries := make([]coordinate, 0, len(b.rows)*len(b.columns))
-		counts := make([]int64, len(b.rows))
-		members, from := make([]cell, len(b.rows)), source{rows: make([][]float64, len(b.rows)), kept: f.kept}
-		for _, column := range b.columns {
-			place, _ := slices.BinarySearch(b.rows, f.basis[column])
-			from.basis = append(from.basis, place)
-		}
-		for i, row := range b.rows {
+	uses := func(row, k int) bool { return f.rows[row][k].High != 0 }
+	for _, group := range sharingColumns(len(rows), len(f.basis), uses) {
+		counts, members := make([]int64, len(group)), make([]cell, len(group))
+		from := source{rows: make([][]float64, len(group)), kept: f.kept}
+		for i, row := range group {
 			members[i], counts[i], from.rows[i] = cells[row], cells[row].count, rows[row]
-			for _, column := range b.columns {
-				entries = append(entries, f.rows[row][column])
+		}
+		var columns []int
+		for column, row := range f.basis {
+			if place, found := slices.BinarySearch(group, row); found {
+				columns, from.basis = append(columns, column), append(from.basis, place)
 			}
 		}
+		entries := f.entries(group, columns)
 		g, snapped := newGroup(d.Classes, entries, f.slack, counts)
 		if g.Noise > Rounding {
-			for _, x := range entries {
-				from.doubts = append(from.doubts, min(x.doubt, maxNoise))
+			from.doubts = make([]float64, len(entries))
+			for i, x := range entries {
+				from.doubts[i] = min(x.doubt, maxNoise)
 			}
 		}
 		g.source = from
@@ -139,6 +140,42 @@ func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 		}
 	}
 	return ctx.Err()
+}
+
+// sharingColumns returns the connected sets of items, two being linked if both use
+// some column. The sets and their members are in rising order.
+func sharingColumns(items, columns int, uses func(item, column int) bool) [][]int {
+	// This is a union-find forest in which each root is the least of its set.
+	parents := make([]int, items)
+	root := func(i int) int {
+		for ; parents[i] != i; i = parents[i] {
+			parents[i] = parents[parents[i]]
+		}
+		return i
+	}
+	lastUsers := slices.Repeat([]int{-1}, columns)
+	for i := range items {
+		parents[i] = i
+		for column, last := range lastUsers {
+			if !uses(i, column) {
+				continue
+			}
+			if lastUsers[column] = i; last >= 0 {
+				one, other := root(i), root(last)
+				parents[max(one, other)] = min(one, other)
+			}
+		}
+	}
+	sets := make([][]int, items)
+	for i := range items {
+		sets[root(i)] = append(sets[root(i)], i)
+	}
+	return slices.DeleteFunc(sets, func(set []int) bool { return set == nil })
+}
+
+// anyUses reports whether a column is not zero in some row.
+func anyUses(rows [][]float64, column int) bool {
+	return slices.ContainsFunc(rows, func(row []float64) bool { return row[column] != 0 })
 }
 
 // newGroup returns the group whose rows are laid end to end in entries, and

@@ -189,6 +189,17 @@ func continuous(cells, width int) [][]float64 {
 	return rows
 }
 
+// One more row than MaxEntries alone would allow.
+func TestALongTableMayHaveManyColumns(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it takes a second")
+	}
+	const width = 64
+	if d := mustReduce(t, continuous(MaxEntries/width+1, width), 2); d.Rank != width || len(d.Groups) != 1 {
+		t.Errorf("got rank %d in %d groups", d.Rank, len(d.Groups))
+	}
+}
+
 func BenchmarkReduce(b *testing.B) {
 	doses := [][]float64{{1, 0}, {1, 1}, {1, 2}, {1, 3}, {1, 4}}
 	oneHot := make([][]float64, 2000)
@@ -217,7 +228,7 @@ func BenchmarkIndependentColumns(b *testing.B) {
 }
 
 func BenchmarkReduceLongTables(b *testing.B) {
-	for _, shape := range [][2]int{{10_000, 20}, {MaxCells, 5}, {MaxCells, 20}} {
+	for _, shape := range [][2]int{{10_000, 20}, {MaxCells, 5}, {MaxCells, 20}, {MaxCells / 4, 64}, {MaxCells, 64}} {
 		random, rows := compute.Random(1, 0), make([][]float64, shape[0])
 		for i := range rows {
 			for range shape[1] {

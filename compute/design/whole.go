@@ -3,7 +3,6 @@ package design
 import (
 	"context"
 	"math/big"
-	"slices"
 )
 
 // A source is what a group's rows were computed from.
@@ -84,10 +83,10 @@ func (g *Group) fractions(ctx context.Context) ([][]fraction, error) {
 			from.kept = append(from.kept, k)
 		}
 	}
-	e := newElimination[fraction](ctx, from.rows, 1)
-	e.basis = make([]int, len(from.basis))
+	e := exactElimination(ctx, from.rows, limitsOfReduce(0))
+	e.pivots = make([]int, len(from.basis))
 	for _, index := range from.kept {
-		if !slices.ContainsFunc(from.rows, func(row []float64) bool { return row[index] != 0 }) {
+		if !anyUses(from.rows, index) {
 			continue
 		}
 		column := make([]fraction, g.Cells()+1)
@@ -95,17 +94,17 @@ func (g *Group) fractions(ctx context.Context) ([][]fraction, error) {
 			return nil, err
 		}
 		e.load(column, index)
-		e.columns = append(e.columns, column)
+		e.vectors = append(e.vectors, column)
 	}
 	for k, row := range from.basis {
-		for other := k + 1; other < len(e.columns); other++ {
-			if e.columns[k][row].isZero() || size(e.columns[other][row]) > size(e.columns[k][row]) {
-				e.columns[k], e.columns[other] = e.columns[other], e.columns[k]
+		for other := k + 1; other < len(e.vectors); other++ {
+			if e.vectors[k][row].isZero() || size(e.vectors[other][row]) > size(e.vectors[k][row]) {
+				e.vectors[k], e.vectors[other] = e.vectors[other], e.vectors[k]
 			}
 		}
-		if err := e.pivot(k, row); err != nil {
+		if err := e.charge(e.setPivot(k, row)); err != nil {
 			return nil, err
 		}
 	}
-	return e.columns[:g.Dimension()], nil
+	return e.vectors[:g.Dimension()], nil
 }
