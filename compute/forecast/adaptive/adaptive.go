@@ -13,6 +13,9 @@ import (
 const (
 	// MaxClasses is the most classes that a Forecaster takes.
 	MaxClasses = 1024
+	// DenseColumns is the most terms, the intercept included, whose weights have a full
+	// covariance. It is lower above 8 classes.
+	DenseColumns = 128
 	// MaxWeights bounds the weights of infrequent terms: their number times the
 	// classes, two classes counting as one. Past it the least useful are dropped.
 	MaxWeights = 1 << 20

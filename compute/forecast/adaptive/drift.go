@@ -116,7 +116,7 @@ func (d *drift) observe(r *row, l *logits) {
 // findings are the outcome of the tests on the dense weights.
 type findings struct {
 	// jumps has the square of how far each slot's weights are behind.
-	jumps [maxDense]float64
+	jumps [DenseColumns]float64
 	// drifting and overshooting are indexed by the kind of drift.
 	drifting, overshooting [2]bool
 	// lag is how far the slopes are behind, in multiples of their latest movement.

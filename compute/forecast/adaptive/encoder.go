@@ -102,7 +102,7 @@ func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *r
 	if learn {
 		step = 1
 		every := uint64(watchEvery)
-		if e.WideSize > maxDense {
+		if e.WideSize > DenseColumns {
 			every = watchWideEvery
 		}
 		if compute.Subseed(2, uint64(e.Learned))&(every-1) == 0 {

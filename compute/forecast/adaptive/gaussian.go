@@ -88,7 +88,7 @@ func (g *gaussian) update(gain []float64, slope, curvature float64) {
 // changePrior gives the belief had one weight's prior variance been to instead of
 // from. That is one more observation of the weight, with a precision of either sign.
 func (g *gaussian) changePrior(i int, from, to float64) {
-	var buffer [maxDense]float64
+	var buffer [DenseColumns]float64
 	size, precision := len(g.Mean), 1/to-1/from
 	gain := append(buffer[:0], g.Covariance[i*size:][:size]...)
 	// The variance is at most from, except by rounding.

@@ -9,9 +9,7 @@ import (
 )
 
 const (
-	// maxDense is the most dense slots, and maxCovariances the most elements of all
-	// the logits' covariance matrices together.
-	maxDense       = 128
+	// maxCovariances is the most elements of all the logits' covariance matrices together.
 	maxCovariances = 1 << 17
 	// maxWide is the most wide slots, and maxWideWeights their most weights.
 	maxWide        = 8192
@@ -27,7 +25,7 @@ const (
 
 // denseRoom returns the most dense slots for a number of logits.
 func denseRoom(logits int) int {
-	room := maxDense
+	room := DenseColumns
 	for logits*room*room > maxCovariances {
 		room -= vec.SquareMultiple
 	}
@@ -88,7 +86,7 @@ func (s *state) assignSlots() {
 // returns the terms that deserve a slot, and how many of them are common numbers.
 func (s *state) countTerms() (candidates []candidate, numbers int) {
 	e, m := &s.Encoder, &s.Linear
-	kept := [maxDense]bool{0: true}
+	kept := [DenseColumns]bool{0: true}
 	for _, at := range e.Factors.Slots {
 		kept[at] = true
 	}

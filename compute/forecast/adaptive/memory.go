@@ -38,7 +38,7 @@ func (f *Forecaster) MaxBytes(features, rounds int) int64 {
 	terms, crossed := views*count, min(count*count, maxCrosses)
 	dense := min(int64(padded(int(terms)+1)), int64(denseRoom(int(logits))))
 	wide := min(max(terms-dense/2, 0), maxWide, maxWideWeights/logits)
-	sparse := min(int64(len(s.Linear.Sparse.Keys))+terms+int64(rounds)*(crossed+views), MaxWeights/logits+maxDense)
+	sparse := min(int64(len(s.Linear.Sparse.Keys))+terms+int64(rounds)*(crossed+views), MaxWeights/logits+DenseColumns)
 
 	total := count*sizeOf[feature]() + min(count, maxNumbers)*(sizeOf[number]()+8*min(2*learned, sampleSize))
 	total += min(terms+min(count*count, maxCategories*maxCategories), 1<<18) * (sizeOf[prior]() + mapEntry + sizeOf[cross]())

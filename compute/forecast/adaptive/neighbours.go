@@ -56,7 +56,7 @@ func (n *neighbours) grow(size, classes int) {
 }
 
 // search returns a row's code and finds the nearest remembered rows.
-func (n *neighbours) search(r *row, buffer *[maxDense]byte, nearest *vec.Matches) []byte {
+func (n *neighbours) search(r *row, buffer *[DenseColumns]byte, nearest *vec.Matches) []byte {
 	code, gains := buffer[:n.Codes.Width], n.Gains[:len(r.dense)]
 	for slot, value := range r.dense {
 		code[slot] = toByte(value * gains[slot])
@@ -74,7 +74,7 @@ func (n *neighbours) play(b *block, classes int) {
 	if b.votes = b.votes[:0]; n.Trial.Paused {
 		return
 	}
-	var buffer [maxDense]byte
+	var buffer [DenseColumns]byte
 	var nearest vec.Matches
 	b.votes = extended(b.votes, voteKinds*classes*len(b.steps))
 	for i := range b.steps {
@@ -188,7 +188,7 @@ func (n *neighbours) replay(steps []step, classes int) {
 		n.tally(&steps[i])
 	}
 	n.Gains = n.relevantGains()
-	var buffer [maxDense]byte
+	var buffer [DenseColumns]byte
 	var nearest vec.Matches
 	for i := range steps {
 		code := n.search(&steps[i].row, &buffer, &nearest)

@@ -121,7 +121,7 @@ func (s *treeScratch) split(node int, rows []uint16) {
 // findCut gives a node the best cut in a random half of the inputs, and reports
 // whether one has sides that are together worth more than needed.
 func (s *treeScratch) findCut(node int, rows []uint16, totals []gradient, needed float32) (found bool) {
-	var buffer [maxDense]uint8
+	var buffer [DenseColumns]uint8
 	inputs := buffer[:len(s.window.Bins)]
 	for i := range inputs {
 		s.seed = s.seed*6364136223846793005 + 1442695040888963407

@@ -1,9 +1,10 @@
 package adaptive
 
 import (
+	"math"
+
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/online"
-	"math"
 )
 
 // Each signal is the log of some evidence for a class. The first is the linear

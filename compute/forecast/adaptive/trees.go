@@ -69,8 +69,8 @@ type window struct {
 // 2i + 1, and the root is 1. A row goes right if its input's bin is above the cut.
 type tree struct{ Inputs, Cuts [leaves]uint8 }
 
-func (t *tree) child(node uint8, inputs *[maxDense]uint8) uint8 {
-	return 2*node + above(inputs[t.Inputs[node%leaves]%maxDense], t.Cuts[node%leaves])
+func (t *tree) child(node uint8, inputs *[DenseColumns]uint8) uint8 {
+	return 2*node + above(inputs[t.Inputs[node%leaves]%DenseColumns], t.Cuts[node%leaves])
 }
 
 // above returns 1 if a bin is above a cut, and otherwise 0, without a branch.
@@ -82,11 +82,11 @@ func bin(score float64) uint8 {
 }
 
 // blankInputs has the bin of 0 for every input.
-var blankInputs = [maxDense]uint8(bytes.Repeat([]byte{bin(0)}, maxDense))
+var blankInputs = [DenseColumns]uint8(bytes.Repeat([]byte{bin(0)}, DenseColumns))
 
 // readInputs sets the inputs and offsets of a step. The intercept's place is taken by the
 // linear model's confidence.
-func readInputs(r *row, linear []float64, inputs *[maxDense]uint8, offsets []float64) {
+func readInputs(r *row, linear []float64, inputs *[DenseColumns]uint8, offsets []float64) {
 	for slot, value := range r.dense {
 		inputs[slot] = bin(value)
 	}
@@ -101,7 +101,7 @@ func readInputs(r *row, linear []float64, inputs *[maxDense]uint8, offsets []flo
 }
 
 // predict sets the trees' part of each logit.
-func (t *trees) predict(inputs *[maxDense]uint8, fits []float64) {
+func (t *trees) predict(inputs *[DenseColumns]uint8, fits []float64) {
 	// Going down all trees a level at a time keeps their steps independent.
 	var buffer [treeCount]uint8
 	nodes := buffer[:len(t.Trees)]
@@ -197,7 +197,7 @@ func (t *trees) replay(b *block, classes int) {
 }
 
 // add puts a round in the place of the oldest, once the window is full.
-func (w *window) add(label *online.Label, weight float64, inputs *[maxDense]uint8, offsets, fits []float64, classes int) {
+func (w *window) add(label *online.Label, weight float64, inputs *[DenseColumns]uint8, offsets, fits []float64, classes int) {
 	at, logits := w.Next, len(offsets)
 	w.Next = (at + 1) % min(windowRows, 4*windowRows/logits)
 	if at == len(w.Weights) {
