@@ -45,8 +45,8 @@ var (
 	indexSuffix = regexp.MustCompile(`[ _.-](?i:index|idx|row|key)$`)
 	// gapPattern is what often stands for a missing value, but not always.
 	gapPattern = regexp.MustCompile(`^(\?|\.[a-z]?|-9{2,4})$`)
-	// failurePattern is what a spreadsheet writes for a formula that failed.
-	failurePattern = regexp.MustCompile(`^#(REF!|VALUE!|DIV/0!|NAME\?|NUM!|NULL!|SPILL!|#+)$`)
+	// failurePattern is what a spreadsheet writes for a formula that failed, in any language.
+	failurePattern = regexp.MustCompile(`^(#[¡¿]?\p{Lu}[\p{Lu}\d/. ]{2,}[!?]|##+|Err:5\d\d)$`)
 )
 
 const months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"reflect"
@@ -14,24 +13,12 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/encode"
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/tabletest"
 	tablejson "github.com/regretd/regretd/compute/table/json"
 )
-
-// refused reports whether there is an error, which must be one for users.
-func refused(t *testing.T, err error) bool {
-	_, syntax := errors.AsType[*compute.SyntaxError](err)
-	_, input := errors.AsType[*compute.InputError](err)
-	_, limit := errors.AsType[*compute.LimitError](err)
-	if err != nil && !syntax && !input && !limit {
-		t.Fatalf("%T: %v", err, err)
-	}
-	return err != nil
-}
 
 // fuzzedOptions turns bits into options.
 func fuzzedOptions(bits uint8) table.Options {
@@ -50,7 +37,7 @@ func fuzzedOptions(bits uint8) table.Options {
 // checkRead checks that a table can be encoded, and its rows stored and read back.
 func checkRead(t *testing.T, read *table.Table, options table.Options) {
 	_, err := encode.NewMatrix(read, nil)
-	refused(t, err)
+	tabletest.Refused(t, err)
 	var rows [][]byte
 	for i := range read.Len() {
 		if !read.HasFeatures(i) {
@@ -67,7 +54,7 @@ func checkRead(t *testing.T, read *table.Table, options table.Options) {
 	for i := range rows {
 		want, _, wantErr := first.Encode(nil, read, i, true)
 		got, _, err := second.Encode(nil, back, i, true)
-		if !json.Valid(rows[i]) || !slices.Equal(got, want) || refused(t, err) != refused(t, wantErr) {
+		if !json.Valid(rows[i]) || !slices.Equal(got, want) || tabletest.Refused(t, err) != tabletest.Refused(t, wantErr) {
 			t.Fatalf("%s reads back as %v, %v, not %v, %v", rows[i], got, err, want, wantErr)
 		}
 	}
@@ -81,7 +68,7 @@ func FuzzJSON(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string, bits uint8) {
 		options := fuzzedOptions(bits)
 		read, err := tabletest.ReadJSON(body, options)
-		if refused(t, err) {
+		if tabletest.Refused(t, err) {
 			return
 		}
 		var want, got map[string]any
@@ -138,7 +125,7 @@ func FuzzLines(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string, bits uint8) {
 		options := fuzzedOptions(bits)
 		read, err := tabletest.LineReader(t, options).Read([]byte(text))
-		refused(t, err)
+		tabletest.Refused(t, err)
 		lines := strings.Split(strings.TrimPrefix(text, "\ufeff"), "\n")
 		for i := range read.Len() {
 			line, _ := strconv.Atoi(strings.TrimPrefix(read.Place(i), "line "))
@@ -161,7 +148,7 @@ func FuzzCSV(f *testing.F) {
 		if bits&128 != 0 {
 			options.Label = "y"
 		}
-		if read, err := tabletest.ReadCSV(text, options); !refused(t, err) {
+		if read, err := tabletest.ReadCSV(text, options); !tabletest.Refused(t, err) {
 			read.Columns()
 			checkRead(t, read, options)
 		}

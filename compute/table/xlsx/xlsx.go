@@ -2,20 +2,17 @@
 //
 // The sheet is written out as CSV, a line for each row, and read by package csv. So
 // it gets the same checks, and a line in an error is the row of that number.
+//
+// Package excelize opens the workbook (workbook.go), with its sheets, strings and
+// styles. The cells are read with encoding/xml (sheet.go, cell.go), because excelize's
+// rows hide damage, and give either rounded numbers or dates that look like numbers.
 package xlsx
 
 import (
 	"archive/zip"
 	"bytes"
 	"context"
-	stdcsv "encoding/csv"
-	"errors"
-	"iter"
-	"math"
-	"slices"
 	"strings"
-
-	"github.com/xuri/excelize/v2"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
@@ -31,20 +28,25 @@ const MaxBytes = 64 << 20
 var ErrTooLarge = compute.Limitf("the workbook unpacks to more than the limit of %d MiB: save its sheet as CSV", MaxBytes>>20)
 
 // Read reads a sheet, named in any case. If the name is empty, only one visible
-// sheet may hold data. Numbers have the 15 digits that Excel keeps, whatever their
-// format, and formulas give their saved values.
+// sheet may hold data. Numbers keep every digit, whatever their format, and
+// formulas give their saved values.
 func Read(ctx context.Context, data []byte, sheet string, options table.Options, work compute.Options) (*table.Table, error) {
 	if options.Delimiter != "" || options.Decimal != "" && options.Decimal != "point" {
 		return nil, compute.Syntaxf("delimiter and decimal describe a CSV: leave them out with a workbook, and store its numbers as numbers")
 	}
 	memory, err := Measure(data)
-	if err == nil && options.Afford != nil {
-		err = options.Afford(memory)
-	}
 	if err != nil {
 		return nil, err
 	}
-	text, err := convert(ctx, data, sheet)
+	book, err := open(data, memory, options.Afford)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := book.chooseSheet(ctx, work.Exec(), sheet)
+	if err != nil {
+		return nil, err
+	}
+	text, err := book.join(rows)
 	if err != nil {
 		return nil, err
 	}
@@ -75,114 +77,35 @@ func Measure(data []byte) (memory int64, err error) {
 	return memory + 2*int64(len(data)), nil
 }
 
-func unreadable(cause error) error {
-	return compute.Syntaxf("this is not a readable .xlsx workbook (%.100v): save it as .xlsx without a password, or send CSV as text/csv", cause)
+func unreadable(cause any) error {
+	return compute.Syntaxf("this is not a readable .xlsx workbook (%.160v): save it again as .xlsx without a password, or send CSV as text/csv", cause)
 }
 
-func convert(ctx context.Context, data []byte, sheet string) (text []byte, err error) {
-	// The library indexes by what the file says, and a damaged file can make it panic.
-	defer func() {
-		if recover() != nil {
-			text, err = nil, unreadable(errors.New("it is damaged"))
-		}
-	}()
-	// With the two limits equal, nothing is unpacked to disk.
-	book, err := excelize.OpenReader(bytes.NewReader(data), excelize.Options{UnzipSizeLimit: MaxBytes, UnzipXMLSizeLimit: MaxBytes, ShortDatePattern: datePattern})
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	defer func() { _ = book.Close() }() // It only removes files, and there are none.
-	plainFormats(book)
-	if sheet, err = chooseSheet(ctx, book, sheet); err != nil {
-		return nil, err
-	}
-	return sheetText(ctx, book, sheet)
-}
-
-func chooseSheet(ctx context.Context, book *excelize.File, wanted string) (string, error) {
-	var filled []string
-	for _, name := range book.GetSheetList() {
-		if wanted != "" && clean.Key(name) == clean.Key(wanted) {
-			return name, nil
-		}
-		if visible, _ := book.GetSheetVisible(name); !visible || wanted != "" {
+// chooseSheet returns the rows of the sheet wanted, or of the one that has any.
+func (b *workbook) chooseSheet(ctx context.Context, exec compute.Executor, wanted string) (chosen []row, _ error) {
+	var names, filled []string
+	for _, s := range b.sheets {
+		names = append(names, s.name)
+		if wanted == "" && s.hidden || wanted != "" && clean.Key(s.name) != clean.Key(wanted) {
 			continue
 		}
-		// A sheet that cannot be read is chosen, so that its error is given.
-		for cells, err := range rowsOf(ctx, book, name) {
-			if len(cells) > 0 || err != nil {
-				filled = append(filled, name)
-				break
-			}
-		}
-	}
-	switch {
-	case ctx.Err() != nil:
-		return "", ctx.Err()
-	case wanted != "":
-		return "", compute.Inputf("there is no sheet %s; the sheets are %s", message.Quote(wanted), message.QuoteAll(book.GetSheetList()))
-	case len(filled) == 0:
-		return "", compute.Inputf("the workbook has no visible sheet with data: send an .xlsx with a header and at least one row")
-	case len(filled) > 1:
-		return "", compute.Inputf("the sheets %s all hold data: choose one with sheet=", message.QuoteAll(filled))
-	}
-	return filled[0], nil
-}
-
-// rowsOf yields a sheet's rows, empty ones too, each up to its last value.
-func rowsOf(ctx context.Context, book *excelize.File, sheet string) iter.Seq2[[]string, error] {
-	return func(yield func([]string, error) bool) {
-		rows, err := book.Rows(sheet)
-		for err == nil && ctx.Err() == nil && rows.Next() {
-			var cells []string
-			if cells, err = rows.Columns(); err == nil && !yield(cells, nil) {
-				return
-			}
-		}
-		if err == nil {
-			err = rows.Error()
-		}
-		if err != nil {
-			yield(nil, unreadable(err))
-		} else if ctx.Err() != nil {
-			yield(nil, ctx.Err())
-		}
-	}
-}
-
-// headRows of a sheet's rows with values include its header.
-const headRows = 64
-
-// sheetText writes a sheet as CSV. Rows are filled out to the widest of the first
-// ones, and the columns to the left of them all are left out.
-func sheetText(ctx context.Context, book *excelize.File, sheet string) ([]byte, error) {
-	margin, width, seen := math.MaxInt, 0, 0
-	for cells, err := range rowsOf(ctx, book, sheet) {
-		if first := slices.IndexFunc(cells, isFilled); first >= 0 {
-			margin, width, seen = min(margin, first), max(width, len(cells)), seen+1
-		}
-		if err != nil || seen == headRows {
-			break
-		}
-	}
-	var text bytes.Buffer
-	out, oneLine := stdcsv.NewWriter(&text), strings.NewReplacer("\r", " ", "\n", " ")
-	for cells, err := range rowsOf(ctx, book, sheet) {
+		rows, err := b.readSheet(ctx, exec, s)
 		if err != nil {
 			return nil, err
 		}
-		if first := slices.IndexFunc(cells, isFilled); first >= 0 {
-			cells = append(cells, make([]string, max(width-len(cells), 0))...)[min(margin, first):]
-		}
-		for j, cell := range cells {
-			cells[j] = oneLine.Replace(cell)
-		}
-		if out.Write(cells) != nil || text.Len() > MaxBytes {
-			return nil, ErrTooLarge
+		if len(rows) > 0 || wanted != "" {
+			chosen, filled = rows, append(filled, s.name)
 		}
 	}
-	out.Flush()
-	return text.Bytes(), nil
+	switch {
+	case len(filled) == 0 && wanted != "":
+		return nil, compute.Inputf("there is no sheet %s; the sheets are %s", message.Quote(wanted), message.QuoteAll(names))
+	case len(filled) == 0:
+		return nil, compute.Inputf("no visible sheet of the workbook holds data: fill one in, or name a hidden one with sheet=")
+	case len(filled) > 1:
+		return nil, compute.Inputf("the sheets %s all hold data: choose one with sheet=", message.QuoteAll(filled))
+	case len(chosen) < 2:
+		return nil, compute.Inputf("the sheet %s has no rows under a header: send at least one", message.Quote(filled[0]))
+	}
+	return chosen, nil
 }
-
-func isFilled(cell string) bool { return cell != "" }

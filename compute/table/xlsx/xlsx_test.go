@@ -3,8 +3,11 @@ package xlsx_test
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/xml"
 	"errors"
 	"fmt"
+	"io/fs"
+	"strings"
 	"testing"
 	"time"
 
@@ -91,4 +94,116 @@ func TestWhatUnpacksPastTheLimitIsRefusedUnread(t *testing.T) {
 	}
 	_, err = read(t, []byte(tabletest.Trial), "")
 	tabletest.WantError[*compute.SyntaxError](t, err, "text/csv")
+}
+
+// withSheet returns the trial's workbook with an edit to the XML of its sheet, which
+// is stored as it is.
+func withSheet(t testing.TB, edit func(xml string) string) []byte {
+	whole := trial(t, func(*excelize.File) {})
+	from, err := zip.NewReader(bytes.NewReader(whole), int64(len(whole)))
+	must(t, err)
+	var data bytes.Buffer
+	to := zip.NewWriter(&data)
+	for _, part := range from.File {
+		content, err := fs.ReadFile(from, part.Name)
+		must(t, err)
+		if part.Name == "xl/worksheets/sheet1.xml" {
+			content = []byte(edit(string(content)))
+		}
+		w, err := to.CreateHeader(&zip.FileHeader{Name: part.Name})
+		must(t, err)
+		_, err = w.Write(content)
+		must(t, err)
+	}
+	must(t, to.Close())
+	return data.Bytes()
+}
+
+func withRows(t testing.TB, rows string) []byte {
+	return withSheet(t, func(string) string { return "<worksheet><sheetData>" + rows + "</sheetData></worksheet>" })
+}
+
+func TestADamagedSheetIsRefused(t *testing.T) {
+	replace := func(old, with string) []byte {
+		return withSheet(t, func(xml string) string { return strings.Replace(xml, old, with, 1) })
+	}
+	for name, data := range map[string][]byte{
+		"cut short":      withSheet(t, func(xml string) string { return xml[:strings.Index(xml, `<row r="8"`)] }),
+		"a bare sign":    replace(`<row r="8"`, `& <row r="8"`),
+		"an open cell":   replace(`1500.25</v></c>`, `1500.25</v>`),
+		"rows disorder":  replace(`<row r="8"`, `<row r="2"`),
+		"cells disorder": replace(`r="G8"`, `r="A8"`),
+		"no such string": replace(`t="s"><v>1<`, `t="s"><v>999<`),
+		"a changed byte": bytes.Replace(replace("", ""), []byte("1500.25"), []byte("1600.25"), 1),
+	} {
+		t.Run(name, func(t *testing.T) {
+			_, err := read(t, data, "")
+			tabletest.WantError[*compute.SyntaxError](t, err, `"Sheet1"`, "damaged")
+		})
+	}
+}
+
+func TestCellsKeepTheirValues(t *testing.T) {
+	word := func(text string) string { return `<c t="inlineStr"><is><t>` + text + `</t></is></c>` }
+	header := "<row>" + word("x") + word("code") + word("id") + "</row>"
+	options := table.Options{ID: "id", Encoding: table.Encoding{Categorical: []string{"code"}}}
+	got, err := xlsx.Read(t.Context(), withRows(t, header+
+		`<row><c><v>0.30000000000000004</v></c><c><v>1.1000000000000001</v></c><c><v>12345678901234567891</v></c></row>`+
+		`<row><c><f>1/3</f><v>3.3333333333333331E-1</v></c><c t="inlineStr"><is><r><t>a,"</t></r><r><t>b</t></r><rPh><t>c</t></rPh></is></c>`+
+		`<c><v>1.234567890123456E+15</v></c></row>`), "", options, compute.Options{})
+	must(t, err)
+	want := []string{`{"code":"1.1","x":0.30000000000000004}`, `{"code":"a,\"b","x":0.3333333333333333}`, "12345678901234567891", "1234567890123456"}
+	if diff := cmp.Diff(want, append(tabletest.Dump(got), got.ID(0).Text, got.ID(1).Text)); diff != "" {
+		t.Error(diff)
+	}
+	_, err = xlsx.Read(t.Context(), withRows(t, header+`<row><c><f>1/3</f><v/></c><c><v>1</v></c></row>`), "", options, compute.Options{})
+	tabletest.WantError[*compute.InputError](t, err, `"x"`, "#NOT CALCULATED!")
+}
+
+func TestALongSheetKeepsItsRowsInOrder(t *testing.T) {
+	rows := []string{`<row><c t="str"><v>x</v></c></row>`}
+	for i := range 30_000 {
+		rows = append(rows, fmt.Sprintf("<row><c><v>%d.5</v></c></row>", i))
+	}
+	got, err := xlsx.Read(t.Context(), withRows(t, strings.Join(rows, "")), "", table.Options{}, compute.Options{Executor: compute.Parallel(3)})
+	must(t, err)
+	for i := range 30_000 {
+		if value := got.Row(i).Cells[0].Number(); value != float64(i)+0.5 {
+			t.Fatalf("%s holds %v", got.Place(i), value)
+		}
+	}
+}
+
+// FuzzRows checks that whatever is accepted is well-formed XML, and that every
+// refusal is about the input.
+func FuzzRows(f *testing.F) {
+	withSheet(f, func(xml string) string {
+		_, rows, _ := strings.Cut(xml, "<sheetData>")
+		rows, _, _ = strings.Cut(rows, "</sheetData>")
+		f.Add(rows)
+		return xml
+	})
+	f.Add(`<row><c t="str"><v>x</v></c></row><row r="9"><c r="A9" s="1"><f>1</f><v>1E3</v></c></row>`)
+	f.Fuzz(func(t *testing.T, rows string) {
+		_, err := xlsx.Read(t.Context(), withRows(t, rows), "", table.Options{}, compute.Options{})
+		if !tabletest.Refused(t, err) {
+			must(t, xml.Unmarshal([]byte("<rows>"+rows+"</rows>"), new(struct{})))
+		}
+	})
+}
+
+// FuzzArchive checks that a damaged file gives the whole table or none.
+func FuzzArchive(f *testing.F) {
+	whole := trial(f, func(*excelize.File) {})
+	for at := 0; at < len(whole); at += 97 {
+		f.Add(uint(at), byte(4))
+	}
+	f.Fuzz(func(t *testing.T, at uint, bits byte) {
+		data := bytes.Clone(whole)
+		data[at%uint(len(data))] ^= bits
+		got, err := read(t, data, "")
+		if !tabletest.Refused(t, err) && !cmp.Equal(tabletest.TrialRows, tabletest.Dump(got)) {
+			t.Error(tabletest.Dump(got))
+		}
+	})
 }

@@ -117,3 +117,12 @@ var (
 		`{"dose":2,"fasted":"false","site":"Zürich"} 0 ×7`,
 	}
 )
+
+// Refused reports whether there is an error, and checks that it blames the input.
+func Refused(t *testing.T, err error) bool {
+	t.Helper()
+	if err != nil && !errors.As(err, new(*compute.SyntaxError)) && !errors.As(err, new(*compute.InputError)) && !errors.As(err, new(*compute.LimitError)) {
+		t.Fatalf("got %T: %v", err, err)
+	}
+	return err != nil
+}
