@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"strconv"
 	"strings"
@@ -92,6 +93,23 @@ func BenchmarkRead(b *testing.B) {
 		})
 		b.Run("objects/"+kind.name, func(b *testing.B) { timeJSON(b, features(benchLines(kind.value, "{%s}", member))) })
 	}
+	b.Run("CSV/wide", func(b *testing.B) {
+		random, data := rand.New(rand.NewPCG(1, 1)), []byte(nil)
+		const rows, columns = 6000, 384
+		for j := range columns {
+			data = fmt.Appendf(data, "x%d,", j)
+		}
+		data = append(data, "y\n"...)
+		for range rows {
+			for range columns {
+				data = fmt.Append(data, math.Round(550*random.NormFloat64())/1e4, ",")
+			}
+			data = append(data, "1\n"...)
+		}
+		timeReading(b, data, func() (*table.Table, error) {
+			return csv.Read(context.Background(), data, table.Options{Label: "y", Online: true}, compute.Options{})
+		})
+	})
 	short := benchValues[0].value
 	b.Run("lists/short", func(b *testing.B) { timeJSON(b, features(benchLines(short, "[%s]", bare))) })
 	b.Run("objects/sparse", func(b *testing.B) { timeJSON(b, []byte(tabletest.SparseJSON(benchRows))) })

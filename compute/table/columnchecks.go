@@ -30,7 +30,7 @@ const (
 
 var (
 	datePattern = regexp.MustCompile(`(?i)^(\d{4}[-/.]\d\d?[-/.]\d\d?|(19|20)\d\d-(0[1-9]|1[0-2])|\d\d?[-/.]\d\d?[-/.]\d\d(\d\d)?|` +
-		`(\d\d?[- ](` + months + `)[a-z]*\.?,?[- ]|(` + months + `)[a-z]*\.? \d\d?,? )\d\d(\d\d)?)([T ,].*)?$`)
+		`(\d\d?[- ]?(` + months + `)[a-z]*\.?,?[- ]?|(` + months + `)([a-z]*\.? \d\d?,? |-))\d\d(\d\d)?|\d\d?:\d\d:\d\d)([T ,:].*)?$`)
 	// quantityPattern is a number with a currency, a unit after a space, a per
 	// cent sign, an accountant's minus, or a spreadsheet's mark for text.
 	quantityPattern = regexp.MustCompile(`^([-+]?\p{Sc}\pZ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*(\pZ?[%°\p{Sc}].?|\pZ[\pL/²³]{1,5}|-)|\(\d[\d.,]*\)|` +
@@ -44,9 +44,9 @@ var (
 	// indexSuffix matches names that suit a measurement too, such as uv_index.
 	indexSuffix = regexp.MustCompile(`[ _.-](?i:index|idx|row|key)$`)
 	// gapPattern is what often stands for a missing value, but not always.
-	gapPattern = regexp.MustCompile(`^(\?|\.[a-z]?|-9{2,4})$`)
+	gapPattern = regexp.MustCompile(`^(\?|\.[a-zA-Z]?|\\N|-9{2,4})$`)
 	// failurePattern is what a spreadsheet writes for a formula that failed, in any language.
-	failurePattern = regexp.MustCompile(`^(#[¡¿]?\p{Lu}[\p{Lu}\d/. ]{2,}[!?]|##+|Err:5\d\d)$`)
+	failurePattern = regexp.MustCompile(`^(#[¡¿]?\p{Lu}[\p{Lu}\d/. ]{2,}[!?]|#N(V|/[BD])|##+|Err:5\d\d)$`)
 )
 
 const months = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"

@@ -20,20 +20,13 @@ func (b *Builder) Finish() (*Table, error) {
 		return nil, err
 	}
 	b.count()
-	for _, step := range []func() error{t.checkTypedRows, t.checkNames, t.checkKinds, b.settleLabels,
+	for _, step := range []func() error{b.checkStrayRows, t.checkNames, t.checkKinds, b.settleLabels,
 		t.checkCounts, t.checkForecasts, t.inspectColumns, t.settleMissing} {
 		if err := step(); err != nil {
 			return nil, err
 		}
 	}
 	return t, t.splitTallies()
-}
-
-func (t *Table) checkTypedRows() error {
-	if t.source != FromCSV || t.plan.Survey || !t.Named() {
-		return nil
-	}
-	return t.checkRepeatedHeader()
 }
 
 func (b *Builder) settleLabels() error {
@@ -48,29 +41,6 @@ func (b *Builder) settleLabels() error {
 		return err
 	}
 	return cmp.Or(t.checkNotTallies(), t.checkForecastOrder())
-}
-
-// checkShape requires rows to be all named, or all lists of one length.
-func (t *Table) checkShape() error {
-	if len(t.rows) == 0 {
-		return compute.Inputf("the table has no rows: send at least one")
-	}
-	first := t.rows[0]
-	for i, r := range t.rows {
-		switch {
-		case (r.layout >= 0) != (first.layout >= 0):
-			return compute.Inputf("features, %s: rows must be all lists of numbers or all objects", t.Place(i))
-		case r.layout == arrayLayout && r.width != first.width:
-			return compute.Inputf("features, %s: the row has %d numbers and the first has %d; make them all as long",
-				t.Place(i), r.width, first.width)
-		case r.layout == absentLayout && t.ID(i).Text == "":
-			return compute.Inputf("ids, %s: a label without features needs an id", t.Place(i))
-		}
-	}
-	if first.layout == arrayLayout && t.plan.NamesColumns() {
-		return ErrUnnamed
-	}
-	return nil
 }
 
 // Errors that an encoder finds too, when it is given rows one at a time.

@@ -95,27 +95,14 @@ func (b *Builder) MostlyWords(column int32) bool {
 	if c.numbers == 0 || t.declared(column) != "" || t.plan.Continues {
 		return false
 	}
-	words := int32(0)
+	numbers, words := c.numbers, int32(0)
 	for _, index := range c.levels {
-		if l := t.levels[index]; !numeral.Is(l.text) {
+		// Codes for a missing value, such as ".", are neither.
+		if l := t.levels[index]; numeral.Is(l.text) {
+			numbers += l.rows
+		} else if !gapPattern.MatchString(l.text) {
 			words += l.rows
 		}
 	}
-	return 2*words > c.numbers+c.levelCells
-}
-
-// checkRepeatedHeader refuses the header again, where two files were joined.
-func (t *Table) checkRepeatedHeader() error {
-	columns := t.columnsOf(t.rows[0])
-	names := make([]Cell, len(columns))
-	for i, column := range columns {
-		c, ok := &t.columns[column], false
-		if names[i], ok = t.known.find(column, []byte(c.name)); !ok || !names[i].IsLevel() || t.plan.fixedKind(c.key) == Categorical {
-			return nil
-		}
-	}
-	if i := slices.IndexFunc(t.rows, func(r row) bool { return slices.Equal(t.cellsOf(r), names) }); i >= 0 && len(names) > 0 {
-		return compute.Inputf("%s repeats the header: remove it, or list a column in categorical if it is data", t.Place(i))
-	}
-	return nil
+	return words > numbers
 }

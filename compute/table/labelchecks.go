@@ -16,13 +16,15 @@ import (
 
 var isProperFraction = regexp.MustCompile(`^0?[.,]\d+$`).MatchString
 
+func isNegative(name string) bool { return name[0] == '-' }
+
 // inspectLabels checks the class names that were inferred.
 func (t *Table) inspectLabels(names []string) error {
 	if mixesBooleans(names) {
 		return compute.Inputf("the labels spell true and false in several ways (%s): use one pair, or list the classes", message.QuoteAll(names))
 	}
 	if i := slices.IndexFunc(names, func(name string) bool {
-		return gapPattern.MatchString(name) && !numeral.Is(name) || failurePattern.MatchString(name)
+		return gapPattern.MatchString(name) && (!isNegative(name) || countIf(names, isNegative) == 1) || failurePattern.MatchString(name)
 	}); i >= 0 {
 		return compute.Inputf("the labels include %s: list it in na= if it means missing, or list the classes", message.Quote(names[i]))
 	}

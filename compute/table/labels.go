@@ -207,7 +207,7 @@ func (t *Table) inferClasses(l *labelList) (Classes, error) {
 	}
 	switch {
 	case len(names) < 2:
-		return Classes{}, compute.Inputf("every label is %s: list all the classes in classes", message.Quote(names[0]))
+		return Classes{}, compute.Inputf("every label is %s: check that these are the labels, and if so list all the classes in classes", message.Quote(names[0]))
 	case count != 0 && count != len(names):
 		return Classes{}, compute.Inputf("there are %d classes but the labels have %d names (%s): list the names in classes",
 			count, len(names), message.QuoteAll(names))

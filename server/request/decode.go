@@ -45,6 +45,11 @@ var binaryFormats = []struct{ start, what string }{
 	{"\x1f\x8b", "compressed with gzip; add the header Content-Encoding: gzip"},
 	{"\xd0\xcf\x11\xe0", "an .xls workbook, or one with a password; save it as a plain .xlsx or as CSV"},
 	{"PAR1\x15", "a Parquet file; save it as CSV"},
+	{"ARROW1\x00", "an Arrow file; save it as CSV"},
+	{"$FL2@(#)", "an SPSS .sav file; save it as CSV"},
+	{"<stata_dta>", "a Stata .dta file; save it as CSV"},
+	{strings.Repeat("\x00", 12) + "\xc2\xea", "a SAS data set; save it as CSV"},
+	{"X\n\x00\x00\x00", "an R .rds file; save it as CSV"},
 }
 
 // decode checks that a body is of its media type, and returns text as UTF-8.

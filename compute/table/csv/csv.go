@@ -16,6 +16,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
@@ -112,6 +113,9 @@ func (f *file) open(data []byte) error {
 	}
 	if err = header.err; err == nil {
 		err = f.assignFields()
+	}
+	if err != nil && h.width == 1 && strings.Contains(header.fields[0], " ") {
+		err = message.Within("no comma, semicolon, tab or pipe was found, and spaces do not separate columns", err)
 	}
 	if err != nil {
 		return lineError(header.line, err)

@@ -161,3 +161,41 @@ func TestRowsOfDataAreSeldomTakenForAHeader(t *testing.T) {
 		t.Errorf("%d of %d tables were refused", refused, tables)
 	}
 }
+
+func TestWhatOtherProgramsWriteIsNotTakenForData(t *testing.T) {
+	// rows returns 40 of x, z and a label, with cells in place of the 7th row's.
+	rows := func(x func(i int) string, label string) string {
+		text := "x,z,y\n"
+		for i := range 40 {
+			y := fmt.Sprint(i % 2)
+			if i == 6 && label != "" {
+				y = label
+			}
+			text += fmt.Sprintf("%s,%d.25,%s\n", x(i), i%5, y)
+		}
+		return text
+	}
+	cycle := func(cells ...string) func(int) string { return func(i int) string { return cells[i%len(cells)] } }
+	for text, mention := range map[string]string{
+		rows(cycle("1", ".", ".", "2", ".A"), ""):                     "na=",
+		rows(cycle("01JAN2024", "02feb2024:10:00:00"), ""):            "dates",
+		rows(cycle("Jan-24", "Feb-24"), ""):                           "dates",
+		rows(cycle("9:30:00", "10:30:00 PM"), ""):                     "dates",
+		rows(cycle("a", "b", "#NV"), ""):                              "spreadsheet error",
+		rows(cycle("a", "b", "#WERT!"), ""):                           "spreadsheet error",
+		rows(cycle("a", "b"), `\N`):                                   "na=",
+		rows(cycle("a", "b"), "-99"):                                  "na=",
+		rows(cycle("a", "b"), "") + "Summe,90,20\n":                   "totals",
+		rows(cycle("1", "2"), "") + "60,90.01,\n":                     "totals",
+		"x z y\n1 2 0\n2 3 1\n":                                       "spaces do not separate",
+		"x,y\nWhere are you?,Did you renew?\nEU,no\nUS,yes\nEU,yes\n": "skip=1",
+	} {
+		_, err := tabletest.ReadCSV(text, table.Options{Label: "y"})
+		tabletest.WantError[*compute.InputError](t, err, mention)
+	}
+	_, err := tabletest.ReadCSV("region\nWhere are you?\n"+strings.Repeat("EU\nUS\n", 15), table.Options{})
+	tabletest.WantError[*compute.InputError](t, err, "skip=1")
+	for _, text := range []string{"x,y\n1,0\n2,1\n3,1\n", rows(cycle("1", "2"), "") + "60,3,1\n", rows(cycle("1:10", "1:20", "#1"), "")} {
+		tabletest.CSV(t, text, table.Options{Label: "y"})
+	}
+}

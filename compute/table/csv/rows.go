@@ -177,7 +177,7 @@ func (f *file) readRow(r *fieldReader, w *table.RowWriter, cells []table.Cell, r
 			roleStarts[field.Slot] = start
 		case unnamedField:
 			if len(bytes.TrimFunc(text, clean.IsPadding)) > 0 {
-				err = compute.Inputf("field %d holds %s, but its column has no name: name it in the header", i+1, message.Quote(string(text)))
+				err = compute.Inputf("field %d holds %s, but its column has no name: name it in the header, or list the columns to use in terms", i+1, message.Quote(string(text)))
 			}
 		case skipField:
 		}

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"strings"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
@@ -52,7 +53,8 @@ const (
 	// A row is unlike the rest if a row of data has less than this chance of being so
 	// odd. A stream is sent batches without end, so it needs more evidence.
 	oddChance, oddChanceInStream = 0.005, 1e-6
-	// A word among numbers, or a class of its own, is this much rarer than a new level.
+	// A word among numbers, a sentence among words, or a class of its own, is this
+	// much rarer than a new level.
 	strayFactor = 0.1
 	// mostUsual ordinary cells settle that a row is data, however wide it is.
 	mostUsual = 8
@@ -76,6 +78,7 @@ func (f *file) unlikeRest(row record, rest []record) bool {
 		numeric := 2*c.numbers > c.filled && (j >= len(f.fields) || f.fields[j].action != wordField)
 		// Good and Turing's estimate of the chance of a new value.
 		novelty := float64(c.singles+1) / float64(c.filled+1)
+		sentence := c.filled > 1 && wordCount(text) > c.mostWords+1
 		switch {
 		case numeric && !numeral.Is(text):
 			chance, odd = chance*strayFactor*float64(c.filled-c.numbers+1)/float64(c.filled+1), odd+1
@@ -84,11 +87,12 @@ func (f *file) unlikeRest(row record, rest []record) bool {
 			if len(c.times) > 1 || c.filled == len(rest) {
 				usual++
 			}
-		case novelty >= 0.5:
+		case novelty >= 0.5 && !sentence:
 		case odd+usual < mostSearches && f.occursBelow(text, row.end):
 			usual++
 		default:
-			if chance, odd = chance*novelty, odd+1; j < len(f.fields) && f.fields[j].Role == table.RoleLabel {
+			chance, odd = chance*novelty, odd+1
+			if sentence || j < len(f.fields) && f.fields[j].Role == table.RoleLabel {
 				chance *= strayFactor
 			}
 		}
@@ -99,8 +103,8 @@ func (f *file) unlikeRest(row record, rest []record) bool {
 // A columnSample describes the cells of one column in some records.
 type columnSample struct {
 	// times counts each text, and singles those that occur once.
-	times                    map[string]int
-	filled, numbers, singles int
+	times                               map[string]int
+	filled, numbers, singles, mostWords int
 }
 
 func (f *file) sampleColumn(records []record, j int) columnSample {
@@ -108,6 +112,7 @@ func (f *file) sampleColumn(records []record, j int) columnSample {
 	for _, r := range records {
 		if j < len(r.fields) && !f.builder.IsMissing(r.fields[j]) {
 			c.times[clean.Fold(r.fields[j])]++
+			c.mostWords = max(c.mostWords, wordCount(r.fields[j]))
 			if c.filled++; numeral.Is(r.fields[j]) {
 				c.numbers++
 			}
@@ -120,6 +125,8 @@ func (f *file) sampleColumn(records []record, j int) columnSample {
 	}
 	return c
 }
+
+func wordCount(text string) int { return strings.Count(text, " ") + 1 }
 
 // occursBelow reports whether a text is a whole field somewhere after from.
 func (f *file) occursBelow(text string, from int) bool {

@@ -34,7 +34,7 @@ func TestJSONGivesTheSameTableAsCSV(t *testing.T) {
 func TestMalformedJSONIsASyntaxError(t *testing.T) {
 	for body, mention := range map[string]string{
 		``:                                                     "ends",
-		`[[1]]`:                                                "expected {",
+		`[[1]]`:                                                "expected a JSON object",
 		`{"features": [[1],`:                                   "ends",
 		`{"features": [[1]]} x`:                                "nothing more",
 		`{"features": [[1],]}`:                                 "row 2",

@@ -55,6 +55,9 @@ func Split(body []byte) (bulk Bulk, envelope []byte, err error) {
 		return Bulk{}, nil, compute.Syntaxf("the JSON is not valid UTF-8: encode it as UTF-8")
 	}
 	s := &scanner{data: body}
+	if s.peek() != '{' {
+		return Bulk{}, nil, s.unexpected(`a JSON object such as {"features": […], "labels": […]} (send a CSV as text/csv)`)
+	}
 	envelope = append(make([]byte, 0, 128), '{')
 	err = s.members(func(name []byte) (err error) {
 		if member := bulk.member(name); member != nil {

@@ -104,7 +104,13 @@ func (b *workbook) resolveNumber(c *cell) {
 		// Whatever it is, it is judged as that word in a CSV would be.
 	case uint(c.style) < uint(len(b.isDate)) && b.isDate[c.style]:
 		date, _ := excelize.ExcelDateToTime(min(max(value, 0), 3e6), b.from1904) // Only a negative one fails.
-		c.value = bytes.TrimSuffix(date.Round(time.Second).AppendFormat(c.value[:0], time.DateTime), []byte(" 00:00:00"))
+		layout := time.DateTime
+		if value < 1 {
+			layout = time.TimeOnly
+		} else if numeral.IsWhole(value) {
+			layout = time.DateOnly
+		}
+		c.value = date.Round(time.Second).AppendFormat(c.value[:0], layout)
 	case bytes.ContainsAny(written, ".eE"):
 		// Excel saves 1.1 as 1.1000000000000001, which would matter in a level or an id.
 		c.value = numeral.Append(c.value[:0], value)

@@ -79,8 +79,8 @@ func (b *workbook) load(file *excelize.File, data []byte) error {
 			Target string `xml:"Target,attr"`
 		}
 	}
-	if xml.Unmarshal(parts["xl/_rels/workbook.xml.rels"], &links) != nil || len(file.WorkBook.Sheets.Sheet) == 0 {
-		return errors.New("it is some other zip archive, such as an .ods file")
+	if err := xml.Unmarshal(parts["xl/_rels/workbook.xml.rels"], &links); err != nil {
+		return errors.New("its list of sheets is missing or damaged")
 	}
 	targets := map[string]string{}
 	for _, link := range links.Relationship {
@@ -132,13 +132,12 @@ func checkedParts(file *excelize.File, data []byte) (map[string][]byte, error) {
 	return parts, nil
 }
 
-// sharedStrings has the library decode them, which it does on reading any row.
+// sharedStrings has the library decode them, which it does when first asked for a row.
 func sharedStrings(file *excelize.File) (texts []string, _ error) {
 	rows, err := file.Rows(file.GetSheetName(0))
 	if err != nil {
 		return nil, err
 	}
-	rows.Next()
 	if _, err := rows.Columns(); err != nil {
 		return nil, err
 	}

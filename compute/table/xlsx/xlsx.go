@@ -12,6 +12,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"context"
+	"io/fs"
 	"strings"
 
 	"github.com/regretd/regretd/compute"
@@ -73,6 +74,9 @@ func Measure(data []byte) (memory int64, err error) {
 			perByte = 12
 		}
 		memory += perByte * int64(part.UncompressedSize64)
+	}
+	if _, err := fs.Stat(archive, "xl/workbook.xml"); err != nil {
+		return 0, unreadable("it is another kind of zip archive, such as .ods or .xlsb")
 	}
 	return memory + 2*int64(len(data)), nil
 }

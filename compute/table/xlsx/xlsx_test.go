@@ -76,6 +76,17 @@ func TestAWorkbookGetsTheChecksOfACSV(t *testing.T) {
 	}
 }
 
+func TestEmptyRowsAndHiddenSheetsArePassedOver(t *testing.T) {
+	_, err := read(t, withSheet(t, func(xml string) string {
+		return xml[:strings.Index(xml, "<row")] + xml[strings.Index(xml, `<row r="3"`):]
+	}), "")
+	must(t, err)
+	_, err = read(t, trial(t, func(book *excelize.File) {
+		must(t, errors.Join(book.SetCellValue("Empty", "A1", "notes"), book.SetSheetVisible("Empty", false)))
+	}), "")
+	must(t, err)
+}
+
 func TestASheetIsChosenByName(t *testing.T) {
 	data := trial(t, func(book *excelize.File) { must(t, book.SetCellValue("Empty", "A1", "notes")) })
 	_, err := read(t, data, "sheet1")
