@@ -23,9 +23,6 @@ func minorResidualAVX2(length int, dst *float64, rest *float64, n *float64, p *f
 func majorResidualAVX2(length int, dst *float64, rest *float64, p *float64)
 
 //go:noescape
-func addSquaredGapAVX2(length int, dst *float64, a *float64, b *float64)
-
-//go:noescape
 func siftAVX2(length int, mass *float64, left *float64, passed *float64, spent *float64)
 
 //go:noescape
@@ -33,9 +30,6 @@ func sechCauchyAVX2(length int, dst *float64, z *float64, core float64, rate flo
 
 //go:noescape
 func logOrHalfGapAVX2(length int, dst *float64, x *float64, coin *float64, share float64, width float64, scale float64)
-
-//go:noescape
-func softplusRiseAVX2(length int, dst *float64, after *float64, before *float64, sign float64)
 
 //go:noescape
 func affineAVX2(length int, dst *float64, factor float64, x *float64, offset float64)

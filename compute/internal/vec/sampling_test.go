@@ -14,7 +14,6 @@ func TestSamplingKernelsMatchTheirDefinitions(t *testing.T) {
 	for i := range units {
 		units[i], signed[i], wide[i], counts[i] = random.Float64(), 2*random.Float64()-1, 20*wide[i], float64(random.IntN(4))
 	}
-	softplus := func(z float64) float64 { return math.Log1p(math.Exp(z)) }
 	spare := func() []float64 { return slices.Clone(counts) }
 	// Each kernel's dst begins as a copy of units.
 	cases := map[string]struct {
@@ -26,9 +25,7 @@ func TestSamplingKernelsMatchTheirDefinitions(t *testing.T) {
 		"QuarterTangent": {func(dst []float64) { QuarterTangent(dst, units) }, func(u, _, _, _ float64) float64 { return math.Tan(math.Pi * u / 2) }},
 		"Polar x":        {func(dst []float64) { Polar(dst, spare(), wide, signed) }, func(_, s, w, _ float64) float64 { return w * math.Cos(math.Pi*s) }},
 		"Polar y":        {func(dst []float64) { Polar(spare(), dst, wide, signed) }, func(_, s, w, _ float64) float64 { return w * math.Sin(math.Pi*s) }},
-		"AddSquaredGap":  {func(dst []float64) { AddSquaredGap(dst, wide, signed) }, func(u, s, w, _ float64) float64 { return u + (w-s)*(w-s) }},
 		"SechCauchy":     {func(dst []float64) { SechCauchy(dst, wide, 2, 0.5, 3, 4) }, func(_, _, w, _ float64) float64 { return 1/math.Cosh(w/2) + 3/(16+w*w) }},
-		"SoftplusRise":   {func(dst []float64) { SoftplusRise(dst, wide, signed, -1) }, func(_, s, w, _ float64) float64 { return max(softplus(-w)-softplus(-s), 0) }},
 		"Sift mass":      {func(dst []float64) { Sift(dst, spare(), spare(), signed) }, func(u, s, _, _ float64) float64 { return max(u-s*s, 0) }},
 		"Sift passed": {func(dst []float64) { Sift(slices.Clone(units), spare(), dst, signed) }, func(u, s, _, c float64) float64 {
 			return u + pick(c > max(u-s*s, 0), 1, 0)

@@ -5,9 +5,12 @@ import (
 	"flag"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"gonum.org/v1/gonum/mat"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
@@ -15,9 +18,11 @@ import (
 )
 
 var (
-	designsFlag   = flag.Int("designs", 2, "random designs of each kind in the tests of coverage")
+	designsFlag   = flag.Int("designs", 1, "random designs of each kind in the tests of coverage")
 	kindFlag      = flag.String("kind", "", "part of the name of the kinds to run in the tests of coverage")
 	seedsFlag     = flag.Int("seeds", 3, "seeds for each design in the tests of coverage")
+	largeFlag     = flag.Float64("large", 0, "tolerance in the test of coverage on large designs, which 0 skips")
+	timeoutFlag   = flag.Duration("within", time.Minute, "time for each run in the tests of coverage")
 	toleranceFlag = flag.Float64("tolerance", 0.15, "tolerance in the tests of coverage")
 )
 
@@ -97,6 +102,65 @@ var kinds = []struct {
 		gap := math.Pow(10, -float64(2+r.IntN(7)))
 		return known{Features: [][]float64{{1, 0}, {1, gap}, {1, 1}, {1, 2}, {1, 2 + gap}}, Counts: randomCounts(r, 5, 4), Classes: 2}
 	}},
+	{"a rare category", func(r *rand.Rand) known {
+		features := withIntercept(16, 3, r.NormFloat64)
+		for row := range features {
+			features[row] = append(features[row], float64(row/14))
+		}
+		return known{Features: features, Classes: 2}
+	}},
+	{"a category and a column, three classes", func(r *rand.Rand) known {
+		features := withIntercept(9, 2, r.NormFloat64)
+		for row := range features {
+			features[row] = append(features[row], float64(row%2))
+		}
+		return known{Features: features, Classes: 3}
+	}},
+	{"penalised, columns up to thousands", func(r *rand.Rand) known {
+		classes, scales := 2+r.IntN(2), []float64{1, math.Pow(1e3, r.Float64()), math.Pow(1e3, r.Float64())}
+		raw := func(_, column int) float64 { return scales[column] * (1 + float64(min(column, 1))*r.NormFloat64()) }
+		return known{Features: fill(17-3*classes, 3, raw), Classes: classes, Penalty: math.Pow(1e-3, r.Float64())}
+	}},
+}
+
+// largeKinds makes designs of 30 to 50 parameters from copies of a small one.
+var largeKinds = []struct {
+	name   string
+	copies int
+	make   func(*rand.Rand) known
+}{
+	{"copies, continuous, three classes", 6, func(r *rand.Rand) known {
+		return known{Features: withIntercept(8, 3, r.NormFloat64), Classes: 3}
+	}},
+	{"copies, continuous, six classes", 4, func(r *rand.Rand) known {
+		return known{Features: withIntercept(4, 2, r.NormFloat64), Classes: 6}
+	}},
+	{"copies, sparse", 5, func(r *rand.Rand) known {
+		return known{Features: withIntercept(13, 8, wholeBelow(r, 2)), Classes: 2}
+	}},
+	{"copies, doses", 15, func(r *rand.Rand) known {
+		return known{Features: withIntercept(6, 2, wholeBelow(r, 6)), Counts: randomCounts(r, 6, 10), Classes: 2}
+	}},
+	{"copies, penalised, four classes", 5, func(r *rand.Rand) known {
+		return known{Features: withIntercept(6, 2, func() float64 { return 5 + 3*r.NormFloat64() }), Classes: 4, Penalty: 0.1}
+	}},
+}
+
+// copiesOf returns independent copies of a group as one group, whose regret is the sum of
+// theirs. A random rotation of the columns hides that they are independent.
+func copiesOf(g *design.Group, copies int, random *rand.Rand) *design.Group {
+	cells, size := g.Cells(), copies*g.Dimension()
+	gaussian := make([]float64, size*size)
+	fillNormal(gaussian, random)
+	var qr mat.QR
+	var rotation mat.Dense
+	qr.Factorize(mat.NewDense(size, size, gaussian))
+	qr.QTo(&rotation)
+	rows := mat.NewDense(copies*cells, size, nil)
+	for i := range copies {
+		rows.Slice(i*cells, (i+1)*cells, 0, size).(*mat.Dense).Mul(g.Rows, rotation.Slice(i*g.Dimension(), (i+1)*g.Dimension(), 0, size))
+	}
+	return &design.Group{Classes: g.Classes, Penalty: g.Penalty, Rows: rows, Counts: slices.Repeat(g.Counts, copies)}
 }
 
 // solved returns a design that has a value as it is, and otherwise its largest
@@ -106,7 +170,7 @@ func solved(t *testing.T, k known) (*design.Group, float64) {
 	if k.Value != 0 {
 		return k.group(), k.Value
 	}
-	reduced, err := design.Reduce(t.Context(), k.Features, k.Counts, k.Classes)
+	reduced, err := design.Penalised(t.Context(), k.Features, k.Counts, k.Classes, k.Penalty)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -123,38 +187,56 @@ func solved(t *testing.T, k known) (*design.Group, float64) {
 	return largest, sum.Value
 }
 
+// coverage runs Regret on random designs whose values are known, and counts the
+// intervals that cover. Every run must converge.
+func coverage(t *testing.T, name string, stream int, tolerance float64, next func(*rand.Rand) (*design.Group, float64)) (covered, runs int) {
+	t.Helper()
+	if !strings.Contains(name, *kindFlag) {
+		return 0, 0
+	}
+	random := compute.Random(1, uint64(stream))
+	var worst, bias float64
+	for range *designsFlag {
+		g, want := next(random)
+		for range *seedsFlag {
+			ctx, cancel := context.WithTimeout(t.Context(), *timeoutFlag)
+			got, err := Regret(ctx, g, tolerance, compute.Options{Seed: random.Uint64()})
+			cancel()
+			miss := math.Abs(got.Value-want) / got.Error
+			if err != nil || !got.Converged || miss > 3 {
+				t.Errorf("%s: got %+v and %v, want %v", name, got, err, want)
+			}
+			if miss <= 1 {
+				covered++
+			}
+			runs, worst, bias = runs+1, max(worst, miss), bias+(got.Value-want)/got.Error
+		}
+	}
+	t.Logf("%s: %d of %d cover; in errors, the worst miss is %.2f and the bias %.2f", name, covered, runs, worst, bias/float64(runs))
+	return covered, runs
+}
+
 // The oracle is the exact sum. The documentation's figures come from a longer run, by the flags above.
 func TestCoverage(t *testing.T) {
 	var allCovered, allRuns int
 	for stream, kind := range kinds {
-		if !strings.Contains(kind.name, *kindFlag) {
-			continue
-		}
-		random := compute.Random(1, uint64(stream))
-		var covered, converged, runs int
-		var worst, bias float64
-		for range *designsFlag {
-			k := kind.make(random)
-			g, want := solved(t, k)
-			for range *seedsFlag {
-				ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
-				got, err := Regret(ctx, g, *toleranceFlag, compute.Options{Seed: random.Uint64()})
-				cancel()
-				miss := math.Abs(got.Value-want) / got.Error
-				if err != nil || miss > 3 {
-					t.Errorf("%+v: got %+v and %v, want %v", k, got, err, want)
-				}
-				if !got.Converged {
-					t.Logf("%s: got %+v, want %v", kind.name, got, want)
-				} else if converged++; miss <= 1 {
-					covered++
-				}
-				runs, worst, bias = runs+1, max(worst, miss), bias+(got.Value-want)/got.Error
-			}
-		}
-		t.Logf("%s: %d of %d converged and %d of those cover; in errors, the worst miss is %.2f and the bias %.2f",
-			kind.name, converged, runs, covered, worst, bias/float64(runs))
-		allCovered, allRuns = allCovered+covered, allRuns+converged
+		covered, runs := coverage(t, kind.name, stream, *toleranceFlag, func(r *rand.Rand) (*design.Group, float64) { return solved(t, kind.make(r)) })
+		allCovered, allRuns = allCovered+covered, allRuns+runs
+	}
+	checkCoverage(t, allCovered, allRuns)
+}
+
+func TestCoverageOfLargeDesigns(t *testing.T) {
+	if *largeFlag == 0 {
+		t.Skip("takes minutes; set -large")
+	}
+	var allCovered, allRuns int
+	for stream, kind := range largeKinds {
+		covered, runs := coverage(t, kind.name, stream, *largeFlag, func(r *rand.Rand) (*design.Group, float64) {
+			g, value := solved(t, kind.make(r))
+			return copiesOf(g, kind.copies, r), float64(kind.copies) * value
+		})
+		allCovered, allRuns = allCovered+covered, allRuns+runs
 	}
 	checkCoverage(t, allCovered, allRuns)
 }
@@ -180,7 +262,7 @@ func TestCoverageOfVolumes(t *testing.T) {
 func checkCoverage(t *testing.T, covered, runs int) {
 	t.Helper()
 	t.Logf("%d of %d intervals cover", covered, runs)
-	if n := float64(runs); float64(covered) < 0.95*n-3*math.Sqrt(0.95*0.05*n) {
+	if n := float64(runs); runs == 0 || float64(covered) < 0.95*n-3*math.Sqrt(0.95*0.05*n) {
 		t.Error("too few intervals cover")
 	}
 }

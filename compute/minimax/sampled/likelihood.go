@@ -111,30 +111,58 @@ func (l *likelihood) addDeviance(dst []float64, b *cellBlock, labels vec.Matrix)
 }
 
 // slope sets the deviance and the log likelihood's gradient. Given the root of
-// the Fisher matrix at the weights, it adds the gradient of ln J.
+// the Fisher matrix at the weights, it adds the gradient of firthPower · ln J.
 func (l *likelihood) slope(ctx context.Context, deviance []float64, gradient, labels, weights vec.Matrix, root *linalg.Cholesky) {
 	size := weights.Rows * weights.Cols
 	clear(deviance)
 	l.addPenalty(deviance, 1, weights, l.pulls)
 	vec.Scale(gradient.Data[:size], -1, l.pulls)
 	if root != nil {
-		clear(l.directions[:l.parameters*size])
-		for i := range l.parameters {
-			direction := vec.Dense(l.directions[i*size:][:size], weights.Rows, weights.Cols)
-			vec.Affine(direction.Row(i), 0, direction.Row(i), 1)
-			root.Backward(direction.Data)
-		}
+		l.setDirections(root, weights.Cols)
 	}
 	for b := range l.blocks(ctx, weights) {
 		l.addDeviance(deviance, b, labels)
 		l.setResiduals(b, labels)
 		if root != nil {
-			l.addLeverages(b, size)
+			l.addLeverages(b, firthPower)
 		}
-		for class := 1; class < l.Classes; class++ {
-			vec.MatTMulAdd(rowsOf(gradient, (class-1)*l.Dimension, l.Dimension),
-				vec.Dense(b.Rows, len(b.Counts), l.Dimension), vec.Dense(b.of(l.residuals, class), len(b.Counts), b.lanes))
+		l.addResiduals(gradient, b)
+	}
+}
+
+// targetSlope sets the gradient of ln J less any penalty, given the root of the Fisher matrix at the weights.
+func (l *likelihood) targetSlope(ctx context.Context, gradient, weights vec.Matrix, root *linalg.Cholesky) {
+	l.addPenalty(l.sums, 0, weights, l.pulls)
+	vec.Scale(gradient.Data[:weights.Rows*weights.Cols], -1, l.pulls)
+	l.setDirections(root, weights.Cols)
+	for b := range l.blocks(ctx, weights) {
+		clear(l.residuals)
+		l.addLeverages(b, 1)
+		l.addResiduals(gradient, b)
+	}
+}
+
+func (l *likelihood) setDirections(root *linalg.Cholesky, lanes int) {
+	size := l.parameters * lanes
+	clear(l.directions[:l.parameters*size])
+	for i := range l.parameters {
+		direction := vec.Dense(l.directions[i*size:][:size], l.parameters, lanes)
+		vec.Fill(direction.Row(i), 1)
+		// This is root.Backward without the entries after i, which stay 0.
+		for j := i; j >= 0; j-- {
+			vec.Div(direction.Row(j), direction.Row(j), root.At(j, j))
+			for k := range j {
+				vec.LessProduct(direction.Row(k), direction.Row(k), root.At(j, k), direction.Row(j))
+			}
 		}
+	}
+}
+
+// addResiduals adds to a gradient the rows of a block times their residuals.
+func (l *likelihood) addResiduals(gradient vec.Matrix, b *cellBlock) {
+	for class := 1; class < l.Classes; class++ {
+		vec.MatTMulAdd(rowsOf(gradient, (class-1)*l.Dimension, l.Dimension),
+			vec.Dense(b.Rows, len(b.Counts), l.Dimension), vec.Dense(b.of(l.residuals, class), len(b.Counts), b.lanes))
 	}
 }
 
@@ -154,15 +182,15 @@ func (l *likelihood) setResiduals(b *cellBlock, labels vec.Matrix) {
 
 // addLeverages adds the residuals of Firth's (1993) imagined rounds. Cell j
 // gains h_jk/2 of class k, where h_jk = T_j p_jk vᵀI⁻¹v and v = (e_k − p_j) ⊗ a_j.
-func (l *likelihood) addLeverages(b *cellBlock, size int) {
-	means := b.of(l.sums, 0)
+func (l *likelihood) addLeverages(b *cellBlock, power float64) {
+	means, size := b.of(l.sums, 0), l.parameters*b.lanes
 	leverages := l.leverages[:l.Classes*len(means)]
 	clear(leverages)
 	for i := range l.parameters {
 		b.Logits(l.logits, l.directions[i*size:][:size])
 		softmax.Dot(means, l.logits[len(means):len(leverages)], l.probabilities[len(means):])
 		for class := range l.Classes {
-			vec.AddSquaredGap(b.of(leverages, class), b.of(l.logits, class), means)
+			vec.AddSquaredDifference(b.of(leverages, class), b.of(l.logits, class), means)
 		}
 	}
 	vec.Mul(leverages, leverages, l.probabilities)
@@ -174,7 +202,7 @@ func (l *likelihood) addLeverages(b *cellBlock, size int) {
 	for class := 1; class < l.Classes; class++ {
 		vec.LessProduct(b.of(leverages, class), b.of(leverages, class), totals, b.of(l.probabilities, class))
 		for cell, rounds := range b.Counts {
-			vec.Axpy(b.at(l.residuals, cell, class), rounds*firthPower/2, b.at(leverages, cell, class))
+			vec.Axpy(b.at(l.residuals, cell, class), rounds*power/2, b.at(leverages, cell, class))
 		}
 	}
 }

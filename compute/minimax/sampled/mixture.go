@@ -18,6 +18,8 @@ type mixture struct {
 	spanning *spanning
 	profile  profile
 	bases    []*basis
+	// ladderOnly is set if it is to gain no bases.
+	ladderOnly bool
 	// shares holds the probability of each component: the ladder, spanning, then the bases.
 	shares []float64
 

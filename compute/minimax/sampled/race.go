@@ -17,9 +17,9 @@ const (
 	overshoot = 6
 	// maxWorkerMemory bounds the memory of an estimator's workers, by using fewer of them.
 	maxWorkerMemory = 128 << 20
-	// The leader of a race does this many times the work of an estimator that has
-	// no estimate yet, of one whose estimate is worse, and of one whose estimate is far too low.
-	leadOverUntried, leadOverWorse, leadOverWrong = 2, 10, 40
+	// The leader of a race does this many times the work of an estimator that is less
+	// efficient, and of one whose estimate is far too low.
+	leadOverWorse, leadOverWrong = 12, 40
 )
 
 // errRaceOver stops an estimator once another has converged.
@@ -38,6 +38,9 @@ type estimator struct {
 	// best is the estimate that has had the most work, and work how much.
 	best compute.Estimate
 	work float64
+	// inefficiency is the work that a scatter of 1 would take, or +Inf while that is unknown.
+	// Until then the leader of a race does handicap times its work.
+	inefficiency, handicap float64
 	// lower is a bound that holds however uneven the weights are.
 	lower float64
 	// spent is all the work done, and next that of the step that it waits to take.
@@ -50,7 +53,7 @@ type estimator struct {
 func newEstimator(tolerance float64, options compute.Options, sharedMemory, workerMemory int64) *estimator {
 	width := max(1, min(int64(options.Exec().Width()), maxWorkerMemory/workerMemory))
 	return &estimator{
-		options: options, tolerance: tolerance, width: int(width), lower: math.Inf(-1), best: compute.Estimate{Error: math.Inf(1)},
+		options: options, tolerance: tolerance, width: int(width), inefficiency: math.Inf(1), handicap: 3, lower: math.Inf(-1), best: compute.Estimate{Error: math.Inf(1)},
 		memory: sharedMemory + width*workerMemory,
 	}
 }
@@ -71,17 +74,13 @@ func (e *estimator) streams(n int) func(i int) *rand.Rand {
 	return func(i int) *rand.Rand { return compute.Random(e.options.Seed, first+uint64(i)) }
 }
 
-// keep records an estimate, unless an earlier one has had much more work.
-func (e *estimator) keep(estimate compute.Estimate, work float64) {
+// keep records an estimate and the scatter of its samples, unless an earlier one has had much more work.
+func (e *estimator) keep(estimate compute.Estimate, scatter, work float64) {
 	e.lower = max(e.lower, estimate.Value-overshoot)
-	known := !math.IsInf(estimate.Error, 1)
-	if estimate.Converged || work >= e.work/2 || known && math.IsInf(e.best.Error, 1) {
-		e.best, e.work = estimate, work
+	if estimate.Converged || work >= e.work/2 || math.IsInf(e.best.Error, 1) {
+		e.best, e.work, e.inefficiency = estimate, work, scatter*scatter*work
 	}
 }
-
-// inefficiency returns the work that an error of 1 would take.
-func (e *estimator) inefficiency() float64 { return e.best.Error * e.best.Error * max(e.work, 1) }
 
 // A runner is an estimator with the function that refines it until it converges.
 type runner struct {
@@ -156,16 +155,16 @@ func race(ctx context.Context, exec compute.Executor, runners []runner) error {
 func nextRunner(runners []runner) (next int) {
 	least, lower, soonest := math.Inf(1), math.Inf(-1), math.Inf(1)
 	for _, r := range runners {
-		least, lower = min(least, r.inefficiency()), max(lower, r.lower)
+		least, lower = min(least, r.inefficiency), max(lower, r.lower)
 	}
 	for i, r := range runners {
 		due := r.spent + r.next
 		switch {
-		case r.work > 0 && r.best.Value < lower && !math.IsInf(r.best.Value, -1):
+		case r.work > firstSeriesCost && r.best.Value < lower:
 			due *= leadOverWrong
-		case r.inefficiency() <= least:
-		case math.IsInf(r.inefficiency(), 1):
-			due *= leadOverUntried
+		case r.inefficiency <= least:
+		case math.IsInf(r.inefficiency, 1):
+			due *= r.handicap
 		default:
 			due *= leadOverWorse
 		}

@@ -122,7 +122,11 @@ func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
 			estimate.Error = math.Inf(1)
 		}
 		estimate.Converged = estimate.Error <= s.tolerance && r.effective() >= 2*minReplicates
-		s.keep(estimate, cost*float64(r.count))
+		scatter := math.Inf(1)
+		if r.hits >= minHits/4 {
+			scatter = r.scatter()
+		}
+		s.keep(estimate, scatter, cost*float64(r.count))
 		s.options.Report(math.Pow(s.tolerance/estimate.Error, 2))
 	}
 	return err

@@ -18,10 +18,10 @@ const (
 	maxRegionReach = 1e8
 	// maxSampleCost bounds the work on one sample's candidates, and that on its draws.
 	maxSampleCost = 1e7
-	// trainingCost bounds the work on the mixture in one round, or in all before labels are drawn.
+	// trainingCost bounds the work on the mixture in one series, or in all before labels are drawn.
 	trainingCost = 1e9
-	// firstRoundCost is about the most to spend on judging an effort.
-	firstRoundCost = 2.5e8
+	// firstSeriesCost is about the most to spend on judging an effort.
+	firstSeriesCost = 2.5e8
 	// firstDraws is the first effort.draws, and maxCandidates bounds effort.candidates.
 	firstDraws, maxCandidates = 8, 512
 	// labelsCost is about the cost of labels and their evidence, in determinants.
@@ -40,6 +40,8 @@ func Regret(ctx context.Context, g *design.Group, tolerance float64, options com
 		if s.rays && s.parameters > maxRayParameters || byLabels.memory+byRegions.memory > compute.MaxMemory {
 			return []runner{byRegions}
 		}
+		// Drawing labels does well in few dimensions, and ever worse in more.
+		byLabels.handicap = min(math.Exp2(float64(max(s.parameters-7, 0))/3), leadOverWorse)
 		return []runner{byLabels, byRegions}
 	})
 }
@@ -63,12 +65,13 @@ func (s *sampler) suitsRegions() bool {
 func (s *sampler) regret(ctx context.Context) error {
 	effort, err := s.train(ctx)
 	for err == nil && !s.best.Converged && !s.blind {
-		r := s.newRound(effort, 0)
-		samples := min(max(firstRoundCost/r.cost, 2*minSamples), firstSamples)
+		r := s.newSeries(effort, 0)
+		samples := min(max(firstSeriesCost/r.cost, 2*minSamples), firstSamples)
 		if _, err = s.fill(ctx, r, samples); err != nil {
 			break
 		}
-		if effort = s.raised(r); effort == r.effort {
+		// Long annealing leaves no time to start again.
+		if effort = s.raised(r); effort == r.effort || float64(effort.stages)*s.stageCost()*samples > trainingCost {
 			err = s.finish(ctx, r, math.Inf(1))
 		}
 	}
@@ -80,11 +83,9 @@ func (s *sampler) train(ctx context.Context) (effort, error) {
 	s.start()
 	samples, spent := float64(firstSamples), 0.0
 	for refits := 0; ; refits++ {
-		r := s.newRound(effort{}, samples)
-		for float64(r.count) < samples {
-			if err := s.extend(ctx, r, samples-float64(r.count)); err != nil {
-				return effort{}, err
-			}
+		r, err := s.draw(ctx, effort{}, samples)
+		if err != nil {
+			return effort{}, err
 		}
 		if err := s.cover(ctx, r); err != nil || s.blind {
 			return effort{}, err
@@ -92,7 +93,13 @@ func (s *sampler) train(ctx context.Context) (effort, error) {
 		spent += samples * (r.cost + 2*s.cost)
 		// Candidates make up for a poorer mixture, so each refit asks less of the next.
 		variance := 1/r.efficiency() - 1
-		if s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2) || 2*spent > trainingCost {
+		trained := s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2) || 2*spent > trainingCost
+		if trained || refits >= 3 {
+			if stages, err := s.annealing(ctx, r); stages > 0 || err != nil {
+				return effort{candidates: 1, stages: stages, draws: min(max(stages/8, 4*firstDraws), maxDraws)}, err
+			}
+		}
+		if trained {
 			return s.firstEffort(r), nil
 		}
 		if err := s.refit(ctx, newTraining(r.first)); err != nil {
@@ -102,16 +109,16 @@ func (s *sampler) train(ctx context.Context) (effort, error) {
 	}
 }
 
-// firstEffort balances the work on the weights against that on their labels, given a round of the volume.
-func (s *sampler) firstEffort(r *round) effort {
+// firstEffort balances the work on the weights against that on their labels, given a series of the volume.
+func (s *sampler) firstEffort(r *series) effort {
 	balanced := math.Sqrt((1/r.efficiency() - 1) * labelsCost * s.cost / r.cost)
 	return effort{candidates: min(1+int(balanced), s.mostCandidates()), draws: firstDraws}
 }
 
-// raised returns the effort that a round's diagnostics call for.
-func (s *sampler) raised(r *round) effort {
+// raised returns the effort that a series' diagnostics call for.
+func (s *sampler) raised(r *series) effort {
 	effort, count := r.effort, float64(r.count)
-	if priorEfficiency := count / r.priorSquares / float64(s.lanes*s.lanes); priorEfficiency < 0.25 {
+	if priorEfficiency := count / r.priorSquares / float64(s.lanes*s.lanes); priorEfficiency < 0.25 && effort.stages == 0 {
 		effort.candidates = max(effort.candidates, min(4*effort.candidates, s.mostCandidates()))
 	}
 	// The own share is 1/draws at best. The thresholds were tuned for the least time.

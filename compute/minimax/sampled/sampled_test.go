@@ -33,6 +33,7 @@ type known struct {
 	Features [][]float64
 	Counts   []int64
 	Classes  int
+	Penalty  float64
 	Value    float64
 }
 

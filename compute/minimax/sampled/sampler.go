@@ -47,9 +47,9 @@ func (s *sampler) onWorkers(ctx context.Context, n int, cost float64, job func(c
 	return s.parallel(ctx, n, cost, func(ctx context.Context, worker, i int) { job(ctx, s.workers[worker], i) })
 }
 
-// fill extends a round to that many samples, and records its estimate. It stops
+// fill extends a series to that many samples, and records its estimate. It stops
 // early if that converges.
-func (s *sampler) fill(ctx context.Context, r *round, samples float64) (compute.Estimate, error) {
+func (s *sampler) fill(ctx context.Context, r *series, samples float64) (compute.Estimate, error) {
 	for {
 		err := s.extend(ctx, r, samples-float64(r.count))
 		estimate := r.estimate()
@@ -60,8 +60,8 @@ func (s *sampler) fill(ctx context.Context, r *round, samples float64) (compute.
 	}
 }
 
-// record keeps a round's estimate, unless an earlier one has had much more work.
-func (s *sampler) record(r *round, estimate compute.Estimate) {
+// record keeps a series' estimate, unless an earlier one has had much more work.
+func (s *sampler) record(r *series, estimate compute.Estimate) {
 	if r.count < minSamples {
 		return
 	}
@@ -70,23 +70,24 @@ func (s *sampler) record(r *round, estimate compute.Estimate) {
 	if !trusted {
 		estimate.Error = math.Inf(1)
 	}
-	s.keep(estimate, r.cost*float64(r.count))
+	// The allowance for unseen weights fades, so it counts for only half in a race.
+	s.keep(estimate, math.Sqrt(r.scatter()*estimate.Error), r.cost*float64(r.count))
 	s.options.Report(float64(r.count) / s.needed(r, estimate))
 }
 
-// trusts reports whether a round can have seen all the kinds of place that hold mass.
-func (s *sampler) trusts(r *round) bool {
+// trusts reports whether a series can have seen all the kinds of place that hold mass.
+func (s *sampler) trusts(r *series) bool {
 	return s.covered && !s.blind && (!s.rays || r.spanned.effective() >= minHits) && r.ownShare <= maxOwnShare*float64(r.count)
 }
 
-// needed predicts the samples at which a round converges.
-func (s *sampler) needed(r *round, estimate compute.Estimate) float64 {
+// needed predicts the samples at which a series converges.
+func (s *sampler) needed(r *series, estimate compute.Estimate) float64 {
 	excess := estimate.Error / s.tolerance
 	return float64(r.count) * max(excess*excess, minEffective/r.effective())
 }
 
-// finish extends a round until it converges, or has that many samples.
-func (s *sampler) finish(ctx context.Context, r *round, limit float64) (err error) {
+// finish extends a series until it converges, or has that many samples.
+func (s *sampler) finish(ctx context.Context, r *series, limit float64) (err error) {
 	for estimate := r.estimate(); err == nil && !s.best.Converged && float64(r.count) < limit; {
 		count := float64(r.count)
 		estimate, err = s.fill(ctx, r, min(max(s.needed(r, estimate), 1.1*count), 3*count))
@@ -94,13 +95,13 @@ func (s *sampler) finish(ctx context.Context, r *round, limit float64) (err erro
 	return err
 }
 
-// cover probes the mixture behind a round of the volume, unless that is needless or
-// cannot earn trust. If the probe adds bases, the round is out of date.
-func (s *sampler) cover(ctx context.Context, r *round) (err error) {
+// cover probes the mixture behind a series of the volume, unless that is needless or
+// cannot earn trust. If the probe adds bases, the series is out of date.
+func (s *sampler) cover(ctx context.Context, r *series) (err error) {
 	if s.covered || s.rays && !s.spannable() {
 		return nil
 	}
-	// A weight above the whole round's sum is one that it could not have drawn.
+	// A weight above the whole series' sum is one that it could not have drawn.
 	limit := r.shift + math.Log(r.sum)
 	switch {
 	case r.efficiency() < collapsed:

@@ -9,8 +9,8 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-// A round is samples from one mixture at one effort.
-type round struct {
+// A series is samples from one mixture at one effort.
+type series struct {
 	*tally
 	effort effort
 	// spanned, priorSquares, ownShare and unfinished sum those of the batches.
@@ -26,10 +26,10 @@ type round struct {
 	first []*batch
 }
 
-// newRound prepares for about that many samples.
-func (s *sampler) newRound(effort effort, samples float64) *round {
-	r := &round{tally: newTally(), spanned: newTally(), prospects: map[int]float64{}, effort: effort, blocks: 1}
-	r.cost = s.cost + s.mixture.cost()
+// newSeries prepares for about that many samples.
+func (s *sampler) newSeries(effort effort, samples float64) *series {
+	r := &series{tally: newTally(), spanned: newTally(), prospects: map[int]float64{}, effort: effort, blocks: 1}
+	r.cost = s.cost + s.mixture.cost() + float64(effort.stages)*s.stageCost()
 	if effort.draws > 0 {
 		r.cost = r.cost*float64(effort.candidates) + s.cost*float64(50+2*effort.draws)
 	} else {
@@ -42,8 +42,8 @@ func (s *sampler) newRound(effort effort, samples float64) *round {
 //
 // When q finds only a sliver of a posterior, as with mixed scales, those labels
 // count through rare, huge weights. Their prospects show it even when none has
-// been drawn: a weight near the whole sum is one that the round has missed.
-func (r *round) estimate() compute.Estimate {
+// been drawn: a weight near the whole sum is one that the series has missed.
+func (r *series) estimate() compute.Estimate {
 	// Labels' terms differ, and those missed may be the larger.
 	const termRatio = 1.5
 	estimate, limit, missed := r.tally.estimate(), r.shift+math.Log(r.sum), 0.0
@@ -59,9 +59,17 @@ func (r *round) estimate() compute.Estimate {
 	return estimate
 }
 
-// extend adds at least that many samples to a round, or as many as make a wave.
+// draw returns a series of at least that many samples.
+func (s *sampler) draw(ctx context.Context, effort effort, samples float64) (r *series, err error) {
+	for r = s.newSeries(effort, samples); err == nil && float64(r.count) < samples; {
+		err = s.extend(ctx, r, samples-float64(r.count))
+	}
+	return r, err
+}
+
+// extend adds at least that many samples to a series, or as many as make a wave.
 // If ctx ends it adds those that were finished.
-func (s *sampler) extend(ctx context.Context, r *round, samples float64) error {
+func (s *sampler) extend(ctx context.Context, r *series, samples float64) error {
 	size := r.blocks * s.lanes
 	const fewestBatches = 4
 	n := int(math.Ceil(min(samples, maxWave, max(waveCost/r.cost, float64(fewestBatches*size))) / float64(size)))

@@ -185,7 +185,7 @@ func (s *sampler) nextProbes() int {
 		return minProbes
 	}
 	s.probes = min(max(2*s.probes, minProbes*min(s.Classes-1, 3)*min(s.Classes-1, 3)), maxProbes)
-	return max(minProbes, min(s.probes, int(firstRoundCost/(basisCost*s.cost))))
+	return max(minProbes, min(s.probes, int(firstSeriesCost/(basisCost*s.cost))))
 }
 
 // probe looks for mass that no sample would reveal. Mixed scales and near ties

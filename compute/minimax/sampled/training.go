@@ -64,7 +64,10 @@ func (s *sampler) refit(ctx context.Context, t *training) error {
 	for i := range seeds {
 		seeds[i], _ = slices.BinarySearch(cumulative, (float64(i)+0.5)/newBases)
 	}
-	found, _, err := s.makeBases(ctx, newBases, func(i int, random *rand.Rand) *basis {
+	if s.mixture.ladderOnly {
+		seeds = nil
+	}
+	found, _, err := s.makeBases(ctx, len(seeds), func(i int, random *rand.Rand) *basis {
 		weights := make([]float64, s.parameters)
 		copyColumn(vec.Dense(weights, s.parameters, 1), 0, t.blocks[seeds[i]/s.lanes], seeds[i]%s.lanes)
 		return s.basisAt(weights, random, s.randomDilation(random))

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// firstSamples is the size of a first round.
+	// firstSamples is the size of a first series.
 	firstSamples = 512
 	// maxRefits end the learning.
 	maxRefits = 7
@@ -32,12 +32,12 @@ func Volume(ctx context.Context, g *design.Group, tolerance float64, options com
 	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.volume}} })
 }
 
-// volume learns from rounds of growing size while that is cheap beside the work ahead.
+// volume learns from series of growing size while that is cheap beside the work ahead.
 func (s *sampler) volume(ctx context.Context) error {
 	s.start()
 	samples, lastWork := float64(firstSamples), math.Inf(1)
 	for refits := 0; ; refits++ {
-		r := s.newRound(effort{}, samples)
+		r := s.newSeries(effort{}, samples)
 		estimate, err := s.fill(ctx, r, samples)
 		if err == nil {
 			err = s.cover(ctx, r)
@@ -57,7 +57,11 @@ func (s *sampler) volume(ctx context.Context) error {
 				return err
 			}
 		case settled || needed < 2*sequenceGain*samples || samples*r.cost > trainingCost:
-			return s.conclude(ctx, effort{}, needed/sequenceGain)
+			stages, err := s.annealing(ctx, r)
+			if err != nil {
+				return err
+			}
+			return s.conclude(ctx, effort{stages: stages}, needed/sequenceGain)
 		}
 		if err := s.refit(ctx, newTraining(r.first)); err != nil {
 			return err
@@ -67,8 +71,8 @@ func (s *sampler) volume(ctx context.Context) error {
 }
 
 // list turns to a listing of every basis, if there are few beside the samples
-// needed and a first round shows that they do well.
-func (s *sampler) list(r *round, needed float64) bool {
+// needed and a first series shows that they do well.
+func (s *sampler) list(r *series, needed float64) bool {
 	m := s.mixture
 	if m.spanning == nil || s.precision != nil || s.reach > spannedReach || needed < 16*firstSamples || r.efficiency() < 0.1 {
 		return false
@@ -84,7 +88,7 @@ func (s *sampler) list(r *round, needed float64) bool {
 // do better, so it starts again with longer ones while it is far from the end.
 func (s *sampler) conclude(ctx context.Context, effort effort, samples float64) error {
 	for blocks := 0; ; {
-		r := s.newRound(effort, samples)
+		r := s.newSeries(effort, samples)
 		estimate, err := s.fill(ctx, r, float64(minBatches*r.blocks*s.lanes))
 		if err != nil || s.best.Converged {
 			return err

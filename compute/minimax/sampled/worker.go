@@ -17,6 +17,8 @@ const maxDraws = 256
 type effort struct {
 	// candidates is how many draws of the weights one is chosen from, for labels to be drawn at.
 	candidates int
+	// stages, if not 0, is the length of the annealing that follows each draw of the weights.
+	stages int
 	// draws is the number of terms in the estimate of the labels' evidence, or 0 for the volume alone.
 	draws int
 }
@@ -47,6 +49,7 @@ type worker struct {
 	likelihood *likelihood
 	fitter     *fitter
 	evidence   *evidence
+	annealer   *annealer
 
 	// drawn holds the last draws from the mixture, and chosen those to draw labels at.
 	drawn, chosen vec.Matrix
@@ -77,7 +80,11 @@ func (w *worker) weigh(logRatios []float64, weights vec.Matrix) {
 
 // sample returns a batch of that many blocks of lanes, or nil if ctx ended.
 func (w *worker) sample(ctx context.Context, m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
-	if w.proposer.use(w.problem, m); effort.draws > 0 && w.evidence == nil {
+	w.proposer.use(w.problem, m)
+	if effort.stages > 0 && w.annealer == nil {
+		w.likelihood, w.annealer = newLikelihood(w.problem), newAnnealer(w)
+	}
+	if effort.draws > 0 && w.evidence == nil {
 		w.labels, w.likelihood, w.fitter, w.evidence = w.lanesOf(len(w.Counts)*w.Classes), newLikelihood(w.problem), newFitter(w), newEvidence(w)
 	}
 	b := &batch{logWeights: make([]float64, blocks*w.lanes)}
@@ -86,7 +93,7 @@ func (w *worker) sample(ctx context.Context, m *mixture, effort effort, blocks i
 		var err error
 		if logWeights := b.logWeights[first:][:w.lanes]; effort.draws > 0 {
 			err = w.sampleLabels(ctx, b, logWeights, effort, random)
-		} else if w.sampleWeights(b, logWeights, first); keep {
+		} else if w.sampleWeights(ctx, b, logWeights, first, effort.stages, random); keep {
 			b.weights = append(b.weights, vec.Dense(slices.Clone(w.drawn.Data), w.parameters, w.lanes))
 		}
 		if err != nil || ctx.Err() != nil {
@@ -97,9 +104,12 @@ func (w *worker) sample(ctx context.Context, m *mixture, effort effort, blocks i
 }
 
 // sampleWeights fills drawn with a block of draws from J, and sets their log weights.
-func (w *worker) sampleWeights(b *batch, logWeights []float64, first int) {
+func (w *worker) sampleWeights(ctx context.Context, b *batch, logWeights []float64, first, stages int, random *rand.Rand) {
 	q := w.proposer
-	q.draw(logWeights, w.drawn, first)
+	if q.draw(logWeights, w.drawn, first); stages > 0 {
+		w.annealer.anneal(ctx, logWeights, w.drawn, stages, random)
+		return
+	}
 	w.weigh(w.logRatios, w.drawn)
 	vec.Add(logWeights, logWeights, w.logRatios)
 	for lane := q.spanned[0]; w.rays && lane < q.spanned[1]; lane++ {
@@ -112,7 +122,7 @@ func (w *worker) sampleWeights(b *batch, logWeights []float64, first int) {
 func (w *worker) sampleLabels(ctx context.Context, b *batch, logWeights []float64, effort effort, random *rand.Rand) error {
 	for i := range effort.candidates {
 		w.proposer.points.Restart(random, w.lanes)
-		if w.sampleWeights(b, w.candidate, 0); ctx.Err() != nil {
+		if w.sampleWeights(ctx, b, w.candidate, 0, effort.stages, random); ctx.Err() != nil {
 			return ctx.Err()
 		}
 		// Neighbouring lanes share a component, so a random rotation mixes them.

@@ -40,11 +40,6 @@ func init() {
 			dst, rest := k.slice("dst"), k.slice("rest")
 			k.set(dst, choose(less(constant(majority), k.slice("p")), rest, dst))
 		})
-		f.kernel("AddSquaredGap", "adds (a − b)² to dst.", func(k *kernel) {
-			dst := k.slice("dst")
-			gap := sub(k.slice("a"), k.slice("b"))
-			k.set(dst, fma(gap, gap, dst))
-		})
 		f.kernel("Sift", "takes spent² from mass, down to 0, and then mass from left. It adds 1 to\npassed if left is still positive.", func(k *kernel) {
 			mass, left, passed, spent := k.slice("mass"), k.slice("left"), k.slice("passed"), k.slice("spent")
 			kept := larger(constant(0), fma(neg(spent), spent, mass))
@@ -65,11 +60,6 @@ func init() {
 			share, width, scale := k.scalar("share"), k.scalar("width"), k.scalar("scale")
 			gap := mul(mul(sub(x, div(constant(1), x)), constant(0.5)), width)
 			k.set(dst, choose(less(coin, share), gap, mul(logNormal(x), scale)))
-		})
-		f.kernel("SoftplusRise", "sets dst to how much ln(1 + e^(sign · z)) rises from before to after, or 0 if it falls.", func(k *kernel) {
-			dst, after, before, sign := k.slice("dst"), k.slice("after"), k.slice("before"), k.scalar("sign")
-			after, before = mul(after, sign), mul(before, sign)
-			k.set(dst, larger(constant(0), sub(softplus(after, tailOdds(after)), softplus(before, tailOdds(before)))))
 		})
 		f.kernel("Affine", "sets dst = factor · x + offset.", func(k *kernel) {
 			dst, factor := k.slice("dst"), k.scalar("factor")
