@@ -14,10 +14,10 @@ const (
 	certainMargin = 14
 	// regionTolerance is the error of a fit, which lowers the estimate by as much at most.
 	regionTolerance = 1e-4
-	// A region seldom holds its best weights if more cells than usualDoubt times the
+	// A region seldom holds its best weights if many more cells than usualDoubt times the
 	// parameters are in doubt at its vertex. Such regions are fitted ever less often,
 	// down to the share leastFitted.
-	usualDoubt, leastFitted = 0.6, 0.03
+	usualDoubt, leastFitted = 0.5, 0.03
 )
 
 // test returns an unbiased estimate of the chance that the region of the winners
@@ -25,7 +25,7 @@ const (
 func (w *regionWorker) test(ctx context.Context, r *replicate) float64 {
 	c, cells, size := w.chain, len(w.Counts), float64(w.parameters)
 	r.testCost += w.screenCost(cells)
-	fitted := max(1/(1+math.Pow(w.setProbabilities()/(usualDoubt*size), 6)), leastFitted)
+	fitted := max(1/(1+math.Pow(w.setProbabilities()/(usualDoubt*size+1+math.Sqrt(size)), 6)), leastFitted)
 	if c.random.Float64() >= fitted || ctx.Err() != nil {
 		return 0
 	}
@@ -63,15 +63,16 @@ func (w *regionWorker) setProbabilities() (doubt float64) {
 	return vec.Sum(w.odds)
 }
 
-// lowestRegions sets winners to the labels of the tied rounds in the region on which
-// the objective, with the sign that makes it positive, is least at the vertex. It returns
-// the number of such regions over the vertex's weight in the chain.
+// lowestRegion sets winners to the labels of the tied rounds in the region on which
+// the objective, with the sign that makes it positive, is least at the vertex. It reports
+// whether there is one, and returns the reciprocal of the vertex's weight in the chain.
 //
 // The objective is a sum of the tied classes' logits times multipliers, and a round's
 // label must be its only class with a positive one. So a pair always has one, and
 // the chain's weight of 1/(c − 1)! for c classes is about the chance that they do.
-func (w *regionWorker) lowestRegions() float64 {
-	c, regions := w.chain, 1.0
+func (w *regionWorker) lowestRegion() (found bool, odds float64) {
+	c := w.chain
+	found, odds = true, 1
 	vec.MatMul(vec.Dense(c.products, 1, c.parameters), vec.Dense(w.objective, 1, c.parameters), c.inverse)
 	vec.Scale(c.products, vec.Dot(w.objective, c.weights), c.products)
 	for i, t := range c.ties {
@@ -96,11 +97,9 @@ func (w *regionWorker) lowestRegions() float64 {
 		if hubs > 0 {
 			w.winners[t.place], positives = t.hub, positives+1
 		}
-		if regions *= float64(earlier); positives != 1 {
-			return 0
-		}
+		found, odds = found && positives == 1, odds*float64(earlier)
 	}
-	return regions
+	return found, odds
 }
 
 // drawLabels turns the probabilities in labels into counts of the untied rounds.

@@ -160,7 +160,7 @@ func copiesOf(g *design.Group, copies int, random *rand.Rand) *design.Group {
 	for i := range copies {
 		rows.Slice(i*cells, (i+1)*cells, 0, size).(*mat.Dense).Mul(g.Rows, rotation.Slice(i*g.Dimension(), (i+1)*g.Dimension(), 0, size))
 	}
-	return &design.Group{Classes: g.Classes, Penalty: g.Penalty, Rows: rows, Counts: slices.Repeat(g.Counts, copies)}
+	return &design.Group{Classes: g.Classes, Penalty: g.Penalty, Noise: 1e-11, Rows: rows, Counts: slices.Repeat(g.Counts, copies)}
 }
 
 // solved returns a design that has a value as it is, and otherwise its largest

@@ -1,11 +1,24 @@
 // Package sampled estimates the minimax regret and the Jeffreys volume of one
-// group of rows by Monte Carlo.
+// group of rows by Monte Carlo, with or without a penalty.
 //
-// Both draw weights w from J(w) = √det I(w), with I the Fisher information, by
-// importance sampling from a fitted mixture (mixture.go). The volume is the mean
-// weight. For the regret, each w also draws labels, whose maximised likelihood is
-// divided by an estimate of their mass (evidence.go). Two classes with continuous
-// columns and single rounds have an estimator of their own (regions.go).
+// Write J(w) = √det I(w), with I the Fisher information, and call a distinct row a
+// cell. The volume ∫ J is found by importance sampling. The regret has two
+// estimators, which race (race.go) where both might work:
+//
+//   - By labels, for cells of many rounds and for penalties. Draw w from J and labels
+//     from w, and divide their maximised likelihood by an estimate of their mass.
+//   - By regions, for continuous or sparse rows. Count the regions into which random
+//     noise cuts the weight space, and find the share that hold their own best weights.
+//
+// The files follow those steps:
+//
+//	drawing from J   sampler.go, series.go and worker.go draw from mixture.go, whose parts
+//	                 are ladder.go, basis.go, spanning.go, profile.go and listing.go.
+//	                 survey.go and training.go fit it, and hamiltonian.go anneals from it.
+//	by labels        regret.go, evidence.go, fit.go, likelihood.go, labels.go
+//	by regions       regions.go, schedule.go, arrangement.go, vertex.go, annealing.go,
+//	                 containment.go
+//	errors           tally.go
 //
 // An Estimate's Error is the half-width of a 95% interval, widened when the
 // weights are heavy-tailed. Work goes on until it is within the tolerance, and

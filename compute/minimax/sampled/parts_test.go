@@ -75,12 +75,15 @@ func TestTallyCoversHeavyTails(t *testing.T) {
 	}
 }
 
-// More candidates and draws must lower only the variance.
+// More candidates, stages and draws must lower only the variance.
 func TestEveryEffortIsUnbiased(t *testing.T) {
 	g, regret, _ := saturated([]int64{2, 7}, 3)
-	for _, effort := range []effort{{candidates: 1, draws: 4}, {candidates: 20, draws: 4}, {candidates: 1, draws: maxDraws}} {
+	for _, effort := range []effort{{candidates: 1, draws: 4}, {candidates: 20, draws: 4}, {candidates: 1, draws: maxDraws}, {candidates: 1, stages: 5, draws: 4}} {
 		expect(t, fmt.Sprint(effort), func(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
 			return solve(ctx, g, tolerance, options, func(s *sampler) []runner {
+				if effort.stages > 0 {
+					s.surveyed = nil // Annealing starts from the ladder alone.
+				}
 				s.start()
 				return []runner{{s.estimator, func(ctx context.Context) error { return s.conclude(ctx, effort, 0) }}}
 			})
@@ -102,6 +105,27 @@ func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
 		if g := c.group(); g.Rounds() <= 20 && g.Spread() < 1e3 {
 			expect(t, c.Name+" by regions", byRegions, g, 0.1, c.Value)
 			expect(t, c.Name+" by labels", byLabels, g, 0.1, c.Value)
+		}
+	}
+}
+
+// The usual interval covers the last of these about four times in five.
+func TestFewReplicatesCover(t *testing.T) {
+	random := compute.Random(9, 0)
+	for _, c := range [][2]float64{{minReplicates, 0.5}, {minReplicates, 1}, {50, 1}, {50, 1.5}, {minReplicates, 1.5}} {
+		const runs = 1000
+		covered, sigma := 0, c[1]
+		for range runs {
+			tally := newTally()
+			for range int(c[0]) {
+				tally.add([]float64{sigma * random.NormFloat64()})
+			}
+			if got := tally.replicated(); math.Abs(got.Value-sigma*sigma/2) <= got.Error {
+				covered++
+			}
+		}
+		if t.Logf("%v: %d of %d cover", c, covered, runs); covered < 0.94*runs {
+			t.Errorf("%v replicates of deviation %v: only %d of %d intervals cover", c[0], sigma, covered, runs)
 		}
 	}
 }

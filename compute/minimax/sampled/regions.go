@@ -55,6 +55,9 @@ type replicate struct {
 	// testCost is the work on the vertices tested, hits sums the chances that their
 	// regions hold their best weights, and unfinished counts the fits that did not converge.
 	testCost, hits, unfinished float64
+	// unreached is the share of the vertices at which so many classes tie that a
+	// replicate is unlikely to meet a region of theirs.
+	unreached float64
 }
 
 // A replicateSeries is replicates on one schedule.
@@ -62,8 +65,8 @@ type replicateSeries struct {
 	schedule
 	*tally
 	// logs holds the first replicates' results in each part.
-	logs                        [][]float64
-	testsCost, hits, unfinished float64
+	logs                                   [][]float64
+	testsCost, hits, unfinished, unreached float64
 }
 
 // refine runs replicates, and lengthens them until they agree well.
@@ -91,7 +94,7 @@ func (s *regionSampler) outgrown(r *replicateSeries) bool {
 	if floats.Sum(s.costs(r.schedule)) > longReplicate/2 {
 		enough *= 8
 	}
-	return r.count >= enough && (r.hits < minHits || -math.Log(r.efficiency()) > evenVariance)
+	return r.count >= enough && (r.hits < minHits || -math.Log(r.efficiency()) > evenVariance || r.unreached > r.scatter()*float64(r.count))
 }
 
 // extend adds replicates to a series, and records its estimate. If ctx ends it adds those that were finished.
@@ -111,6 +114,7 @@ func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
 		}
 		r.add([]float64{result.logSum})
 		r.testsCost, r.hits, r.unfinished = r.testsCost+result.testCost, r.hits+result.hits, r.unfinished+result.unfinished
+		r.unreached += result.unreached
 		r.testCost = r.testsCost / float64(r.count*r.efforts[len(r.efforts)-1])
 		for part := 0; part < len(r.logs) && r.count <= tailLength; part++ {
 			r.logs[part] = append(r.logs[part], result.logs[part])
@@ -118,7 +122,8 @@ func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
 	}
 	if r.count >= minReplicates {
 		estimate := r.replicated()
-		if estimate.Error += math.Log1p(r.unfinished / r.hits); r.hits < minHits {
+		estimate.Error += math.Log1p(r.unfinished/r.hits) - math.Log1p(-min(r.unreached/float64(r.count), 1))
+		if r.hits < minHits {
 			estimate.Error = math.Inf(1)
 		}
 		estimate.Converged = estimate.Error <= s.tolerance && r.effective() >= 2*minReplicates
@@ -149,22 +154,28 @@ func (w *regionWorker) replicate(ctx context.Context, plan schedule, random *ran
 	// The regions that hold their best weights lie far out, at about this radius and
 	// beyond. So vertices are picked for testing by a systematic sample that favours those.
 	far := float64(w.rounds) * float64(softmax.Triangle(w.Classes-1)) / 2 / math.Sqrt(float64(w.parameters))
-	credit, total := random.Float64(), 0.0
+	credit, total, moves := random.Float64(), 0.0, float64(plan.efforts[last]*len(c.pool))
 	for refill := 0; refill < plan.efforts[last] && ctx.Err() == nil; refill++ {
 		c.refill(restricted)
 		fillNormal(w.objective, random)
 		for range c.pool {
 			c.move(true)
+			found, odds := w.lowestRegion()
+			if odds > moves {
+				r.unreached += 1 / moves
+			}
+			if !found {
+				continue
+			}
 			radius := 1 + math.Sqrt(vec.Dot(c.weights, c.weights))
-			regions := w.lowestRegions()
-			chance := min(plan.rate*regions*radius/(radius+far), 1)
+			chance := min(plan.rate*odds*radius/(radius+far), 1)
 			if credit += chance; credit >= 1 {
 				credit--
-				total += regions * w.test(ctx, &r) / chance
+				total += odds * w.test(ctx, &r) / chance
 			}
 		}
 	}
-	r.logs[last] = max(math.Log(total/float64(plan.efforts[last]*len(c.pool))), logZero)
+	r.logs[last] = max(math.Log(total/moves), logZero)
 	r.logSum = max(r.logSum+floats.Sum(r.logs[w.parameters:]), logZero)
 	return r
 }

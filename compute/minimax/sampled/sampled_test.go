@@ -153,20 +153,60 @@ func TestMassBeyondFloatingPointGivesNoEstimate(t *testing.T) {
 	}
 }
 
-// Each of the 2 Σ_{k<d} C(N−1, k) separable labellings of rows in general
-// position adds 1 (Cover 1965). From five dimensions the rest add under a tenth.
+// separable returns the number of separable labellings of rows in general position (Cover 1965).
+func separable(rows, dimension int) (count float64) {
+	for k := range dimension {
+		count += 2 * combin.GeneralizedBinomial(float64(rows-1), float64(k))
+	}
+	return count
+}
+
+// Each separable labelling adds 1. From five dimensions the rest add under a tenth.
 func TestContinuousRowsAreNearTheSeparableCount(t *testing.T) {
 	const cells, dimension = 200, 8
-	separable := 0
-	for k := range dimension {
-		separable += 2 * combin.Binomial(cells-1, k)
-	}
 	g := groupOf(withIntercept(cells, dimension, compute.Random(3, 0).NormFloat64), slices.Repeat([]int64{1}, cells), 2)
-	expect(t, "regret", Regret, g, 0.2, math.Log(float64(separable)))
+	expect(t, "regret", Regret, g, 0.2, math.Log(separable(cells, dimension)))
+}
+
+// Two rows with a column of their own can always share a label. If they do not,
+// their difference acts as one more row. A random vertex hardly ever holds them by chance.
+func TestRareCategoryAmongManyRows(t *testing.T) {
+	const cells, dimension = 2500, 16
+	rows := withIntercept(cells+2, dimension, compute.Random(5, 0).NormFloat64)
+	for i := range rows {
+		rows[i] = append(rows[i], float64(i/cells))
+	}
+	want := math.Log(2*separable(cells, dimension) + separable(cells+1, dimension))
+	expect(t, "regret", Regret, groupOf(rows, slices.Repeat([]int64{1}, cells+2), 2), 0.5, want)
+}
+
+// Rows along the axes make the penalised volume a product. The oracle is the trapezoid rule on each axis.
+func TestPenalisedVolumeOfRawColumns(t *testing.T) {
+	const a, step = 0.3, 1e-3
+	scales, counts := []float64{0.01, 1, 3, 40, 5000, 1e6}, []int64{7, 1, 300, 20, 2, 50}
+	want := 0.0
+	for i, scale := range scales {
+		integral := 0.0
+		for u := -30.0; u < 4; u += step {
+			w := math.Exp(u)
+			information := float64(counts[i]) * math.Pow(scale/2/math.Cosh(scale*w/2), 2)
+			integral += 2 * w * step * math.Exp(-a*w*w/2) * math.Sqrt(information+a)
+		}
+		want += math.Log(integral)
+	}
+	g := groupOf(fill(len(scales), len(scales), func(row, column int) float64 {
+		if row == column {
+			return scales[row]
+		}
+		return 0
+	}), counts, 2)
+	g.Penalty = a
+	expect(t, "volume", Volume, g, 0.05, want)
 }
 
 func TestDigitsDependOnTheSeedAlone(t *testing.T) {
 	continuous := groupOf(withIntercept(30, 5, compute.Random(4, 0).NormFloat64), slices.Repeat([]int64{1}, 30), 2)
+	threeClasses := groupOf(withIntercept(12, 3, compute.Random(4, 0).NormFloat64), slices.Repeat([]int64{1}, 12), 3)
 	table := groupOf([][]float64{{1, 0, 0, 0}, {1, 0, 0, 1}, {1, 1, 0, 0}, {1, 1, 0, 1}, {1, 0, 1, 0}, {1, 0, 1, 1}}, []int64{400, 90, 250, 30, 310, 520}, 2)
 	for name, c := range map[string]struct {
 		estimate  method
@@ -176,7 +216,8 @@ func TestDigitsDependOnTheSeedAlone(t *testing.T) {
 		"listed volume": {Volume, table, 0.004},
 		"fitted volume": {Volume, continuous, 0.1},
 		"labels":        {Regret, table, 0.05},
-		"regions":       {Regret, continuous, 0.1},
+		"regions":       {byRegions, threeClasses, 0.3},
+		"a race":        {Regret, continuous, 0.1},
 	} {
 		run := func(width int, seed uint64) compute.Estimate {
 			got, err := c.estimate(t.Context(), c.g, c.tolerance, compute.Options{Executor: compute.Parallel(width), Seed: seed})

@@ -28,7 +28,7 @@ const (
 	// rayFineness is the fineness from which the columns act as continuous ones.
 	rayFineness = 25
 	// mildPenalty is the mean penalty, beyond a nat for each parameter, at which a basis is still of use.
-	mildPenalty = 10
+	mildPenalty = 100
 	// maxBases bounds the mixture when probes keep adding to it.
 	maxBases = 400
 )
@@ -72,8 +72,8 @@ func (p *problem) penalisedAway(b *basis) bool {
 	}
 	pulls := vec.Zeros(p.parameters, p.parameters)
 	vec.MatMul(pulls, b.inverse, p.penalty)
-	// This is the mean of the penalty under the basis.
-	return !(logitVariance*vec.Dot(pulls.Data, b.inverse.Data) < float64(p.parameters)+mildPenalty)
+	// This is the mean of the penalty under the basis, dilated to where J has its mass.
+	return !(logitVariance*math.Pow(p.crowding(), 2)*vec.Dot(pulls.Data, b.inverse.Data) < float64(p.parameters)+mildPenalty)
 }
 
 func holds(bases []*basis, b *basis) bool {

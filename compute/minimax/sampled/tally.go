@@ -90,7 +90,11 @@ func (t *tally) estimate() compute.Estimate {
 // replicated is estimate for a few weights that are each a product of many factors,
 // and so about log-normal. The fewer that count, the more their scatter understates the error.
 func (t *tally) replicated() compute.Estimate {
-	const fewest, caution = 5, 3
+	const caution = 3
+	fewest := 5.0
+	if t.count >= minSamples {
+		fewest = 3
+	}
 	if t.shift <= logZero/2 {
 		return compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
 	}
