@@ -23,7 +23,11 @@ const (
 // annealing returns the stages that give even weights, having made the mixture a
 // ladder alone. It returns 0 if annealing does not suit, given a series of the volume.
 func (s *sampler) annealing(ctx context.Context, r *series) (stages int, err error) {
-	if r.efficiency() > annealedEfficiency || s.parameters < annealedParameters || s.rays || s.reach > annealedReach {
+	ridges := s.rays || s.reach > annealedReach
+	if s.problem != s.data && !s.mild {
+		ridges = s.probesHit
+	}
+	if r.efficiency() > annealedEfficiency || s.parameters < annealedParameters || ridges {
 		return 0, nil
 	}
 	m := &mixture{parameters: s.parameters, degrees: s.mixture.degrees, rungs: s.mixture.rungs, ladderOnly: true}

@@ -64,7 +64,7 @@ func (p *problem) ladderDegrees() int { return max(6, p.parameters&^1) }
 // 1 each cell's logits vary as they would alone, if the design is saturated. With
 // many cells J has its mass far out, where only about as many as the dimension are
 // still informative. A penalty adds its precision, and so holds some directions back.
-func (p *problem) ladder() (rungs []shape) {
+func (p *problem) ladder(reach float64) (rungs []shape) {
 	weighted := p.Model
 	weighted.Counts = make([]float64, len(p.Counts))
 	// Cells count by their leverage, but outlying ones ever less: J prefers the
@@ -74,7 +74,7 @@ func (p *problem) ladder() (rungs []shape) {
 	}
 	vec.Scale(weighted.Counts, float64(p.Classes*p.Dimension)/logitVariance/vec.Sum(weighted.Counts), weighted.Counts)
 	information := informationAtZero(weighted)
-	first, last := 0.8, 2*max(p.crowding(), min(p.reach, ladderReach))
+	first, last := 0.8, 2*max(p.crowding(), min(reach, ladderReach))
 	if p.precision != nil {
 		// The last rung is about the prior.
 		first, last = 0.5, 1

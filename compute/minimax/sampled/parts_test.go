@@ -80,9 +80,9 @@ func TestEveryEffortIsUnbiased(t *testing.T) {
 	g, regret, _ := saturated([]int64{2, 7}, 3)
 	for _, effort := range []effort{{candidates: 1, draws: 4}, {candidates: 20, draws: 4}, {candidates: 1, draws: maxDraws}, {candidates: 1, stages: 5, draws: 4}} {
 		expect(t, fmt.Sprint(effort), func(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-			return solve(ctx, g, tolerance, options, func(s *sampler) []runner {
+			return solveAlone(ctx, g, tolerance, options, func(s *sampler) []runner {
 				if effort.stages > 0 {
-					s.surveyed = nil // Annealing starts from the ladder alone.
+					s.surveyed, s.mild = nil, false // Annealing starts from the ladder alone.
 				}
 				s.start()
 				return []runner{{s.estimator, func(ctx context.Context) error { return s.conclude(ctx, effort, 0) }}}
@@ -91,13 +91,18 @@ func TestEveryEffortIsUnbiased(t *testing.T) {
 	}
 }
 
+func solveAlone(ctx context.Context, g *design.Group, tolerance float64, options compute.Options, enter func(*sampler) []runner) (compute.Estimate, error) {
+	p := newProblem(g)
+	return solve(ctx, p, p, tolerance, options, enter)
+}
+
 // byRegions and byLabels are Regret with one estimator alone.
 func byRegions(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{newRegionRunner(s.problem, tolerance, options)} })
+	return solveAlone(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{newRegionRunner(s.problem, tolerance, options)} })
 }
 
 func byLabels(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.regret}} })
+	return solveAlone(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.regret}} })
 }
 
 func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
@@ -109,7 +114,7 @@ func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
 	}
 }
 
-// The usual interval covers the last of these about four times in five.
+// Log-normal weights have known means.
 func TestFewReplicatesCover(t *testing.T) {
 	random := compute.Random(9, 0)
 	for _, c := range [][2]float64{{minReplicates, 0.5}, {minReplicates, 1}, {50, 1}, {50, 1.5}, {minReplicates, 1.5}} {

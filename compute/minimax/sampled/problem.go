@@ -2,6 +2,7 @@ package sampled
 
 import (
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/linalg"
@@ -84,6 +85,23 @@ func (p *problem) rescale(a float64) {
 	}
 	p.precision = softmax.ColumnRidge(precisions, p.Classes).Precision
 	p.penalty = linalg.Unpack(p.precision, p.parameters)
+}
+
+// withPenaltyRows returns a problem with one more row for each weight, whose logit
+// varies about as the prior lets it, or p if there is no penalty. Where the data's
+// information ends, the penalty's goes on, so the volume has ridges for those rows too.
+func (p *problem) withPenaltyRows() *problem {
+	if p.precision == nil {
+		return p
+	}
+	const width = 0.7 * math.Pi
+	wider := *p
+	wider.Rows, wider.Counts = slices.Concat(p.Rows, make([]float64, p.Dimension*p.Dimension)), slices.Clone(p.Counts)
+	for i := range p.Dimension {
+		wider.Counts, wider.pivots = append(wider.Counts, 1), append(wider.pivots, len(wider.Counts))
+		wider.Row(len(p.Counts) + i)[i] = width * math.Sqrt(p.penalty.Row(i)[i])
+	}
+	return &wider
 }
 
 // addPenalty adds factor times each lane's penalty to dst, and sets pulls to its gradient.

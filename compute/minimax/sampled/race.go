@@ -8,7 +8,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/design"
 )
 
 const (
@@ -89,7 +88,7 @@ type runner struct {
 }
 
 // solve surveys a group, and races the estimators that enter chooses.
-func solve(ctx context.Context, g *design.Group, tolerance float64, options compute.Options, enter func(*sampler) []runner) (compute.Estimate, error) {
+func solve(ctx context.Context, data, p *problem, tolerance float64, options compute.Options, enter func(*sampler) []runner) (compute.Estimate, error) {
 	if !(tolerance > 0) {
 		return compute.Estimate{}, compute.Syntaxf("tolerance must be positive, not %v", tolerance)
 	}
@@ -101,8 +100,7 @@ func solve(ctx context.Context, g *design.Group, tolerance float64, options comp
 			report(done)
 		}
 	}
-	p := newProblem(g)
-	s := &sampler{problem: p, estimator: newEstimator(tolerance, options, p.sharedMemory(), p.workerMemory())}
+	s := &sampler{problem: p, data: data, estimator: newEstimator(tolerance, options, p.sharedMemory(), p.workerMemory())}
 	err, runners := s.survey(ctx), []runner{{estimator: s.estimator}}
 	if err == nil && !s.blind {
 		runners = enter(s)

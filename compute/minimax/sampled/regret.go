@@ -31,7 +31,8 @@ const (
 // Regret estimates the minimax regret, the log of the Shtarkov sum, at a cost
 // that does not grow with the counts. See the package comment for the result.
 func Regret(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	return solve(ctx, g, tolerance, options, func(s *sampler) []runner {
+	p := newProblem(g)
+	return solve(ctx, p, p, tolerance, options, func(s *sampler) []runner {
 		byLabels := runner{s.estimator, s.regret}
 		if !s.suitsRegions() {
 			return []runner{byLabels}
@@ -58,7 +59,7 @@ func (s *sampler) suitsRegions() bool {
 		}
 	}
 	// A few near ties among many cells are at too few vertices to matter.
-	return surplus <= maxSurplus && len(s.surveyed) > 0 && nearTies <= min(cells/64, firstBases/4)
+	return surplus <= maxSurplus && s.mild && nearTies <= min(cells/64, firstBases/4)
 }
 
 // regret raises the effort until the weights are healthy, then adds samples.

@@ -249,7 +249,7 @@ func TestDeadlineGivesAnHonestEstimate(t *testing.T) {
 	g, regret, volume := saturated([]int64{3, 1, 8, 2, 5, 1}, 4)
 	for want, estimate := range map[float64]method{regret: Regret, volume: Volume} {
 		var got compute.Estimate
-		for _, looks := range []int{0, 1, 70, 300, 1200} {
+		for _, looks := range []int{0, 1, 70, 1000, 5000, 30000} {
 			var err error
 			var progress []float64
 			options := compute.Options{Executor: compute.Serial, Progress: func(done float64) { progress = append(progress, done) }}

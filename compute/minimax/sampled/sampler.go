@@ -28,7 +28,9 @@ const (
 // A sampler draws weights from J by importance sampling, for the volume or for the regret.
 type sampler struct {
 	*estimator
+	// problem has the rows that bases are made of, and data those of the group. They differ for a penalised volume.
 	*problem
+	data    *problem
 	workers []*worker
 	mixture *mixture
 	// surveyed holds the first random bases.
@@ -37,12 +39,14 @@ type sampler struct {
 	probes int
 	// blind is set if some mass lies beyond floating point, and covered if the last probe found none missed.
 	blind, covered bool
+	// probesHit is set once any probe has found mass, and mild if a penalty leaves J its far mass.
+	probesHit, mild bool
 }
 
 // onWorkers is parallel, for jobs that need a worker's memory.
 func (s *sampler) onWorkers(ctx context.Context, n int, cost float64, job func(ctx context.Context, w *worker, i int)) error {
 	for len(s.workers) < s.width {
-		s.workers = append(s.workers, newWorker(s.problem))
+		s.workers = append(s.workers, newWorker(s.data))
 	}
 	return s.parallel(ctx, n, cost, func(ctx context.Context, worker, i int) { job(ctx, s.workers[worker], i) })
 }

@@ -49,10 +49,14 @@ func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random
 	if err != nil {
 		return nil, true, err
 	}
-	usable = true
+	// With a penalty, only the volume needs the bases that lie short of where J would have its mass.
+	usable, dilation := true, s.crowding()
+	if s.problem != s.data {
+		dilation = 1
+	}
 	seen := map[string]bool{}
 	for _, b := range made {
-		if s.penalisedAway(b) {
+		if s.penalisedAway(b, dilation) {
 			continue
 		}
 		if !b.usable() {
@@ -65,15 +69,16 @@ func (s *sampler) makeBases(ctx context.Context, n int, build func(i int, random
 	return bases, usable, nil
 }
 
-// penalisedAway reports whether the penalty leaves a basis next to none of its mass.
-func (p *problem) penalisedAway(b *basis) bool {
+// penalisedAway reports whether the penalty leaves next to no mass to a basis
+// whose logits are multiplied by a dilation.
+func (p *problem) penalisedAway(b *basis, dilation float64) bool {
 	if p.precision == nil || b == nil {
 		return p.precision != nil
 	}
 	pulls := vec.Zeros(p.parameters, p.parameters)
 	vec.MatMul(pulls, b.inverse, p.penalty)
-	// This is the mean of the penalty under the basis, dilated to where J has its mass.
-	return !(logitVariance*math.Pow(p.crowding(), 2)*vec.Dot(pulls.Data, b.inverse.Data) < float64(p.parameters)+mildPenalty)
+	meanPenalty := logitVariance * dilation * dilation * vec.Dot(pulls.Data, b.inverse.Data)
+	return !(meanPenalty < float64(p.parameters)+mildPenalty)
 }
 
 func holds(bases []*basis, b *basis) bool {
@@ -121,7 +126,8 @@ func (s *sampler) survey(ctx context.Context) (err error) {
 	}
 	slices.Sort(finenesses)
 	s.fineness = finenesses[len(finenesses)/2]
-	s.rays = s.fineness > rayFineness && s.crowding() > rayCrowding
+	s.mild = slices.ContainsFunc(s.surveyed, func(b *basis) bool { return !s.penalisedAway(b, s.crowding()) })
+	s.rays = s.mild && s.fineness > rayFineness && s.crowding() > rayCrowding
 	return err
 }
 
@@ -145,8 +151,8 @@ func (p *problem) finenessOf(b *basis) float64 {
 
 // start makes the first mixture.
 func (s *sampler) start() {
-	m := &mixture{parameters: s.parameters, degrees: s.ladderDegrees(), rungs: s.ladder(), profile: s.firstProfile()}
-	if m.shares = evenShares(len(m.rungs)); len(s.surveyed) > 0 {
+	m := &mixture{parameters: s.parameters, degrees: s.ladderDegrees(), rungs: s.data.ladder(s.reach), profile: s.firstProfile()}
+	if m.shares = evenShares(len(m.rungs)); s.mild {
 		m.spanning = newSpanning(s.problem, s.streams(1)(0))
 	}
 	// These shares last only until the first refit.
@@ -223,5 +229,6 @@ func (s *sampler) probe(ctx context.Context, limit float64) (covered bool, err e
 	}
 	added := found[:min(len(found), max(maxBases-len(s.mixture.bases), 0))]
 	s.mixture = withBases(s.problem, s.mixture, added, min(0.5, float64(len(added))/float64(1+len(s.mixture.bases))))
+	s.probesHit = s.probesHit || len(found) > 0
 	return len(found) == 0 && err == nil, err
 }

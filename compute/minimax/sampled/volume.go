@@ -29,7 +29,8 @@ const (
 // where T_j are the counts themselves. With a penalty, its Hessian is added to
 // the matrix and the root is multiplied by e^−penalty. See the package comment for the result.
 func Volume(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
-	return solve(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.volume}} })
+	p := newProblem(g)
+	return solve(ctx, p, p.withPenaltyRows(), tolerance, options, func(s *sampler) []runner { return []runner{{s.estimator, s.volume}} })
 }
 
 // volume learns from series of growing size while that is cheap beside the work ahead.
