@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/online"
@@ -131,23 +130,10 @@ func (s *Session) PlayRows(ctx context.Context, exec compute.Executor, t *table.
 	return s.play(ctx, exec, schedule{t, picks, len(picks)})
 }
 
-// A block is a run of encoded rounds, few enough to stay in cache.
-type block struct {
-	rounds   []online.Round
-	features []online.Feature
-}
-
-const (
-	blockRounds   = 1 << 14
-	blockFeatures = 1 << 18
-)
-
 // ResultBytes estimates the memory of a table's Result.
 func ResultBytes(t *table.Table) int64 {
 	return 8 * int64(min(t.Len()*t.Classes().Count, MaxForecasts)+t.Len())
 }
-
-var blocks = sync.Pool{New: func() any { return new(block) }}
 
 func (s *Session) play(ctx context.Context, exec compute.Executor, rows schedule) (*Result, error) {
 	result := &Result{Classes: s.settings.Classes, Learned: s.learned, Loss: s.loss, LossError: s.LossError()}
@@ -157,47 +143,34 @@ func (s *Session) play(ctx context.Context, exec compute.Executor, rows schedule
 	size := rows.count * result.Classes.Count
 	memory := make([]float64, size+rows.count)
 	result.Forecasts, result.Losses = memory[:0:size], memory[size:size]
-	b := blocks.Get().(*block)
-	defer blocks.Put(b)
-	for result.Len() < rows.count {
-		start, dropped := result.Len(), result.Dropped
+	this, next := blocks.Get().(*block), blocks.Get().(*block)
+	defer func() { this.release(); next.release() }()
+	// Adaptive refuses no row, so its next block can be encoded while it plays.
+	playing := exec
+	if s.settings.Strategy == Adaptive && exec.Width() > 1 {
+		playing = withSideWork{exec, func() { next.encode(s.encoder, sideShare) }}
+	}
+	for next.reset(rows, 0); next.start < rows.count; {
 		s.encoder.Mark()
-		invalid := s.encode(b, rows, start, rows.count, &result.Dropped)
-		err := s.playBlock(ctx, exec, b.rounds, result)
+		next.encode(s.encoder, 1)
+		this, next = next, this
+		if next.reset(rows, this.start+len(this.rounds)); this.invalid != nil {
+			next.rows.count = next.start
+		}
+		err := s.playBlock(ctx, playing, this.rounds, result)
 		if refusal, refused := errors.AsType[*online.Refusal](err); refused {
 			// The encoder has run ahead of the strategy, and must learn only what that did.
 			s.encoder.Rewind()
-			result.Dropped = dropped
-			err = cmp.Or(s.encode(b, rows, start, result.Len(), &result.Dropped), rows.table.Blame(rows.pick(result.Len()).Row, refusal.Err))
+			this.reset(schedule{rows.table, rows.picks, result.Len()}, this.start)
+			this.encode(s.encoder, 1)
+			err = rows.table.Blame(rows.pick(result.Len()).Row, refusal.Err)
 		}
-		if err != nil {
+		result.Dropped += this.dropped
+		if err = cmp.Or(err, this.invalid); err != nil {
 			return result, err
-		}
-		if invalid != nil {
-			return result, invalid
 		}
 	}
 	return result, nil
-}
-
-// encode fills a block with rows from start to end, up to an invalid one, and
-// counts those that it drops.
-func (s *Session) encode(b *block, rows schedule, start, end int, drops *int) error {
-	b.rounds, b.features = b.rounds[:0], b.features[:0]
-	for i := start; i < end && len(b.rounds) < blockRounds && len(b.features) < blockFeatures; i++ {
-		pick := rows.pick(i)
-		features, dropped, err := s.encoder.Encode(b.features, rows.table, pick.Row, pick.Label.Known())
-		if err != nil {
-			return err
-		}
-		if dropped {
-			pick.Label = online.Unlabelled
-			*drops++
-		}
-		b.rounds = append(b.rounds, online.Round{Features: features[len(b.features):len(features):len(features)], Label: pick.Label, Count: pick.Count})
-		b.features = features
-	}
-	return nil
 }
 
 func (s *Session) playBlock(ctx context.Context, exec compute.Executor, rounds []online.Round, result *Result) error {

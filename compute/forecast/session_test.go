@@ -245,6 +245,30 @@ func TestBlocksCoverLongTables(t *testing.T) {
 	}
 }
 
+func TestEncodingAheadStopsAtAnInvalidRow(t *testing.T) {
+	const valid = 2*blockRounds + 100
+	random, text := rand.New(rand.NewPCG(1, 0)), new(strings.Builder)
+	for i := range valid + 50 {
+		chance := random.Float64()
+		if i == valid {
+			chance = 2
+		}
+		fmt.Fprintf(text, "%.2f,u%d,%d\n", chance, random.IntN(i+1), random.IntN(2))
+	}
+	var results [2]*Result
+	var snapshots [2][]byte
+	for i := range results {
+		session := must(New(Settings{Encoding: table.Encoding{Experts: []string{"p"}}}))
+		var err error
+		results[i], err = session.Play(background, compute.Parallel(i+1), must(readCSV("p,user,y\n"+text.String(), session.Options())))
+		wantInputError(t, err, fmt.Sprint("line ", valid+2))
+		snapshots[i] = must(session.encoder.MarshalBinary())
+	}
+	if results[1].Len() != valid || !slices.Equal(results[0].Forecasts, results[1].Forecasts) || !slices.Equal(snapshots[0], snapshots[1]) {
+		t.Errorf("two cores played %d rows, or learned otherwise than one", results[1].Len())
+	}
+}
+
 func TestSettings(t *testing.T) {
 	parse := func(text string) (settings Settings) {
 		if err := json.Unmarshal([]byte(text), &settings); err != nil {

@@ -72,6 +72,9 @@ type totals struct {
 
 const namedWidth = -1
 
+// maxUndo bounds the memory with which Check takes a batch back, at about 64 bytes a step.
+const maxUndo = 1 << 21
+
 // lastingPrecedent is enough rows that a few odd ones cannot set the rule for the rest.
 const lastingPrecedent = 32
 
@@ -171,6 +174,9 @@ func (e *Encoder) Check(t *table.Table, rows iter.Seq2[int, bool], accept func(f
 		if err != nil {
 			return err
 		}
+		if len(e.undo) > maxUndo {
+			return t.Blame(i, compute.Limitf("too many new features come in one batch: send fewer rows at a time"))
+		}
 		if buffer = features; accept != nil {
 			if err := accept(features, learn && !dropped); err != nil {
 				return t.Blame(i, err)
@@ -217,7 +223,7 @@ func (e *Encoder) Growth(t *table.Table) (features int, bytes int64) {
 		added = 0
 	}
 	if len(e.encoding.Text) > 0 {
-		added += t.Len() * wordsPerText
+		added += int(t.Bytes()) / bytesPerWord
 	}
 	if len(e.encoding.Terms) > 0 {
 		added += min(t.Len(), max(t.LevelCount()*t.LevelCount(), 1)) * len(e.encoding.Terms)
@@ -226,8 +232,8 @@ func (e *Encoder) Growth(t *table.Table) (features int, bytes int64) {
 	return features, (entryBytes + typicalKeyBytes) * int64(features-len(e.Features.Keys))
 }
 
-// A text is expected to bring at most wordsPerText new words, with keys of about typicalKeyBytes.
-const wordsPerText, typicalKeyBytes = 16, 32
+// Many distinct words take at least bytesPerWord each, and a key has about typicalKeyBytes.
+const bytesPerWord, typicalKeyBytes = 5, 32
 
 // MarshalBinary encodes what has been learned.
 func (e *Encoder) MarshalBinary() ([]byte, error) {
