@@ -1,7 +1,12 @@
 package forecast
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/forecast/bayes"
@@ -98,40 +103,46 @@ func (s *Session) LossError() float64 {
 }
 
 // snapshotVersion changes whenever the encoding of rows or its state does.
-const snapshotVersion = "session/2"
+const snapshotVersion = "session/3\n"
 
-type snapshot struct {
-	Encoder, Forecaster []byte
-	Learned             int64
-	Loss                float64
+// A snapshotHead starts a snapshot. The encoder's and the forecaster's follow it
+// as they are, since gob would copy them several times.
+type snapshotHead struct {
+	Learned      int64
+	Loss         float64
+	EncoderBytes uint64
 }
 
 // MarshalBinary returns a snapshot of what has been learned.
-func (s *Session) MarshalBinary() (_ []byte, err error) {
+func (s *Session) MarshalBinary() ([]byte, error) {
 	if s.broken {
 		return nil, errBroken
 	}
-	state := snapshot{Learned: s.learned, Loss: s.loss}
-	if state.Encoder, err = s.encoder.MarshalBinary(); err != nil {
+	encoder, encoderErr := s.encoder.MarshalBinary()
+	forecaster, forecasterErr := s.forecaster.MarshalBinary()
+	head, err := binary.Append([]byte(snapshotVersion), binary.LittleEndian, snapshotHead{s.learned, s.loss, uint64(len(encoder))})
+	if err = cmp.Or(encoderErr, forecasterErr, err); err != nil {
 		return nil, err
 	}
-	if state.Forecaster, err = s.forecaster.MarshalBinary(); err != nil {
-		return nil, err
-	}
-	return online.Snapshot(snapshotVersion, state)
+	return slices.Concat(head, encoder, forecaster), nil
 }
 
 // UnmarshalBinary restores a snapshot into a new Session with the same
 // settings. One from another version gives online.ErrSnapshotVersion. After an
 // error, start again from New.
 func (s *Session) UnmarshalBinary(data []byte) error {
-	var state snapshot
-	if err := online.Restore(snapshotVersion, data, &state); err != nil {
+	data, current := bytes.CutPrefix(data, []byte(snapshotVersion))
+	if !current {
+		return online.ErrSnapshotVersion
+	}
+	var head snapshotHead
+	size, err := binary.Decode(data, binary.LittleEndian, &head)
+	if data = data[size:]; err != nil || head.EncoderBytes > uint64(len(data)) {
+		return errors.New("the session's snapshot is cut short")
+	}
+	if err := s.forecaster.UnmarshalBinary(data[head.EncoderBytes:]); err != nil {
 		return err
 	}
-	if err := s.forecaster.UnmarshalBinary(state.Forecaster); err != nil {
-		return err
-	}
-	s.learned, s.loss = state.Learned, state.Loss
-	return s.encoder.UnmarshalBinary(state.Encoder)
+	s.learned, s.loss = head.Learned, head.Loss
+	return s.encoder.UnmarshalBinary(data[:head.EncoderBytes])
 }

@@ -85,7 +85,7 @@ func TestEachSortOfValueGivesItsFeatures(t *testing.T) {
 		c.encoding.NoIntercept = true
 		r := newRig(t, c.encoding)
 		for range 3 {
-			if got := r.learn(c.row); got != c.want && !(strings.HasPrefix(got, "line") && strings.Contains(got, c.want)) {
+			if got := r.learn(c.row); got != c.want && (!strings.HasPrefix(got, "line") || !strings.Contains(got, c.want)) {
 				t.Errorf("%s gave %q, want %q", c.row, got, c.want)
 			}
 		}
