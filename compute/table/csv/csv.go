@@ -3,7 +3,7 @@
 // [Read] (csv.go) finds the delimiter and the header (header.go) and the decimal
 // mark (decimal.go) from the first records (records.go), and checks that the
 // rows under the header are data (subheader.go). It then reads the
-// features in parallel (rows.go), and last the labels, counts and ids (roles.go).
+// features in parallel (rows.go, with the usual fields in plain.go), and last the labels, counts and ids (roles.go).
 //
 // It splits fields itself, without copying them. With encoding/csv and strconv, a
 // whole /predict or /audit request on 30 numeric columns took 1.3 to 1.6 times the CPU.
@@ -34,6 +34,8 @@ type file struct {
 	// names and fields have an entry for each field of a row.
 	names  []string
 	fields []field
+	// numberSlots holds the slot of each numberField, and −1 for the others.
+	numberSlots []int32
 	// features counts the fields that are features. roles lists those that hold a
 	// label, a count or the like, by their slots.
 	features int

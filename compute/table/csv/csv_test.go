@@ -2,6 +2,8 @@ package csv_test
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -218,5 +220,30 @@ func TestPiecesJoinIntoTheSameTable(t *testing.T) {
 		}
 		_, err := tabletest.ReadCSV(text.String()+"1,2\n", options)
 		tabletest.WantError[*compute.InputError](t, err, fmt.Sprintf("line %d:", 2+rows*(1+strings.Count(note, "\n"))))
+	}
+}
+
+// Rows of short numbers are read ahead, which quotes and other cells must not upset.
+func TestWideRowsMatchStrconv(t *testing.T) {
+	random, text := rand.New(rand.NewPCG(5, 1)), "a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p\n"
+	var want []string
+	for range 400 {
+		var written, read []string
+		for j := range 16 {
+			cell := strconv.FormatFloat(float64(random.IntN(20001)-10000)/1000, 'f', -1, 64)
+			value := cell
+			switch kind := random.IntN(40); {
+			case j == 3:
+				cell, value = []string{`"1,2,3"`, `7`}[kind%2], []string{`"1,2,3"`, `"7"`}[kind%2]
+			case kind < 4:
+				cell, value = []string{"", "NA", `"1,234.5"`, "0.123456789"}[kind], []string{"null", "null", "1234.5", "0.123456789"}[kind]
+			}
+			written, read = append(written, cell), append(read, fmt.Sprintf(`"%c":%s`, 'a'+j, value))
+		}
+		text, want = text+strings.Join(written, ",")+"\n", append(want, "{"+strings.Join(read, ",")+"}")
+	}
+	options := table.Options{Encoding: table.Encoding{Categorical: []string{"d"}, Missing: table.MissingCategory}}
+	if diff := cmp.Diff(want, tabletest.Dump(tabletest.CSV(t, text, options))); diff != "" {
+		t.Error(diff)
 	}
 }

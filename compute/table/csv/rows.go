@@ -64,6 +64,12 @@ type readPart struct {
 // readRows reads the lines below the header. If one of their parts was cut
 // inside a quoted field, it fails and all is read as one.
 func (f *file) readRows(ctx context.Context, exec compute.Executor, lines []table.Part) error {
+	f.numberSlots = make([]int32, len(f.fields))
+	for i, field := range f.fields {
+		if f.numberSlots[i] = -1; field.action == numberField {
+			f.numberSlots[i] = int32(field.Slot)
+		}
+	}
 	read := func(lines []table.Part) error {
 		parts := f.belowHeader(lines)
 		f.parts = make([]readPart, len(parts))
@@ -102,13 +108,14 @@ func (f *file) readPart(w *table.RowWriter, part table.Part) (read readPart, _ e
 	}
 	r := &fieldReader{data: f.body.data[:part.End], pos: part.Start, line: part.Place, delimiter: f.body.delimiter}
 	read.roleStarts = make([]int, 0, part.MostRows*len(f.roles))
+	var ahead lookahead
 	for r.pos < len(r.data) {
 		if r.skipBlank() {
 			continue
 		}
 		line, roles := r.line, len(read.roleStarts)
 		read.roleStarts, read.lastRow = read.roleStarts[:roles+len(f.roles)], r.pos
-		if err := f.readRow(r, w, w.DenseRow(), read.roleStarts[roles:]); err != nil {
+		if err := f.readRow(r, &ahead, w, w.DenseRow(), read.roleStarts[roles:]); err != nil {
 			if errors.Is(err, errOpenQuote) && part.End < len(f.body.data) {
 				return read, err
 			}
@@ -119,47 +126,14 @@ func (f *file) readPart(w *table.RowWriter, part table.Part) (read readPart, _ e
 	return read, nil
 }
 
-// readPlainFields reads fields from the first given for as long as they are
-// bare numbers or familiar words before a delimiter, and returns where it stops.
-func (f *file) readPlainFields(r *fieldReader, w *table.RowWriter, cells []table.Cell, first int) int {
-	data, pos, mark, delimiter := r.data, r.pos, f.format.Mark, r.delimiter
-	i := first
-	for ; i < len(f.fields) && pos < len(data); i++ {
-		field := &f.fields[i]
-		var c table.Cell
-		var end int
-		switch {
-		case data[pos] <= '9' && field.action == numberField && mark != delimiter:
-			var value float64
-			if value, end = numeral.ScanShort(data, pos, mark, delimiter); end == 0 {
-				if value, end = numeral.Scan(data, pos, mark, false); end == pos || end == len(data) || data[end] != delimiter {
-					end = 0
-				}
-			}
-			c = table.NumberCell(value)
-		case data[pos] > '"' && (field.action == numberField || field.action == wordField):
-			end = fieldEnd(data, pos, delimiter)
-			var known bool
-			if c, known = w.Known(field.Column, data[pos:end]); !known || end == len(data) || data[end] != delimiter {
-				end = 0
-			}
-		}
-		if end == 0 {
-			break
-		}
-		cells[field.Slot], pos = c, end+1
-	}
-	r.pos = pos
-	return i
-}
-
-func (f *file) readRow(r *fieldReader, w *table.RowWriter, cells []table.Cell, roleStarts []int) error {
+func (f *file) readRow(r *fieldReader, ahead *lookahead, w *table.RowWriter, cells []table.Cell, roleStarts []int) error {
 	more := true
+	ahead.nextRow(f, r)
 	for i := 0; i < len(f.fields); i++ {
 		if !more {
 			return f.errRagged(i)
 		}
-		if i = f.readPlainFields(r, w, cells, i); i == len(f.fields) {
+		if i = f.readPlainFields(r, ahead, w, cells, i); i == len(f.fields) {
 			break
 		}
 		field := &f.fields[i]
