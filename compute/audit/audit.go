@@ -92,10 +92,10 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 	if err != nil {
 		return Result{}, err
 	}
-	if err := hindsight.CheckSize(len(matrix.Counts), len(matrix.Features), matrix.Classes); err != nil {
-		return Result{}, matrix.Explain(err)
+	whole, err := newPrefix(all, matrix)
+	if err != nil {
+		return Result{}, err
 	}
-	whole := newPrefix(all, matrix)
 	result, err := whole.judge(ctx, t.Len(), request.A, options)
 	if err != nil {
 		return Result{}, err
@@ -158,16 +158,6 @@ func (r rounds) check(request Request) error {
 					"send forecasts with more digits, or keep them above 0", r.Place(i))
 			}
 		}
-	}
-	return nil
-}
-
-func checkRange[T int | float64](name string, value, least, most T) error {
-	switch {
-	case value < least || math.IsNaN(float64(value)):
-		return compute.Syntaxf("%s is %v: give %v or more", name, value, least)
-	case value > most:
-		return compute.Limitf("%s is %v and the limit is %v", name, value, most)
 	}
 	return nil
 }

@@ -51,7 +51,7 @@ func tableBounds(ctx context.Context, rows hindsight.Labelled, a float64, option
 	}
 	factor, err := linalg.QROf(ctx, options.Exec(), rows.Len(), rows.Dimension, func(i int, row []float64) {
 		vec.Mul(row, rows.Row(i), units)
-		vec.Scale(row, math.Sqrt(vec.Sum(rows.Masses[i*rows.Classes:][:rows.Classes])), row)
+		vec.Scale(row, math.Sqrt(vec.Sum(rows.MassesOf(i))), row)
 	})
 	if err != nil {
 		return Bounds{}, err
@@ -84,9 +84,9 @@ func tableBounds(ctx context.Context, rows hindsight.Labelled, a float64, option
 func cycleBounds(rounds int64, dimension, classes int, a float64) Bounds {
 	var plusOne, plusTwo float64
 	for cell := range dimension {
-		turns := float64((rounds + int64(dimension-1-cell)) / int64(dimension))
-		plusOne += math.Log1p(turns / (4 * a))
-		plusTwo += math.Log(2 + turns/(4*a))
+		visits := float64((rounds + int64(dimension-1-cell)) / int64(dimension))
+		plusOne += math.Log1p(visits / (4 * a))
+		plusTwo += math.Log(2 + visits/(4*a))
 	}
 	return boundsOf(plusOne, plusTwo, math.Log(float64(rounds)/(4*a)), dimension, classes)
 }

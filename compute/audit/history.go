@@ -88,7 +88,7 @@ func (h *history) omit(err error, what string) error {
 	if err == nil {
 		return nil
 	}
-	reason, err := excuse(err)
+	reason, err := reasonToOmit(err)
 	h.omitted = append(h.omitted, what+": "+reason)
 	return err
 }
@@ -106,7 +106,9 @@ func (h *history) compare(ctx context.Context) (Result, error) {
 		return Result{}, err
 	}
 	h.keepCommonFeatures(matrix, width)
-	h.prefix = newPrefix(h.rounds, matrix)
+	if h.prefix, err = newPrefix(h.rounds, matrix); err != nil {
+		return Result{}, err
+	}
 	result, err := h.prefix.judge(ctx, h.Len(), h.request.A, h.options)
 	if err != nil && !errors.Is(err, ctx.Err()) && h.removeWildValues() {
 		return h.prefix.judge(ctx, h.Len(), h.request.A, h.options)
@@ -198,8 +200,8 @@ func (h *history) removeWildValues() (changed bool) {
 	p, before := h.prefix, len(h.omitted)
 	wild := make([]bool, p.all.Len())
 	var wildIn, negligibleIn []string
-	for j, feature := range p.features {
-		column, usual := p.columns[j], usualSize(p.all, p.columns[j])
+	for column, j := range p.featureOf {
+		feature, usual := p.features[j], usualSize(p.all, column)
 		for i := range wild {
 			switch x := &p.all.Row(i)[column]; {
 			case math.Abs(*x)/wildRatio > usual:
@@ -253,13 +255,8 @@ func list(names []string) string {
 func (h *history) againstBaseRate() Result {
 	masses := make([]float64, h.Classes().Count)
 	sum := h.add(h.Len(), func(int) []float64 { return masses })
-	loss, total := 0.0, floats.Sum(masses)
-	for _, mass := range masses {
-		if mass > 0 {
-			loss -= mass * math.Log(mass/total)
-		}
-	}
-	r := Result{Rounds: sum.rounds, Parameters: len(masses) - 1, Separated: slices.Contains(masses, 0), Weights: []Weight{}, Loss: sum.loss}
+	loss, classes := hindsight.Labelled{Classes: len(masses), Masses: masses}.BaseRateLoss()
+	r := Result{Rounds: sum.rounds, Parameters: len(masses) - 1, Separated: classes < len(masses), Weights: []Weight{}, Loss: sum.loss}
 	r.BestLoss, r.Regret = sum.against(loss)
 	r.MinimaxOmitted = "the best weights were left out"
 	return r

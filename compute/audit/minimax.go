@@ -59,35 +59,29 @@ func (p *prefix) guarantee(ctx context.Context, a float64, request Request, opti
 	}
 	rows, counts := make([][]float64, seen.Len()), make([]int64, seen.Len())
 	for i := range rows {
-		for _, column := range p.columns {
-			rows[i] = append(rows[i], seen.Row(i)[column])
+		rows[i], counts[i] = make([]float64, seen.Dimension), int64(vec.Sum(seen.MassesOf(i)))
+		for column, j := range p.featureOf {
+			rows[i][j] = seen.Row(i)[column] // A note on snapped columns counts them in the features' order.
 		}
-		counts[i] = int64(vec.Sum(seen.Masses[i*seen.Classes:][:seen.Classes]))
 	}
 	timeout := cmp.Or(request.MinimaxTimeout, DefaultMinimaxTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var regret minimax.Result
-	var reduced *design.Design
-	var err error
-	if a == 0 {
-		reduced, err = design.Reduce(ctx, rows, counts, seen.Classes)
-	} else {
-		reduced, err = design.Penalised(ctx, rows, counts, seen.Classes, a)
-	}
+	reduced, err := design.Penalised(ctx, rows, counts, seen.Classes, a)
 	if err == nil {
 		regret, err = minimax.Regret(ctx, reduced, minimax.Request{Tolerance: request.Tolerance, Timeout: timeout}, options)
 	}
 	if err == nil {
 		return Guarantee{Minimax: &regret, Design: reduced}, nil
 	}
-	reason, err := excuse(err)
+	reason, err := reasonToOmit(err)
 	return Guarantee{MinimaxOmitted: reason}, err
 }
 
-// excuse turns a refusal or a deadline into the reason for leaving something out.
+// reasonToOmit turns a refusal or a deadline into the reason for leaving something out.
 // It passes on any other error.
-func excuse(err error) (reason string, _ error) {
+func reasonToOmit(err error) (reason string, _ error) {
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
 		return "time ran out: give a longer timeout", nil

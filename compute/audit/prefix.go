@@ -18,23 +18,15 @@ type prefix struct {
 	// masses of the prefix. rowOf gives the one that each of the table's went to.
 	all   hindsight.Labelled
 	rowOf []int32
-	// columns gives each feature's column in all. Reference levels come last, so that
-	// they are the ones found to be aliased.
-	features []encode.Feature
-	columns  []int
+	// featureOf gives the place in features of each column of all.
+	features  []encode.Feature
+	featureOf []int
 }
 
 // newPrefix takes over the memory of the matrix's Values and Masses.
-func newPrefix(r rounds, matrix *encode.Matrix) *prefix {
-	p := &prefix{rounds: r, rowOf: matrix.RowOf, features: matrix.Features, all: hindsight.Labelled{
-		Dimension: len(matrix.Features), Classes: matrix.Classes, Rows: matrix.Values.RawMatrix().Data, Masses: matrix.Masses.RawMatrix().Data,
-	}}
-	reference := make([]bool, len(p.features))
-	for j, feature := range p.features {
-		reference[j] = feature.Reference
-	}
-	p.columns = p.all.MoveLast(reference)
-	return p
+func newPrefix(r rounds, matrix *encode.Matrix) (*prefix, error) {
+	all, featureOf, err := hindsight.FromMatrix(matrix)
+	return &prefix{r, all, matrix.RowOf, matrix.Features, featureOf}, err
 }
 
 // totals describe a table's first rows.
@@ -82,7 +74,7 @@ func (p *prefix) take(rows int) (seen hindsight.Labelled, sum totals) {
 	clear(seen.Masses)
 	sum = p.add(rows, func(row int) []float64 {
 		distinct = max(distinct, int(p.rowOf[row])+1)
-		return seen.Masses[int(p.rowOf[row])*seen.Classes:][:seen.Classes]
+		return seen.MassesOf(int(p.rowOf[row]))
 	})
 	seen.Rows, seen.Masses = seen.Rows[:distinct*seen.Dimension], seen.Masses[:distinct*seen.Classes]
 	return seen, sum
@@ -113,17 +105,18 @@ func (p *prefix) judge(ctx context.Context, rows int, a float64, options compute
 // nameWeights returns a fit's weights in the order of the features, and how many
 // are not aliased.
 func (p *prefix) nameWeights(fit hindsight.Fit) (weights []Weight, parameters int) {
-	for j, feature := range p.features {
-		aliased := fit.Aliased[p.columns[j]]
+	weights = make([]Weight, len(p.features))
+	for column, j := range p.featureOf {
+		feature, aliased := p.features[j], fit.Aliased[column]
 		weight := Weight{Name: feature.Name, Reference: aliased && feature.Reference, Aliased: aliased && !feature.Reference}
-		for at := p.columns[j]; at < len(fit.Weights); at += p.all.Dimension {
+		for at := column; at < len(fit.Weights); at += p.all.Dimension {
 			weight.Value = append(weight.Value, fit.Weights[at])
 			weight.Unbounded = append(weight.Unbounded, fit.Separated && fit.Unbounded[at])
 		}
 		if !slices.Contains(weight.Unbounded, true) {
 			weight.Unbounded = nil
 		}
-		if weights = append(weights, weight); !aliased {
+		if weights[j] = weight; !aliased {
 			parameters += p.all.Classes - 1
 		}
 	}

@@ -97,6 +97,16 @@ func (g Game) Resolve() (Game, error) {
 	return g, err
 }
 
+func checkRange[T int | float64](name string, value, least, most T) error {
+	switch {
+	case value < least || math.IsNaN(float64(value)):
+		return compute.Syntaxf("%s is %v: give %v or more", name, value, least)
+	case value > most:
+		return compute.Limitf("%s is %v and the limit is %v", name, value, most)
+	}
+	return nil
+}
+
 // playerBytes is the memory reserved for each player at work.
 const playerBytes = 16 << 20
 
@@ -109,19 +119,19 @@ func Simulate(ctx context.Context, game Game, options compute.Options) (Simulati
 		return Simulation{}, err
 	}
 	exec, stops := options.Exec(), horizons(int64(game.Rounds))
-	seats := make([]seat, min(exec.Width(), game.Trials, compute.MaxMemory/playerBytes))
-	for i := range seats {
-		seats[i] = seat{game: game, seed: options.Seed, stops: stops, number: i, stride: len(seats)}
+	workers := make([]worker, min(exec.Width(), game.Trials, compute.MaxMemory/playerBytes))
+	for i := range workers {
+		workers[i] = worker{game: game, seed: options.Seed, stops: stops, number: i, stride: len(workers)}
 	}
-	release, err := exec.Reserve(ctx, int64(len(seats))*playerBytes)
+	release, err := exec.Reserve(ctx, int64(len(workers))*playerBytes)
 	if err != nil {
 		return Simulation{}, err
 	}
 	defer release()
-	for err == nil && slices.ContainsFunc(seats, func(s seat) bool { return !s.done() }) {
-		err = exec.Run(ctx, len(seats), func(_, i int) { seats[i].playFor(ctx, turnTime) })
+	for err == nil && slices.ContainsFunc(workers, func(s worker) bool { return !s.done() }) {
+		err = exec.Run(ctx, len(workers), func(_, i int) { workers[i].playFor(ctx, timeSlice) })
 		played := 0.0
-		for _, s := range seats {
+		for _, s := range workers {
 			err, played = cmp.Or(s.err, err), played+float64(s.played)
 		}
 		options.Report(played / float64(game.Rounds) / float64(game.Trials))
@@ -131,8 +141,8 @@ func Simulate(ctx context.Context, game Game, options compute.Options) (Simulati
 	}
 	// Trials count only up to the first unfinished one, so that quick ones are not favoured.
 	var trials [][]score
-	for number := 0; number/len(seats) < len(seats[number%len(seats)].finished); number++ {
-		trials = append(trials, seats[number%len(seats)].finished[number/len(seats)])
+	for number := 0; number/len(workers) < len(workers[number%len(workers)].finished); number++ {
+		trials = append(trials, workers[number%len(workers)].finished[number/len(workers)])
 	}
 	if len(trials) < 2 {
 		return Simulation{}, compute.Limitf("time ran out before two trials of %d rounds had finished: give a longer timeout or fewer rounds", game.Rounds)
@@ -140,9 +150,9 @@ func Simulate(ctx context.Context, game Game, options compute.Options) (Simulati
 	return game.summarise(stops, trials), nil
 }
 
-// turnTime is how long a seat plays before the Executor has its core back. The
+// timeSlice is how long a worker plays before the Executor has its core back. The
 // clock decides only where rounds are cut, which no forecast depends on.
-const turnTime = 3 * time.Millisecond
+const timeSlice = 3 * time.Millisecond
 
 func (g Game) summarise(stops []int64, trials [][]score) Simulation {
 	simulation := Simulation{Trials: len(trials), Converged: len(trials) == g.Trials}

@@ -16,8 +16,8 @@ import (
 // the best possible one.
 type score struct{ regret, optimal float64 }
 
-// A seat plays every stride-th trial, a little at a time.
-type seat struct {
+// A worker plays every stride-th trial, a little at a time.
+type worker struct {
 	game   Game
 	seed   uint64
 	stops  []int64
@@ -39,9 +39,9 @@ type seat struct {
 // maxBatch keeps a batch in cache.
 const maxBatch = 512
 
-func (s *seat) done() bool { return s.number >= s.game.Trials }
+func (s *worker) done() bool { return s.number >= s.game.Trials }
 
-func (s *seat) playFor(ctx context.Context, duration time.Duration) {
+func (s *worker) playFor(ctx context.Context, duration time.Duration) {
 	if s.batch == 0 {
 		s.batch, s.rounds, s.features = 1, make([]online.Round, maxBatch), make([]online.Feature, maxBatch)
 		s.forecasts, s.ideal = make([]float64, maxBatch*s.game.Classes), make([]float64, maxBatch*s.game.Classes)
@@ -76,7 +76,7 @@ type trial struct {
 	scores            []score
 }
 
-func (s *seat) playBatch(ctx context.Context) error {
+func (s *worker) playBatch(ctx context.Context) error {
 	g := s.game
 	if s.trial == nil {
 		player, err := g.NewPlayer()
@@ -117,8 +117,8 @@ func (s *seat) playBatch(ctx context.Context) error {
 
 // draw writes the next round's probabilities, and returns its row and outcome.
 func (t *trial) draw(g Game, probabilities []float64) (cell, class int) {
-	cell, turns := int(t.round%int64(g.Dimension)), float64(t.round/int64(g.Dimension))
-	counts, share := t.counts[cell*g.Classes:][:g.Classes], 1/(turns+float64(g.Classes)*g.Concentration)
+	cell, visits := int(t.round%int64(g.Dimension)), float64(t.round/int64(g.Dimension))
+	counts, share := t.counts[cell*g.Classes:][:g.Classes], 1/(visits+float64(g.Classes)*g.Concentration)
 	left := t.random.Float64()
 	for k, count := range counts {
 		probabilities[k] = (count + g.Concentration) * share

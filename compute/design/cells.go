@@ -116,9 +116,9 @@ func collect(ctx context.Context, features [][]float64, counts []int64, mirrored
 	return set.cells, rounds, nil
 }
 
-// peel separates the cells that have a column to themselves, again and again.
+// splitSaturated separates the cells that have a column to themselves, again and again.
 // Each is a group of its own, so a saturated table needs no elimination.
-func peel(cells []cell) (alone, rest []cell) {
+func splitSaturated(cells []cell) (alone, rest []cell) {
 	if len(cells) <= 1 {
 		return cells, nil
 	}
@@ -132,15 +132,15 @@ func peel(cells []cell) (alone, rest []cell) {
 			}
 		}
 	}
-	var lonely []int
+	var single []int
 	for k := range users {
 		if users[k].count == 1 {
-			lonely = append(lonely, k)
+			single = append(single, k)
 		}
 	}
-	for len(lonely) > 0 {
-		column := users[lonely[0]]
-		if lonely = lonely[1:]; column.count != 1 {
+	for len(single) > 0 {
+		column := users[single[0]]
+		if single = single[1:]; column.count != 1 {
 			continue
 		}
 		alone = append(alone, cells[column.sum])
@@ -151,7 +151,7 @@ func peel(cells []cell) (alone, rest []cell) {
 			}
 			users[k].sum -= column.sum
 			if users[k].count--; users[k].count == 1 {
-				lonely = append(lonely, k)
+				single = append(single, k)
 			}
 		}
 	}

@@ -59,14 +59,14 @@ func normal[T number[T]](rows [][]T, set []int, without int) []T {
 	return e.orthogonal(ones)
 }
 
-func shadowOf(x fraction) shadowed {
+func addResidue(x fraction) withResidue {
 	if x.isZero() {
-		return shadowed{}
+		return withResidue{}
 	}
 	modulus := big.NewInt(prime)
 	residue := new(big.Int).Exp(x.value.Denom(), big.NewInt(prime-2), modulus)
 	residue.Lsh(residue.Mul(residue, x.value.Num()), 64)
-	return shadowed{x.approximate(), residue.Mod(residue, modulus).Uint64()}
+	return withResidue{x.approximate(), residue.Mod(residue, modulus).Uint64()}
 }
 
 // dependentSets lists the square blocks of rows that are singular within their
@@ -76,15 +76,15 @@ func (g *Group) dependentSets(ctx context.Context, exact [][]fraction) (sets [][
 	if combin.GeneralizedBinomial(float64(g.Cells()), float64(dimension))*math.Pow(float64(dimension), 3) > MaxOperations {
 		return nil, false, compute.Limitf("%d rows of rank %d are too many to search for rounded dependences; use method sampled", g.Cells(), dimension)
 	}
-	rows, sizes := make([][]shadowed, len(exact)), make([]float64, len(exact))
+	rows, sizes := make([][]withResidue, len(exact)), make([]float64, len(exact))
 	for i, row := range exact {
 		for _, x := range row {
-			rows[i], sizes[i] = append(rows[i], shadowOf(x)), max(sizes[i], size(x))
+			rows[i], sizes[i] = append(rows[i], addResidue(x)), max(sizes[i], size(x))
 		}
 	}
 	set := make([]int, dimension)
 	for subsets := combin.NewCombinationGenerator(len(rows), dimension); subsets.Next() && ctx.Err() == nil; {
-		var e echelon[shadowed]
+		var e echelon[withResidue]
 		volume, regular := 1.0, true
 		for _, member := range subsets.Combination(set) {
 			left, independent := e.add(rows[member])
@@ -99,7 +99,7 @@ func (g *Group) dependentSets(ctx context.Context, exact [][]fraction) (sets [][
 
 // couldBeSingular reports whether, to first order, the doubts in a regular block
 // of rows can bring its determinant to 0. Zeros are exact.
-func (g *Group) couldBeSingular(rows [][]shadowed, set []int) bool {
+func (g *Group) couldBeSingular(rows [][]withResidue, set []int) bool {
 	reach := 0.0
 	for _, member := range set {
 		across, doubt := normal(rows, set, member), 0.0

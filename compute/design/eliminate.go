@@ -71,8 +71,8 @@ type elimination[T number[T]] struct {
 }
 
 // quickElimination works to 31 digits, and fails with errImprecise if those are too few.
-func quickElimination(ctx context.Context, rows [][]float64, limit limits) *elimination[shadowed] {
-	return &elimination[shadowed]{ctx: ctx, rows: rows, limit: limit, stepCost: 1, trusted: cancellation}
+func quickElimination(ctx context.Context, rows [][]float64, limit limits) *elimination[withResidue] {
+	return &elimination[withResidue]{ctx: ctx, rows: rows, limit: limit, stepCost: 1, trusted: cancellation}
 }
 
 func exactElimination(ctx context.Context, rows [][]float64, limit limits) *elimination[fraction] {

@@ -78,18 +78,18 @@ func multiplyResidues(a, b uint64) uint64 {
 	return subtractResidues(high, excess)
 }
 
-// A shadowed number is a twofold value beside the residue of the true one,
+// A withResidue is a twofold value beside the true one's residue modulo a prime,
 // which tells an exact zero from a small number.
-type shadowed struct {
+type withResidue struct {
 	value   twofold.Number
 	residue uint64
 }
 
 // negativePowers holds 10^−k for every k that two float64 values can differ by.
-var negativePowers = sync.OnceValue(func() []shadowed {
-	powers := make([]shadowed, 700)
-	tenth := shadowed{twofold.Of(10), bits.Rem64(10, 0, prime)}.reciprocal()
-	powers[0] = shadowed{twofold.Of(1), residueOne}
+var negativePowers = sync.OnceValue(func() []withResidue {
+	powers := make([]withResidue, 700)
+	tenth := withResidue{twofold.Of(10), bits.Rem64(10, 0, prime)}.reciprocal()
+	powers[0] = withResidue{twofold.Of(1), residueOne}
 	for k := 1; k < len(powers); k++ {
 		powers[k] = powers[k-1]
 		tenth.scale(powers[k : k+1])
@@ -99,26 +99,26 @@ var negativePowers = sync.OnceValue(func() []shadowed {
 
 // from leaves the residue out of Montgomery's form. That scales all of them
 // alike, which moves no zero.
-func (shadowed) from(d decimal) shadowed {
+func (withResidue) from(d decimal) withResidue {
 	high := float64(d.mantissa)
 	residue := uint64(d.mantissa)
 	if d.mantissa < 0 {
 		residue += prime
 	}
-	return shadowed{twofold.Number{High: high, Low: float64(d.mantissa - int64(high))}, residue}.times(negativePowers()[-d.exponent])
+	return withResidue{twofold.Number{High: high, Low: float64(d.mantissa - int64(high))}, residue}.times(negativePowers()[-d.exponent])
 }
 
-func (a shadowed) isZero() bool                { return a.residue == 0 }
-func (a shadowed) approximate() twofold.Number { return a.value }
+func (a withResidue) isZero() bool                { return a.residue == 0 }
+func (a withResidue) approximate() twofold.Number { return a.value }
 
-func (a shadowed) times(b shadowed) shadowed {
-	return shadowed{a.value.Times(b.value).Minus(twofold.Number{}), multiplyResidues(a.residue, b.residue)}
+func (a withResidue) times(b withResidue) withResidue {
+	return withResidue{a.value.Times(b.value).Minus(twofold.Number{}), multiplyResidues(a.residue, b.residue)}
 }
 
-func (a shadowed) reciprocal() shadowed {
+func (a withResidue) reciprocal() withResidue {
 	guess := twofold.Of(1 / a.value.High)
 	excess := a.value.Times(guess).Minus(twofold.Of(1))
-	inverse := shadowed{guess.Minus(guess.Times(excess)), residueOne}
+	inverse := withResidue{guess.Minus(guess.Times(excess)), residueOne}
 	for power, square := uint64(prime-2), a.residue; power > 0; power >>= 1 {
 		if power&1 == 1 {
 			inverse.residue = multiplyResidues(inverse.residue, square)
@@ -128,13 +128,13 @@ func (a shadowed) reciprocal() shadowed {
 	return inverse
 }
 
-func (a shadowed) scale(column []shadowed) {
+func (a withResidue) scale(column []withResidue) {
 	for i, x := range column {
 		column[i] = x.times(a)
 	}
 }
 
-func (a shadowed) subtract(target, source []shadowed) {
+func (a withResidue) subtract(target, source []withResidue) {
 	target = target[:len(source)]
 	for i := range source {
 		from, to := &source[i], &target[i]
@@ -149,7 +149,7 @@ func (a shadowed) subtract(target, source []shadowed) {
 	}
 }
 
-func (shadowed) largest(column []shadowed) (place int) {
+func (withResidue) largest(column []withResidue) (place int) {
 	most := 0.0
 	for i := range column {
 		if size := math.Abs(column[i].value.High); size > most {

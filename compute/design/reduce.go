@@ -65,7 +65,7 @@ func reduce(ctx context.Context, features [][]float64, counts []int64, classes i
 		return nil, err
 	}
 	d := reduction{&Design{Classes: classes, Rounds: rounds}, places}
-	alone, cells := peel(cells)
+	alone, cells := splitSaturated(cells)
 	slices.SortFunc(alone, func(a, b cell) int { return cmp.Compare(a.count, b.count) })
 	for _, c := range alone {
 		d.add(Group{Classes: classes, Rows: mat.NewDense(1, 1, []float64{1}), Counts: []int64{c.count}, Lattice: [][]int64{{1}}}, c)

@@ -2,8 +2,6 @@ package hindsight
 
 import (
 	"context"
-	"math"
-	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/linalg"
@@ -31,48 +29,6 @@ func CheckPenalty(a float64) error {
 		return compute.Limitf("a is %v and the limit is %v", a, MaxPenalty)
 	}
 	return nil
-}
-
-// Labelled is a table of rows and what was observed on them.
-type Labelled struct {
-	Dimension, Classes int
-	// Rows holds Dimension finite numbers for each row. Rows may repeat, and
-	// columns may depend on one another.
-	Rows []float64
-	// Masses holds Classes numbers for each row: how many of its rounds went to
-	// each class. Soft labels give fractions.
-	Masses []float64
-}
-
-// Len returns the number of rows.
-func (l Labelled) Len() int { return len(l.Masses) / l.Classes }
-
-// Row returns the features of row i.
-func (l Labelled) Row(i int) []float64 { return l.Rows[i*l.Dimension:][:l.Dimension] }
-
-// MoveLast moves the marked columns behind the others, in place, so that they are
-// the ones found to be aliased. It returns the new place of each column.
-func (l Labelled) MoveLast(marked []bool) (places []int) {
-	places, next := make([]int, l.Dimension), 0
-	for _, last := range []bool{false, true} {
-		for j := range places {
-			if marked[j] == last {
-				places[j] = next
-				next++
-			}
-		}
-	}
-	if slices.IsSorted(places) {
-		return places
-	}
-	before := make([]float64, l.Dimension)
-	for row := range slices.Chunk(l.Rows, l.Dimension) {
-		copy(before, row)
-		for j, place := range places {
-			row[place] = before[j]
-		}
-	}
-	return places
 }
 
 // A Fit is the best that fixed weights can do on a table.
@@ -116,7 +72,7 @@ func CheckSize(rows, dimension, classes int) error {
 //
 // The digits do not depend on exec. The end of ctx is an error.
 func Best(ctx context.Context, exec compute.Executor, table Labelled, penalty float64) (Fit, error) {
-	if err := table.check(penalty); err != nil {
+	if err := table.checkShape(); err != nil {
 		return Fit{}, err
 	}
 	if table.Len() <= linalg.BlockRows && table.Dimension*table.Classes <= smallParameters {
@@ -188,23 +144,6 @@ func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fi
 	return fit, weights, nil
 }
 
-func (l Labelled) check(penalty float64) error {
-	switch {
-	case l.Classes < 2 || l.Dimension < 0 || len(l.Masses)%l.Classes != 0 || len(l.Rows) != l.Len()*l.Dimension:
-		return compute.Inputf("%d features and %d masses do not make rows of %d columns and %d classes",
-			len(l.Rows), len(l.Masses), l.Dimension, l.Classes)
-	case !(penalty >= 0) || math.IsInf(penalty, 1):
-		return compute.Syntaxf("the penalty is %g: give a finite number, 0 or more", penalty)
-	case !allFinite(l.Rows) || !allFinite(l.Masses) || slices.ContainsFunc(l.Masses, func(mass float64) bool { return mass < 0 }):
-		return compute.Inputf("features must be finite, and masses finite and not negative")
-	}
-	return CheckSize(l.Len(), l.Dimension, l.Classes)
-}
-
-func allFinite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(value float64) bool { return value-value != 0 })
-}
-
 // CoordinateBytes estimates the memory of the table's [Coordinates], and of a
 // softmax.Solver on them.
 func (l Labelled) CoordinateBytes() int64 {
@@ -217,15 +156,4 @@ func (l Labelled) CoordinateBytes() int64 {
 func (l Labelled) descentBytes() int64 {
 	parameters := l.Dimension * (l.Classes - 1)
 	return 8 * int64(l.Len()*(1+7*l.Classes)+6*parameters*parameters+min(l.Len()*parameters*l.Classes, 3*partNumbers))
-}
-
-// observedRows lists the rows that have any mass.
-func (l Labelled) observedRows() []int {
-	rows := make([]int, 0, l.Len())
-	for i := range l.Len() {
-		if slices.Max(l.Masses[i*l.Classes:][:l.Classes]) > 0 {
-			rows = append(rows, i)
-		}
-	}
-	return rows
 }

@@ -73,10 +73,10 @@ func (b *rowBlock) products(dst, cells []float64, dot func(column, cells []float
 // the loss.
 const largeStep = 1e4
 
-// aim sets drift for a step of the weights. A large step may leave two classes of
+// setDrift sets drift for a step of the weights. A large step may leave two classes of
 // a row all but tied, so it is then measured from an observed class, in twice the
 // precision.
-func (b *rowBlock) aim(step []float64, large bool) {
+func (b *rowBlock) setDrift(step []float64, large bool) {
 	if !large || b.penalty > 0 {
 		b.project(b.drift, step)
 		return

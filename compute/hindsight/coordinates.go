@@ -1,6 +1,7 @@
 package hindsight
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -86,7 +87,10 @@ func (l Labelled) ranges(rows []int) []columnRange {
 
 // NewCoordinates rewrites a table that is to be fitted with the penalty a‖θ‖², or with none if that is 0.
 func NewCoordinates(ctx context.Context, table Labelled, penalty float64, options compute.Options) (*Coordinates, error) {
-	if err := table.check(penalty); err != nil {
+	if !(penalty >= 0) || math.IsInf(penalty, 1) {
+		return nil, compute.Syntaxf("the penalty is %g: give a finite number, 0 or more", penalty)
+	}
+	if err := cmp.Or(table.checkShape(), table.checkValues()); err != nil {
 		return nil, err
 	}
 	exec, rows := options.Exec(), table.observedRows()
@@ -99,7 +103,7 @@ func NewCoordinates(ctx context.Context, table Labelled, penalty float64, option
 		units[j] = linalg.Unit(max(r.largest, math.Sqrt(penalty)))
 	}
 	rounded := slices.ContainsFunc(ranges, func(r columnRange) bool { return r.rounded })
-	factor, err := table.outline(ctx, exec, rows, units, penalty, rounded)
+	factor, err := table.factorRows(ctx, exec, rows, units, penalty, rounded)
 	if err != nil {
 		return nil, err
 	}
@@ -172,8 +176,9 @@ func (c *Coordinates) fill(ctx context.Context, exec compute.Executor, rows []in
 		for start := chunk * chunkRows; start < min((chunk+1)*chunkRows, len(rows)); start += linalg.BlockRows {
 			block := rows[start:min(start+linalg.BlockRows, len(rows))]
 			for coordinate, terms := range c.terms {
+				column := c.Columns[coordinate][start:]
 				for i, row := range block {
-					c.Columns[coordinate][start+i] = encode(terms, c.source.Row(row))
+					column[i] = combine(terms, c.source.Row(row))
 				}
 			}
 			for class, masses := range c.Masses {
@@ -185,11 +190,11 @@ func (c *Coordinates) fill(ctx context.Context, exec compute.Executor, rows []in
 	})
 }
 
-// outline returns the factor whose near dependences the coordinates should undo.
+// factorRows returns the factor whose near dependences the coordinates should undo.
 // With a penalty that is the rows above the penalty's own. Without, a small row
 // decides ties as much as a large one, and undoing a dependence that only the
 // large ones have would magnify their rounding; so rounded rows are levelled.
-func (l Labelled) outline(ctx context.Context, exec compute.Executor, rows []int, units []float64, penalty float64, rounded bool) (linalg.QR, error) {
+func (l Labelled) factorRows(ctx context.Context, exec compute.Executor, rows []int, units []float64, penalty float64, rounded bool) (linalg.QR, error) {
 	count := len(rows)
 	if penalty > 0 {
 		count += l.Dimension
@@ -234,12 +239,12 @@ func widenTie(tolerance, cancellation float64) float64 {
 // coordinates is the row's logit, so a unit vector gives one column's own weight.
 func (c *Coordinates) Encode(dst, row []float64) {
 	for coordinate, terms := range c.terms {
-		dst[coordinate] = encode(terms, row)
+		dst[coordinate] = combine(terms, row)
 	}
 }
 
-// encode returns one coordinate of a row, accurately enough for ties between rows to survive.
-func encode(terms []columnTerm, row []float64) float64 {
+// combine returns one coordinate of a row, accurately enough for ties between rows to survive.
+func combine(terms []columnTerm, row []float64) float64 {
 	if len(terms) == 1 {
 		return terms[0].factor * row[terms[0].column]
 	}

@@ -98,12 +98,12 @@ func (d *descent) solve(start []float64) error {
 	if len(d.weights) == 0 {
 		return d.err
 	}
-	d.aim(start)
+	d.setDrift(start)
 	d.advance(start, 1)
 	search, cleared := softmax.Search{Tolerance: math.Inf(1), Baseline: math.Inf(-1)}, 0
 	for steps := 0; ; steps++ {
 		step, decrement, wellConditioned := d.newtonStep()
-		spread := d.aim(step)
+		spread := d.setDrift(step)
 		rise := max(slices.Max(d.measure((*rowBlock).rise)), math.SmallestNonzeroFloat64)
 		if d.err != nil {
 			return d.err
@@ -146,11 +146,11 @@ func (d *descent) solve(start []float64) error {
 	}
 }
 
-// aim sets every block's drift for a step, and returns the widest spread.
-func (d *descent) aim(step []float64) float64 {
+// setDrift sets every block's drift for a step, and returns the widest spread.
+func (d *descent) setDrift(step []float64) float64 {
 	large := floats.Norm(step, math.Inf(1)) > largeStep
 	return slices.Max(d.measure(func(b *rowBlock) float64 {
-		b.aim(step, large)
+		b.setDrift(step, large)
 		return b.spread()
 	}))
 }

@@ -112,22 +112,22 @@ func (d *descent) checkLastStep() {
 		case d.err != nil || slices.Contains(d.null.parameters, j):
 		case length == 0:
 			d.checkNull(d.nullDirection(basis, sensitivity, j))
-		case d.hidesStep(basis.Vectors.Row(j), length, gross):
+		case d.roundingHidesStep(basis.Vectors.Row(j), length, gross):
 			d.err = errWide()
 		}
 	}
 }
 
-// hidesStep reports whether the rounding of the slope along a vector could hide a
+// roundingHidesStep reports whether the rounding of the slope along a vector could hide a
 // fall in the loss, or a step too long to prove that the minimum is near.
-func (d *descent) hidesStep(vector []float64, length float64, gross []float64) bool {
+func (d *descent) roundingHidesStep(vector []float64, length float64, gross []float64) bool {
 	doubt := relativeRounding * vec.AbsDot(vector, gross) / length
 	if doubt*doubt > hiddenFall {
 		return true
 	}
 	step := make([]float64, len(vector))
 	vec.Scale(step, doubt/length, vector)
-	return floats.Norm(step, 1) > driftingMove/2 && d.aim(step) > driftingMove
+	return floats.Norm(step, 1) > driftingMove/2 && d.setDrift(step) > driftingMove
 }
 
 // confirm refuses a loss that is in doubt, unless a fit in multiple precision agrees.

@@ -1,14 +1,10 @@
 package inference
 
 import (
-	"math"
-	"slices"
-
 	"gonum.org/v1/gonum/stat"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/hindsight"
-	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/encode"
 )
@@ -22,8 +18,8 @@ type data struct {
 	matrix *encode.Matrix
 	// featureOf gives each column's place in the matrix's Features.
 	featureOf []int
-	// unlabelled holds the rows to forecast, end to end.
-	unlabelled []float64
+	// unlabelled holds the rows to forecast.
+	unlabelled [][]float64
 	// fittedRows gives the distinct row of each labelled one, if their probabilities are wanted.
 	fittedRows []int32
 
@@ -40,23 +36,12 @@ func newData(t *table.Table, request Request) (*data, error) {
 	if err != nil {
 		return nil, err
 	}
-	width := len(matrix.Features)
-	if err := hindsight.CheckSize(len(matrix.Counts), width, matrix.Classes); err != nil {
-		return nil, matrix.Explain(err)
-	}
-	d := &data{table: t, matrix: matrix, featureOf: make([]int, width), Labelled: hindsight.Labelled{
-		Dimension: width, Classes: matrix.Classes, Rows: matrix.Values.RawMatrix().Data, Masses: matrix.Masses.RawMatrix().Data,
-	}}
-	reference := make([]bool, width)
-	for j, feature := range matrix.Features {
-		reference[j] = feature.Reference
-	}
-	for feature, column := range d.MoveLast(reference) {
-		d.featureOf[column] = feature
+	d := &data{table: t, matrix: matrix}
+	if d.Labelled, d.featureOf, err = hindsight.FromMatrix(matrix); err != nil {
+		return nil, err
 	}
 	if !request.SkipForecasts {
-		d.unlabelled = slices.Concat(matrix.Unlabelled...)
-		hindsight.Labelled{Dimension: width, Rows: d.unlabelled}.MoveLast(reference)
+		d.unlabelled = matrix.Unlabelled
 	}
 	if request.Fitted {
 		if err := d.listFitted(); err != nil {
@@ -92,25 +77,18 @@ func (d *data) addTotals() error {
 	for i := 0; i < d.table.Len() && d.table.Soft(); i++ {
 		d.entropy += float64(d.table.Count(i)) * stat.Entropy(d.table.Label(i).Soft)
 	}
-	totals := make([]float64, d.Classes)
-	for cell, mass := range d.Masses {
-		totals[cell%d.Classes] += mass
-	}
-	totals = slices.DeleteFunc(totals, func(total float64) bool { return total == 0 })
-	if len(totals) < 2 {
+	loss, classes := d.BaseRateLoss()
+	if classes < 2 {
 		return compute.Inputf("every labelled row has the same class, so there is nothing to tell apart: add rows of another class, or check that label names the right column")
 	}
-	for _, total := range totals {
-		d.nullLoss -= total * math.Log(total/vec.Sum(totals))
-	}
-	d.nullLoss = max(d.nullLoss-d.entropy, 0)
+	d.nullLoss = max(loss-d.entropy, 0)
 	return nil
 }
 
 // bytes estimates the memory of the matrix, the fit and its answer.
 func (d *data) bytes(request Request) int64 {
-	forecasts := len(d.unlabelled)/d.Dimension + len(d.fittedRows)
-	bytes := d.CoordinateBytes() + 8*int64(len(d.Rows)+len(d.Masses)+2*d.Len()+2*len(d.unlabelled)+forecasts*(d.Classes+3))
+	forecasts := len(d.unlabelled) + len(d.fittedRows)
+	bytes := d.CoordinateBytes() + 8*int64(len(d.Rows)+len(d.Masses)+2*d.Len()+2*len(d.unlabelled)*d.Dimension+forecasts*(d.Classes+3))
 	if request.A != 0 {
 		bytes += maxDrawBytes
 	}

@@ -6,7 +6,7 @@
 // errors come from the Fisher information there (estimate.go). Intervals and tests
 // refit the model with some combinations of the weights held fixed: one weight for
 // a profile limit (profile.go), and a term's weights for its likelihood-ratio test
-// (tests.go). A model too large for that gets Wald's approximations, and says so.
+// (anova.go). A model too large for that gets Wald's approximations, and says so.
 //
 // With a Gaussian prior the answer is the posterior. It is sampled by Hamiltonian
 // Monte Carlo (hamiltonian.go) and summarised with its error (posterior.go).

@@ -38,15 +38,14 @@ type quadratic struct {
 	cholesky linalg.Cholesky
 }
 
-// setMaximum finds the curvature at the weights, and returns their log likelihood.
+// setMaximum finds the curvature at the weights, and returns their log likelihood,
+// with any Gaussian prior's.
 func (q *quadratic) setMaximum(ctx context.Context, weights []float64, options compute.Options) (float64, error) {
 	at, err := new(softmax.Solver).Evaluate(ctx, q.Table, weights, softmax.Fisher, options)
 	if q.weights = weights; err != nil || len(weights) == 0 {
 		return at.LogLikelihood, err
 	}
-	if q.Precision != nil {
-		vec.Add(at.Information, at.Information, q.Precision)
-	}
+	q.AddTo(&at, weights)
 	q.cholesky.Factor(at.Information, len(weights))
 	return at.LogLikelihood, nil
 }

@@ -214,3 +214,20 @@ func BenchmarkFit(b *testing.B) {
 		})
 	}
 }
+
+// With so few rows the classes are separated, so every limit is a search among Firth's maxima.
+func BenchmarkFirth(b *testing.B) {
+	random, text := compute.Random(1, 0), []byte("a,b,c,d,e,f,g,h,y\n")
+	for i := range 50 {
+		for j := range 8 {
+			text = fmt.Appendf(text, "%.2f,", random.NormFloat64()+float64((i+j)%4))
+		}
+		text = fmt.Appendf(text, "%d\n", i%4)
+	}
+	table := read(b, string(text), "y ~ .")
+	for b.Loop() {
+		if m, err := Fit(b.Context(), table, Request{}, compute.Options{}); err != nil || m.Method != Firth || m.Intervals != Profile {
+			b.Fatal(m.Method, m.Intervals, err)
+		}
+	}
+}

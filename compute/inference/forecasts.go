@@ -29,8 +29,7 @@ func (e *estimate) checkEstimable() error {
 		for j, factor := range dependence {
 			size[j] = math.Abs(factor)
 		}
-		for i := range len(d.unlabelled) / d.Dimension {
-			row := d.unlabelled[i*d.Dimension:][:d.Dimension]
+		for i, row := range d.unlabelled {
 			if math.Abs(row[column]-vec.Dot(row, dependence)) > slack*vec.AbsDot(row, size) {
 				return compute.Inputf("%s cannot be forecast: other features determine %s in every labelled row, but not in this one; "+
 					"drop that term, label a row like this one, or give a prior with a", d.placeOfUnlabelled(i), d.feature(column).Name)
@@ -57,7 +56,7 @@ func (d *data) forecast(ctx context.Context, m *Model, coordinates *hindsight.Co
 	if d.fittedRows == nil {
 		return worst, nil
 	}
-	distinct, worstFitted, err := d.probabilities(ctx, d.Rows, coordinates, groups, options)
+	distinct, worstFitted, err := d.probabilities(ctx, d.matrix.Rows(), coordinates, groups, options)
 	if err != nil {
 		return 0, err
 	}
@@ -68,15 +67,15 @@ func (d *data) forecast(ctx context.Context, m *Model, coordinates *hindsight.Co
 	return max(worst, worstFitted), nil
 }
 
-func (d *data) probabilities(ctx context.Context, rows []float64, coordinates *hindsight.Coordinates, groups [][][]float64, options compute.Options) ([][]float64, float64, error) {
-	count, dimension := len(rows)/d.Dimension, len(coordinates.Columns)
+func (d *data) probabilities(ctx context.Context, rows [][]float64, coordinates *hindsight.Coordinates, groups [][][]float64, options compute.Options) ([][]float64, float64, error) {
+	count, dimension := len(rows), len(coordinates.Columns)
 	means, errs := make([]float64, count*d.Classes), make([]float64, 1+count/forecastRows)
 	err := options.Exec().Run(ctx, (count+forecastRows-1)/forecastRows, func(_, chunk int) {
 		start := chunk * forecastRows
 		size, encoded := min(forecastRows, count-start), make([]float64, dimension)
 		block := softmax.NewTable(size, dimension, 0)
 		for i := range size {
-			coordinates.Encode(encoded, rows[(start+i)*d.Dimension:][:d.Dimension])
+			coordinates.Encode(encoded, rows[start+i])
 			for j, x := range encoded {
 				block.Columns[j][i] = x
 			}

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -21,10 +20,7 @@ const (
 
 // A posterior is the target of the sampling, in whitened coordinates z: the weights
 // are the mode plus L⁻ᵀz, so Laplace's approximation is the standard normal.
-type posterior struct {
-	quadratic
-	precision vec.Matrix
-}
+type posterior struct{ quadratic }
 
 // A point is a value of z, with the log density there.
 type point struct {
@@ -40,10 +36,6 @@ func (p *posterior) weightsAt(z []float64) []float64 {
 	p.cholesky.Backward(weights)
 	vec.Add(weights, weights, p.weights)
 	return weights
-}
-
-func newPosterior(q quadratic) *posterior {
-	return &posterior{q, linalg.Unpack(q.Precision, q.Parameters())}
 }
 
 // A chain is one run of split Hamiltonian Monte Carlo (Shahbaba, Lan, Johnson and Neal
@@ -68,11 +60,7 @@ func (c *chain) evaluate(ctx context.Context, z []float64, options compute.Optio
 	if err != nil {
 		return point{}, err
 	}
-	for p, weight := range weights {
-		pull := vec.Dot(c.precision.Row(p), weights)
-		at.LogLikelihood -= weight * pull / 2
-		at.Gradient[p] -= pull
-	}
+	c.AddTo(&at, weights)
 	c.cholesky.Forward(at.Gradient)
 	vec.Add(at.Gradient, at.Gradient, z)
 	return point{z, at.LogLikelihood, at.Gradient}, nil

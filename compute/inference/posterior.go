@@ -43,15 +43,13 @@ func (e *estimate) addPosterior(ctx context.Context, m *Model, request Request, 
 	if err != nil {
 		return err
 	}
-	all, mode := make([]chain, chains), point{}
+	mode, err := (&chain{posterior: p}).evaluate(ctx, make([]float64, p.Parameters()), options)
+	if err != nil {
+		return err
+	}
+	all := make([]chain, chains)
 	for i := range all {
-		all[i] = chain{posterior: p, random: compute.Random(options.Seed, uint64(i)), stepSize: math.Pi, spread: 1}
-		if i == 0 {
-			if mode, err = all[0].evaluate(ctx, make([]float64, p.Parameters()), options); err != nil {
-				return err
-			}
-		}
-		all[i].at = mode
+		all[i] = chain{posterior: p, random: compute.Random(options.Seed, uint64(i)), at: mode, stepSize: math.Pi, spread: 1}
 	}
 	size := float64(p.Parameters())
 	gradient := float64(p.Len())*(16*size+80*float64(d.Classes)) + 8*size*size + 5000
@@ -90,9 +88,9 @@ func findPosterior(ctx context.Context, d *data, a float64, options compute.Opti
 	if err != nil {
 		return nil, err
 	}
-	q := quadratic{Coordinates: coordinates}
-	_, err = q.setMaximum(ctx, mode, options)
-	return newPosterior(q), err
+	p := &posterior{quadratic{Coordinates: coordinates}}
+	_, err = p.setMaximum(ctx, mode, options)
+	return p, err
 }
 
 // summarise sets a model from the chains' draws.
@@ -129,7 +127,7 @@ func (e *estimate) summarise(ctx context.Context, m *Model, p *posterior, all []
 		}
 	}
 
-	rows := len(d.unlabelled) / d.Dimension
+	rows := len(d.unlabelled)
 	if d.fittedRows != nil {
 		rows += d.Len()
 	}

@@ -11,7 +11,8 @@
 // is one distinct row.
 //
 // Newton's method has one set of rules, [Search] in newton.go, and an arithmetic
-// for each kind of job. penalty.go holds what may be added to the likelihood.
+// for each kind of job. penalty.go holds what may be added to the likelihood, and
+// is where a new penalty goes.
 //
 //	[Solver]         one long table, on all cores       solver.go, table.go, firth.go
 //	[Fitter]         many statistics on the same rows   lanes.go, batch.go, model.go

@@ -4,8 +4,6 @@ import (
 	"context"
 	"math"
 
-	"gonum.org/v1/gonum/floats"
-
 	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
@@ -76,12 +74,6 @@ func NewFitter(model Model, lanes int, tolerance float64) *Fitter {
 		}
 	}
 	return f
-}
-
-// SetPenalty makes later fits maximise the log likelihood less a Gaussian penalty.
-// Jeffreys' penalty needs the labels of each row, so only a [Solver] takes it.
-func (f *Fitter) SetPenalty(penalty Penalty) {
-	f.precision = linalg.Unpack(penalty.Precision, min(f.parameters, len(penalty.Precision)))
 }
 
 // Run fits statistics until every slot is retired, or ctx ends.
@@ -176,22 +168,6 @@ func (f *Fitter) newton() {
 	f.cholesky.Backward(steps)
 	sumAbs(f.reaches[:lanes], f.extents, steps)
 	sumAbs(f.sizes[:lanes], f.extents, weights)
-}
-
-// penalise takes the Gaussian penalty from the values and gradients, and adds its curvature.
-func (f *Fitter) penalise(weights, gradients []float64) {
-	lanes := len(f.searches)
-	f.pulls = vec.Resized(f.pulls, len(weights)+lanes)
-	pulls, costs := f.pulls[:len(weights)], f.pulls[len(weights):]
-	vec.MatMul(vec.Dense(pulls, f.parameters, lanes), f.precision, vec.Dense(weights, f.parameters, lanes))
-	vec.Sub(gradients, gradients, pulls)
-	Dot(costs, pulls, weights)
-	vec.Axpy(f.values[:lanes], -0.5, costs)
-	for i := range f.parameters {
-		for j, entry := range f.precision.Row(i)[:i+1] {
-			floats.AddConst(entry, f.batch.Fisher[Packed(i, j)*lanes:][:lanes])
-		}
-	}
 }
 
 func sumAbs(dst, factors, x []float64) {

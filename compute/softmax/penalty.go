@@ -1,17 +1,40 @@
 package softmax
 
-import "slices"
+import (
+	"slices"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/regretd/regretd/compute/internal/linalg"
+	"github.com/regretd/regretd/compute/internal/vec"
+)
 
 // A Penalty is added to the log likelihood before it is maximised:
 //
 //	−wᵀ Precision w / 2  +  Jeffreys · ln √det I(w)
 //
 // where I is the Fisher information. The zero value adds nothing.
+//
+// To add a smooth, convex penalty, give it a field here and its terms in [Penalty.AddTo],
+// which is all that a Solver needs. A Fitter takes Precision alone, in penalise below.
+// Jeffreys' penalty depends on the rows, and is in firth.go.
 type Penalty struct {
 	// Precision is that of a Gaussian prior on the weights, packed, or nil.
 	Precision []float64
 	// Jeffreys is a power of Jeffreys' prior. At 1 the maximum is Firth's (1993) estimate.
 	Jeffreys float64
+}
+
+// AddTo adds the penalty at some weights, apart from Jeffreys', to the log likelihood
+// in e and to whichever derivatives e holds.
+func (p Penalty) AddTo(e *Evaluation, weights []float64) {
+	if p.Precision == nil {
+		return
+	}
+	e.pull = linalg.MulPacked(e.pull, p.Precision, weights)
+	e.LogLikelihood -= vec.Dot(e.pull, weights) / 2
+	vec.Sub(e.Gradient, e.Gradient, e.pull)
+	vec.Add(e.Information, e.Information, p.Precision)
 }
 
 // Ridge returns the penalty a‖θ‖², where θ has a vector of weights for every
@@ -46,4 +69,26 @@ func MatrixRidge(matrix []float64, dimension, classes int) Penalty {
 		}
 	}
 	return Penalty{Precision: packed}
+}
+
+// SetPenalty makes later fits maximise the log likelihood less a Gaussian penalty.
+// Jeffreys' penalty needs the labels of each row, so only a [Solver] takes it.
+func (f *Fitter) SetPenalty(penalty Penalty) {
+	f.precision = linalg.Unpack(penalty.Precision, min(f.parameters, len(penalty.Precision)))
+}
+
+// penalise takes the Gaussian penalty from the values and gradients, and adds its curvature.
+func (f *Fitter) penalise(weights, gradients []float64) {
+	lanes := len(f.searches)
+	f.pulls = vec.Resized(f.pulls, len(weights)+lanes)
+	pulls, costs := f.pulls[:len(weights)], f.pulls[len(weights):]
+	vec.MatMul(vec.Dense(pulls, f.parameters, lanes), f.precision, vec.Dense(weights, f.parameters, lanes))
+	vec.Sub(gradients, gradients, pulls)
+	Dot(costs, pulls, weights)
+	vec.Axpy(f.values[:lanes], -0.5, costs)
+	for i := range f.parameters {
+		for j, entry := range f.precision.Row(i)[:i+1] {
+			floats.AddConst(entry, f.batch.Fisher[Packed(i, j)*lanes:][:lanes])
+		}
+	}
 }

@@ -41,12 +41,10 @@ type Maximum struct {
 // between calls, and serves one goroutine.
 type Solver struct {
 	summer
-	// at is the labels' evaluation at the weights on trial.
-	at Evaluation
-	// gradient and hessian are the objective's there, with the Hessian's sign changed.
-	gradient, hessian []float64
-	cholesky          linalg.Cholesky
-	firth             firth
+	// at is the labels' evaluation at the weights on trial, and objective adds the penalty.
+	at, objective Evaluation
+	cholesky      linalg.Cholesky
+	firth         firth
 	// spans holds Σ_j T_j |a_j| for each parameter, and rounds Σ_j T_j.
 	spans  []float64
 	rounds float64
@@ -130,26 +128,25 @@ func (s *Solver) iterate(ctx context.Context, exec compute.Executor, r *Regressi
 		}
 		derivatives = &s.firth.augmented
 	}
-	s.gradient, s.hessian = append(s.gradient[:0], derivatives.Gradient...), append(s.hessian[:0], derivatives.Information...)
-	if r.Precision != nil {
-		pull := linalg.MulPacked(s.product, r.Precision, weights)
-		s.product = pull
-		at.Value -= vec.Dot(pull, weights) / 2
-		vec.Sub(s.gradient, s.gradient, pull)
-		vec.Add(s.hessian, s.hessian, r.Precision)
-	}
+	objective := &s.objective
+	objective.LogLikelihood = at.Value
+	objective.Gradient = append(objective.Gradient[:0], derivatives.Gradient...)
+	objective.Information = append(objective.Information[:0], derivatives.Information...)
+	r.AddTo(objective, weights)
+	at.Value = objective.LogLikelihood
+	hessian := objective.Information
 	for p, span := range s.spans {
 		// The second term outweighs the rounding of the factorisation itself.
-		s.hessian[Packed(p, p)] += roundingRidge * (span*span/magnitude + float64(len(weights))*s.hessian[Packed(p, p)])
+		hessian[Packed(p, p)] += roundingRidge * (span*span/magnitude + float64(len(weights))*hessian[Packed(p, p)])
 	}
-	s.cholesky.Factor(s.hessian, len(weights))
+	s.cholesky.Factor(hessian, len(weights))
 	solve := s.constrain(r.Held)
-	if s.step = append(s.step[:0], s.gradient...); at.Inexact {
+	if s.step = append(s.step[:0], s.objective.Gradient...); at.Inexact {
 		s.firth.solve(s.step, weights, solve)
 	} else {
 		solve(s.step)
 	}
-	at.Decrement = max(vec.Dot(s.step, s.gradient), 0)
+	at.Decrement = max(vec.Dot(s.step, s.objective.Gradient), 0)
 	reach, err := s.sum(ctx, exec, r.Table, 1, 8*len(weights), func(b *block, reach []float64) {
 		b.setLogits(s.step)
 		reach[0] = max(reach[0], b.largestLogit())
@@ -187,10 +184,10 @@ func (s *Solver) constrain(held [][]float64) (solve func(x []float64)) {
 		}
 		s.cholesky.Backward(x)
 	}
-	solve(slices.Clone(s.gradient))
+	solve(slices.Clone(s.objective.Gradient))
 	copy(s.slopes, multipliers)
 	for i, slope := range s.slopes {
-		vec.Axpy(s.gradient, -slope, held[i])
+		vec.Axpy(s.objective.Gradient, -slope, held[i])
 	}
 	return solve
 }
@@ -211,7 +208,7 @@ func (s *Solver) maximum(r *Regression, search *Search, weights []float64) Maxim
 	}
 	for p, span := range s.spans {
 		pivot := s.cholesky.At(p, p)[0]
-		m.Interior = m.Interior && pivot*pivot > regularPivot*max(span*span/s.rounds, s.hessian[Packed(p, p)])
+		m.Interior = m.Interior && pivot*pivot > regularPivot*max(span*span/s.rounds, s.objective.Information[Packed(p, p)])
 	}
 	if !m.Interior {
 		m.Error *= 3 // With no proof, leave room.

@@ -51,6 +51,8 @@ type Evaluation struct {
 
 	// size is the largest logit, in absolute value.
 	size float64
+	// pull is a Penalty's scratch.
+	pull []float64
 }
 
 // Probabilities returns, for each class, its probability on every row.
