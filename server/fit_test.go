@@ -1,11 +1,16 @@
 package server
 
 import (
+	"fmt"
 	"math"
 	"net/http"
 	"testing"
 
 	"github.com/regretd/regretd/api"
+	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/audit"
+	"github.com/regretd/regretd/compute/table"
+	"github.com/regretd/regretd/compute/table/csv"
 )
 
 func TestFitAnswersByEachMethod(t *testing.T) {
@@ -47,5 +52,26 @@ func TestAnAuditWithAPenaltyHasItsMinimaxRegret(t *testing.T) {
 	want := decoded[api.Regret](s.post("/regret", `{`+rows+`}`))
 	if p := got.Penalised; math.Abs(p.Minimax.Regret-want.Regret) > 1e-9 || p.Minimax.Regret > p.Bounds.Tight || *got.Auc != 0.5 {
 		t.Errorf("got %+v, want the regret %v", p, want.Regret)
+	}
+}
+
+func TestAnAuditOutOfTimeSaysThatItsMinimaxRegretsAreBounds(t *testing.T) {
+	text := "x,y\n"
+	for i := range 60 {
+		text += fmt.Sprintf("%v,%d\n", math.Sqrt(float64(i)), i%3)
+	}
+	rows, err := csv.Read(t.Context(), []byte(text), table.Options{Label: "y", NeedLabels: true}, compute.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := audit.Audit(t.Context(), rows, auditRequest(api.AuditRequest{A: new(0.5), Timeout: new(1e-9)}), compute.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reply := auditReplyOf(rows, result)
+	for _, m := range []*api.Regret{reply.Minimax, reply.Penalised.Minimax} {
+		if m == nil || m.Method != "bounds" || m.Converged || m.Regret+m.Error < m.Bounds.Upper-1e-9 || m.Regret-m.Error > m.Bounds.Lower+1e-9 {
+			t.Errorf("got %+v", m)
+		}
 	}
 }

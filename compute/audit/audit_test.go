@@ -16,6 +16,7 @@ import (
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/hindsight"
+	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/csv"
 	"github.com/regretd/regretd/compute/table/encode"
@@ -55,7 +56,7 @@ func mustAudit(t testing.TB, read *table.Table, request Request) Result {
 	return result
 }
 
-// withoutMinimax leaves the minimax regret no time.
+// withoutMinimax leaves the minimax regret no time, so it gets only its bracket.
 var withoutMinimax = Request{MinimaxTimeout: time.Nanosecond}
 
 func near(t *testing.T, what string, got, want, tolerance float64) {
@@ -67,7 +68,7 @@ func near(t *testing.T, what string, got, want, tolerance float64) {
 
 func same(t *testing.T, got, want any) {
 	t.Helper()
-	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-9, 1e-8)); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(Guarantee{}, "Design"), cmpopts.EquateApprox(1e-9, 1e-8)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -182,14 +183,13 @@ func TestExtremeScalesGiveFiniteAnswers(t *testing.T) {
 }
 
 func TestTheMinimaxRegretNeverFailsAnAudit(t *testing.T) {
-	for reason, c := range map[string]struct {
-		rows    int
-		request Request
-	}{"limit": {2 * MaxMinimaxRows, Request{}}, "time": {100, withoutMinimax}} {
-		result := mustAudit(t, readFields(t, randomFields(3, c.rows, 6, 2), labelled(2)), c.request)
-		if result.Minimax != nil || !strings.Contains(result.MinimaxOmitted, reason) || result.BestLoss <= 0 {
-			t.Errorf("minimax %v, omitted because %q, want %q", result.Minimax, result.MinimaxOmitted, reason)
-		}
+	long := mustAudit(t, readFields(t, randomFields(3, 2*MaxMinimaxRows, 6, 2), labelled(2)), Request{})
+	if long.Minimax != nil || !strings.Contains(long.MinimaxOmitted, "limit") || long.BestLoss <= 0 {
+		t.Errorf("minimax %v, omitted because %q", long.Minimax, long.MinimaxOmitted)
+	}
+	late := mustAudit(t, readFields(t, randomFields(3, 100, 6, 2), labelled(2)), withoutMinimax)
+	if late.Minimax == nil || late.Minimax.Method != minimax.Bounded || late.BestLoss <= 0 {
+		t.Errorf("minimax %v, omitted because %q", late.Minimax, late.MinimaxOmitted)
 	}
 }
 

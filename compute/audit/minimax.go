@@ -20,6 +20,8 @@ const (
 	DefaultMinimaxTimeout = 2 * time.Second
 	// MaxMinimaxRows is the most distinct rows for which it is tried.
 	MaxMinimaxRows = 5000
+	// bracketTime is the least time allowed for reducing them to a design.
+	bracketTime = 100 * time.Millisecond
 )
 
 // A Guarantee is the least regret that any forecaster could guarantee on the rows.
@@ -68,7 +70,10 @@ func (p *prefix) guarantee(ctx context.Context, a float64, request Request, opti
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var regret minimax.Result
-	reduced, err := design.Penalised(ctx, rows, counts, seen.Classes, a)
+	// Even with no time left, a design gives a proven bracket.
+	reducing, stop := context.WithTimeout(context.WithoutCancel(ctx), max(time.Duration(budget.Left(ctx)*float64(time.Second)), bracketTime))
+	defer stop()
+	reduced, err := design.Penalised(reducing, rows, counts, seen.Classes, a)
 	if err == nil {
 		regret, err = minimax.Regret(ctx, reduced, minimax.Request{Tolerance: request.Tolerance, Timeout: timeout}, options)
 	}

@@ -2,10 +2,10 @@ package softmax
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/internal/linalg"
 	"github.com/regretd/regretd/compute/internal/vec"
 )
 
@@ -25,6 +25,8 @@ const maxSecants = 12
 type firth struct {
 	// augmented is the evaluation with the imagined rounds.
 	augmented Evaluation
+	// axes holds the inverse of the information's Cholesky factor.
+	axes []float64
 	// The last of the secants is not yet a difference: it holds the last weights and gradient.
 	secants []secant
 }
@@ -34,17 +36,18 @@ type secant struct{ move, fall []float64 }
 
 // addJeffreys adds the penalty to an iterate, and evaluates the augmented table.
 func (s *Solver) addJeffreys(ctx context.Context, exec compute.Executor, r *Regression, weights []float64, at *Iterate) error {
-	size := len(weights)
-	root := linalg.NewRoot(s.at.Information, size)
-	at.Value, at.Inexact = at.Value+r.Jeffreys*root.LogVolume, true
+	f, size := &s.firth, len(weights)
+	s.cholesky.Factor(s.at.Information, size)
 	for p := range size {
 		// A pivot is as inexact as the share of its diagonal entry that cancelled.
-		pivot := root.Lower.Row(p)[p]
+		pivot := s.cholesky.At(p, p)[0]
+		at.Value += r.Jeffreys * math.Log(pivot)
 		at.Noise += min(8*epsilon*s.at.Information[Packed(p, p)]/(pivot*pivot), 1e-8)
 	}
-	axes := vec.Zeros(size, size)
-	vec.Transpose(axes, root.Inverse)
-	return s.evaluate(ctx, exec, &s.firth.augmented, r.Table, weights, Mean|Fisher, func(b *block) { b.addImagined(axes, r.Jeffreys) })
+	at.Inexact, f.axes = true, vec.Resized(f.axes, size*size)
+	axes := vec.Dense(f.axes, size, size)
+	s.cholesky.Invert(axes)
+	return s.evaluate(ctx, exec, &f.augmented, r.Table, weights, Mean|Fisher, func(b *block) { b.addImagined(axes, r.Jeffreys) })
 }
 
 // addImagined adds the imagined rounds to the block's masses. The outer products

@@ -24,16 +24,24 @@ func NewRoot(packed []float64, size int) Root {
 // Root writes out the factor, when there is one lane.
 func (c *Cholesky) Root() Root {
 	size := c.size
-	r, inverse := Root{Lower: vec.Zeros(size, size), Inverse: vec.Zeros(size, size)}, vec.Zeros(size, size)
+	r := Root{Lower: vec.Zeros(size, size), Inverse: vec.Zeros(size, size)}
+	c.Invert(r.Lower)
+	vec.Transpose(r.Inverse, r.Lower)
 	for i := range size {
-		row, solved := r.Lower.Row(i), inverse.Row(i)
-		copy(row, c.row(i))
-		r.LogVolume += math.Log(row[i])
+		copy(r.Lower.Row(i), c.row(i))
+		r.LogVolume += math.Log(c.row(i)[i])
+	}
+	return r
+}
+
+// Invert sets dst to L⁻¹, when there is one lane. The outer products of its rows sum to A⁻¹.
+func (c *Cholesky) Invert(dst vec.Matrix) {
+	for i := range c.size {
+		row, solved := c.row(i), dst.Row(i)
+		clear(solved)
 		for j, entry := range row[:i] {
-			vec.Axpy(solved[:j+1], -entry/row[i], inverse.Row(j))
+			vec.Axpy(solved[:j+1], -entry/row[i], dst.Row(j))
 		}
 		solved[i] = 1 / row[i]
 	}
-	vec.Transpose(r.Inverse, inverse)
-	return r
 }
