@@ -21,7 +21,7 @@ const (
 	segmentPoints = 192
 	// maxRunLength is how many adjacent statistics a lane takes before it asks for
 	// more. Each fit starts from the last, so longer runs need fewer Newton steps.
-	maxRunLength = 48
+	maxRunLength = 96
 	// fitLanes is the number of statistics that are fitted at once.
 	fitLanes = 128
 	// fitTolerance is the error allowed in the log of a term.
@@ -35,10 +35,10 @@ const (
 // sequences. The batch then finds the best likelihood of each, and adds up the terms.
 type batch struct {
 	problem *problem
-	// logs holds ln c(s) for each statistic, and once fitted the log of its term.
-	// errors holds the error of that log, and terms is scratch.
-	logs, errors, terms []float64
-	segments            []segment
+	// logs holds ln c(s) for each statistic, and once all are fitted the log of its term.
+	// suprema and errors hold the fits and their errors, and terms is scratch.
+	logs, suprema, errors, terms []float64
+	segments                     []segment
 	// origins holds the first statistic of each segment.
 	origins []float64
 	// seen is the statistic of the labels already known.
@@ -121,13 +121,15 @@ func (b *batch) sum(ctx context.Context, t *terms) (subtotal, error) {
 // precision: the ones that must, and the fewest others that bring the batch's error in bounds.
 func (b *batch) fit(ctx context.Context, direction []float64) (subtotal, error) {
 	b.starts, b.step = b.problem.inFeatures(b.starts, b.origins), b.problem.inFeatures(b.step, direction)
-	b.errors = vec.Resized(b.errors, len(b.logs))
+	b.suprema, b.errors = vec.Resized(b.suprema, len(b.logs)), vec.Resized(b.errors, len(b.logs))
+	clear(b.suprema)
 	clear(b.errors)
 	b.prepareLanes(min(fitLanes, len(b.segments)))
 	b.runLength = min(maxRunLength, divideUp(len(b.logs), 2*fitLanes))
 	if err := b.fitter.Run(ctx, b); err != nil {
 		return subtotal{}, err
 	}
+	vec.Add(b.logs, b.logs, b.suprema)
 	total := b.total()
 	harm := func(d refit) float64 {
 		if point := b.segments[d.segment].start + d.at; d.optional {

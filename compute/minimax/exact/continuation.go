@@ -2,6 +2,7 @@ package exact
 
 import (
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute/softmax"
 )
@@ -18,6 +19,11 @@ type predictor struct {
 	// The lane is at place at of a segment, and moves by step: 1, then −1, and 0
 	// before it starts. Its run of segments ends before last.
 	segment, last, at, step int
+	// counts is the segment's part of the batch's logs, which begins at start. Lanes
+	// work far apart, so reading it misses the cache: they do so only if it has gaps.
+	counts []float64
+	start  int
+	gaps   bool
 	// differences holds, for each parameter, the latest weight and its backward
 	// differences, of which known are in use.
 	differences [][order]float64
@@ -49,10 +55,10 @@ func (b *batch) prepareLanes(lanes int) {
 func (b *batch) Start(slot int, statistic, weights []float64) bool {
 	lane := &b.predictors[slot]
 	for {
-		if lane.at += lane.step; (lane.step == 0 || uint(lane.at) >= uint(b.segments[lane.segment].length)) && !b.advance(lane) {
+		if lane.at += lane.step; (lane.step == 0 || uint(lane.at) >= uint(len(lane.counts))) && !b.advance(lane) {
 			return false
 		}
-		if b.logs[b.segments[lane.segment].start+lane.at] >= -math.MaxFloat64 {
+		if !lane.gaps || !math.IsInf(lane.counts[lane.at], -1) {
 			break
 		}
 		lane.keep(min(lane.known, 1)) // No labels give this statistic, and the gap spoils the differences.
@@ -100,14 +106,16 @@ func (b *batch) advance(lane *predictor) bool {
 	for p := range lane.differences {
 		lane.differences[p] = [order]float64{lane.next[p]}
 	}
-	lane.at, lane.step, lane.known = b.segments[lane.segment].middle(), 1, 0
+	s := b.segments[lane.segment]
+	lane.counts, lane.start = b.logs[s.start:][:s.length], s.start
+	lane.at, lane.step, lane.known, lane.gaps = s.middle(), 1, 0, slices.Contains(lane.counts, math.Inf(-1))
 	return true
 }
 
 // Finish implements softmax.Source.
 func (b *batch) Finish(slot int, result *softmax.Result) {
 	lane := &b.predictors[slot]
-	point := b.segments[lane.segment].start + lane.at
+	point := lane.start + lane.at
 	estimate := result.Error
 	if !result.Interior {
 		// No likelihood is above 1, which settles complete separation at any scale.
@@ -123,8 +131,7 @@ func (b *batch) Finish(slot int, result *softmax.Result) {
 			estimate = 0 // It will be refitted.
 		}
 	}
-	b.logs[point] += result.Value
-	b.errors[point] = estimate
+	b.suprema[point], b.errors[point] = result.Value, estimate
 	if lane.known == 0 {
 		b.recordMiddle(lane, result)
 	} else {

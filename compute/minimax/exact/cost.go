@@ -103,33 +103,37 @@ func (p *problem) plan() plan {
 	return pl.best
 }
 
-// cellOrder sorts the cells by the length of rounds × row, in coordinates that
-// make the statistics about round. That keeps the early stages small and their
-// lines dense. With no lattice, the rounds alone decide.
+// cellOrder returns the cells with unseen rounds, in the order in which to add them.
+//
+// On a lattice the shortest rounds × row go first, in coordinates that make the
+// statistics about round. That keeps the early stages small and their lines dense.
+// Otherwise the fewest rounds do, and the shortest row goes last among equals: the
+// last cells vary fastest, and a short step leaves Newton's method least to do.
 func (p *problem) cellOrder() (order []int) {
 	m := &p.model
-	leverages := make([]float64, len(m.Counts))
-	if p.group.Lattice == nil {
-		copy(leverages, m.Counts)
-	} else {
-		var axes [][]float64
-		for k := range m.Dimension {
-			axis := make([]float64, len(m.Counts))
-			for cell, count := range m.Counts {
-				axis[cell] = count * m.Row(cell)[k]
-			}
-			vec.Orthogonalise(axis, axes, nil)
-			vec.Scale(axis, 1/math.Sqrt(vec.Dot(axis, axis)), axis)
-			vec.MulAdd(leverages, axis, axis)
-			axes = append(axes, axis)
+	lengths := make([]float64, len(m.Counts))
+	var axes [][]float64
+	for k := range m.Dimension {
+		axis := make([]float64, len(m.Counts))
+		for cell, count := range m.Counts {
+			axis[cell] = count * m.Row(cell)[k]
 		}
+		vec.Orthogonalise(axis, axes, nil)
+		vec.Scale(axis, 1/math.Sqrt(vec.Dot(axis, axis)), axis)
+		vec.MulAdd(lengths, axis, axis)
+		axes = append(axes, axis)
 	}
 	for cell, left := range p.left {
-		if leverages[cell] = math.Sqrt(leverages[cell]) * float64(left) / m.Counts[cell]; left > 0 {
+		if lengths[cell] = math.Sqrt(lengths[cell]) * float64(left) / m.Counts[cell]; left > 0 {
 			order = append(order, cell)
 		}
 	}
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(leverages[a], leverages[b]) })
+	slices.SortStableFunc(order, func(a, b int) int {
+		if p.group.Lattice != nil {
+			return cmp.Compare(lengths[a], lengths[b])
+		}
+		return cmp.Or(cmp.Compare(p.left[a], p.left[b]), cmp.Compare(lengths[b], lengths[a]))
+	})
 	return order
 }
 
