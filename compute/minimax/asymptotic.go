@@ -76,7 +76,7 @@ func asymptotic(ctx context.Context, d *design.Design, steps []step, request Req
 		Bounds: rough.Bounds, LogVolume: new(estimate.Value - leadingTerm(d.Parameters(), d.Rounds)),
 	}
 	if corrected {
-		result.Corrected = new(result.Bounds.around(estimate.Value + correction).Value)
+		result.Corrected = new(result.Bounds.clamp(estimate.Value + correction).Value)
 	}
 	return result, nil
 }

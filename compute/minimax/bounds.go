@@ -26,7 +26,7 @@ var noEstimate = compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
 // inside it, and an error that reaches both its ends. The design must pass Check.
 func Rough(d *design.Design) Result {
 	total := sumBrackets(bracketsOf(d))
-	estimate := total.around(total.guess)
+	estimate := total.clamp(total.guess)
 	return Result{Regret: estimate.Value, Error: estimate.Error, Method: Bounded, Bounds: total.Bounds}
 }
 
@@ -137,18 +137,21 @@ func logRegions(g *design.Group) float64 {
 	return total
 }
 
-// withGuess guesses the lower bound plus a share of the logarithm of the number
-// of ways to choose a hyperplane's rows. Measured, the share runs from under a
-// half for full categorical tables to nine tenths for rows of one round each.
+// withGuess adds a guess to bounds:
+//
+//	lower bound + share × (classes − 1) × ln C(cells, rank − 1)
+//
+// The binomial counts the hyperplanes that rows can span. Measured, the share runs from
+// under a half for full categorical tables to nine tenths for rows of one round each.
 func withGuess(g *design.Group, b Bounds) bracket {
 	cells := float64(g.Cells())
 	share := 0.45 * (1 + math.Sqrt(cells/float64(g.Rounds())))
 	choices := float64(g.Classes-1) * combin.LogGeneralizedBinomial(cells, float64(max(g.Dimension()-1, 1)))
-	return bracket{b, b.around(b.Lower + share*choices).Value}
+	return bracket{b, b.clamp(b.Lower + share*choices).Value}
 }
 
-// around returns a value within the bounds, with the error that they prove.
-func (b Bounds) around(value float64) compute.Estimate {
+// clamp moves a value into the bounds. Its error is the distance to the further one.
+func (b Bounds) clamp(value float64) compute.Estimate {
 	value = min(max(value, b.Lower), b.Upper)
 	return compute.Estimate{Value: value, Error: max(value-b.Lower, b.Upper-value)}
 }
@@ -166,15 +169,15 @@ func (b bracket) clip(e compute.Estimate, method Method) (compute.Estimate, Meth
 		if e.Value > b.Lower {
 			b.Lower = min(e.Value, (b.Lower+9*b.Upper)/10)
 		}
-		return b.around(b.guess), Bounded, nil
+		return b.clamp(b.guess), Bounded, nil
 	}
-	inside := b.around(e.Value)
+	inside := b.clamp(e.Value)
 	outside := math.Abs(inside.Value - e.Value)
 	if method == Exact && !(outside <= e.Error+boundRounding*b.Upper) {
 		return e, method, fmt.Errorf("the exact sum %v ± %.2g is outside its proven bounds, %v and %v", e.Value, e.Error, b.Lower, b.Upper)
 	}
 	if method != Exact && (!(outside <= 2*e.Error) || e.Error >= b.Upper-b.Lower && !e.Converged) {
-		return b.around(b.guess), Bounded, nil
+		return b.clamp(b.guess), Bounded, nil
 	}
 	e.Value, e.Error = inside.Value, min(e.Error, inside.Error)
 	return e, method, nil

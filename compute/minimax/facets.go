@@ -20,7 +20,7 @@ import (
 const (
 	// The most operations for listing a group's facets, and the most facets that
 	// keep more rows than a basis.
-	maxListing, maxCrowdedFacets = 100_000_000, 10_000
+	maxListing, maxLargeFacets = 100_000_000, 10_000
 	// Seconds of one core for an operation of the listing, for reducing an entry
 	// of a facet's rows, and for a sampled volume by cells × parameters².
 	listingSeconds, reducingSeconds, volumeSeconds = 3e-9, 3e-7, 1e-5
@@ -45,6 +45,7 @@ type facetSum struct {
 	closed float64
 	terms  []facetTerm
 	groups []design.Group
+	// places gives the index in groups of each set of cells and classes.
 	places map[string]int
 	// seconds is what is left of the estimated work that may be done.
 	seconds float64
@@ -107,7 +108,7 @@ func (s *facetSum) addHyperplanes(ctx context.Context, g *design.Group) error {
 	for cell, count := range g.Counts {
 		alone[cell] = cellFormula(count, 2).Value
 	}
-	var crowded [][]int
+	var large [][]int // the facets with more rows than a basis, which need an integral
 	err := hyperplanes(ctx, g, int(min(maxListing, s.seconds/listingSeconds)), func(cells []int) error {
 		if len(cells) == g.Dimension()-1 {
 			term := facetTerm{scale: math.Ln2}
@@ -115,14 +116,14 @@ func (s *facetSum) addHyperplanes(ctx context.Context, g *design.Group) error {
 				term.scale += alone[cell]
 			}
 			s.add(term)
-		} else if crowded = append(crowded, slices.Sorted(slices.Values(cells))); len(crowded) > maxCrowdedFacets {
+		} else if large = append(large, slices.Sorted(slices.Values(cells))); len(large) > maxLargeFacets {
 			return errTooManyFacets
 		}
 		return nil
 	})
-	for i := 0; err == nil && i < len(crowded); i++ {
+	for i := 0; err == nil && i < len(large); i++ {
 		term := facetTerm{scale: math.Ln2}
-		err = s.multiply(ctx, &term, g, crowded[i], 2, g.Dimension()-1)
+		err = s.multiply(ctx, &term, g, large[i], 2, g.Dimension()-1)
 		s.add(term)
 	}
 	return err
@@ -146,7 +147,7 @@ func (s *facetSum) multiply(ctx context.Context, term *facetTerm, g *design.Grou
 		rows[i], counts[i] = g.Rows.RawRowView(cell), g.Counts[cell]
 	}
 	d, places, err := design.Locate(ctx, rows, counts, classes)
-	if limit := (*compute.LimitError)(nil); errors.As(err, &limit) || err == nil && d.Rank != rank {
+	if errors.As(err, new(*compute.LimitError)) || err == nil && d.Rank != rank {
 		return errTooManyFacets // rounding hides which rows lie on the facet
 	} else if err != nil {
 		return err
@@ -215,9 +216,6 @@ func (s *facetSum) evaluate(ctx context.Context, options compute.Options) (float
 			formulas[i], spreads[i], failures[i] = formula.Value, formula.Error, err
 		})
 		return cmp.Or(err, cmp.Or(failures...))
-	}
-	if len(s.groups) == 0 {
-		return s.closed, nil
 	}
 	if err := pass(0, func(int) float64 { return loosestFacetTolerance }); err != nil {
 		return 0, err

@@ -20,8 +20,8 @@ const onSpan = 1e-12
 type spanSearch struct {
 	ctx        context.Context
 	visit      func(cells []int) error
-	zero       float64
-	operations int // that may still be done
+	zero       float64 // the share of an entry below which its remainder is 0
+	operations int     // that may still be done
 	// inside lists the rows in the current span.
 	inside []int
 	// levels holds, for each size of span, the other rows modulo that span.

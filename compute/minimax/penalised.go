@@ -20,7 +20,7 @@ func penalisedBracket(g *design.Group, inBasis []bool, plain bracket) bracket {
 	all := newSpectrum(g, g.Counts)
 	b := Bounds{max(all.firstStepBound(), localBound(g, inBasis)), min(plain.Upper, all.mixtureBound())}
 	// The guess takes half the curvature that a round has at zero weights.
-	return bracket{b, b.around(min(plain.guess, all.logDet(0.5/all.classes, 0))).Value}
+	return bracket{b, b.clamp(min(plain.guess, all.logDet(0.5/all.classes, 0))).Value}
 }
 
 // A spectrum holds the singular values of X/√(2a), where X has a row for each round.

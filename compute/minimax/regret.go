@@ -46,7 +46,7 @@ func Regret(ctx context.Context, d *design.Design, request Request, options comp
 		return Result{}, err
 	}
 	estimate, bounds := total.estimate(request.Tolerance), sumBrackets(brackets).Bounds
-	result := Result{Regret: bounds.around(estimate.Value).Value, Error: estimate.Error, Method: Exact, Converged: estimate.Converged, Bounds: bounds}
+	result := Result{Regret: bounds.clamp(estimate.Value).Value, Error: estimate.Error, Method: Exact, Converged: estimate.Converged, Bounds: bounds}
 	if uses(steps, Bounded) {
 		result.Method = Bounded
 	} else if uses(steps, Sampled) || request.Method == Sampled {

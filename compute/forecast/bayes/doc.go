@@ -8,11 +8,12 @@
 //
 // The method is sequential Monte Carlo. The posterior is held as a population
 // of weighted points, which each outcome reweights. When the weights grow uneven
-// the population is renewed: by importance sampling where a fitted proposal is
-// close enough, and otherwise by resampling and Hamiltonian moves. The points
+// the population is renewed: drawn by importance sampling where a fitted proposal
+// is close enough, and otherwise resampled and moved by Hamiltonian steps. The points
 // form 32 replicates, whose scatter gives the error of every forecast and of the
 // loss. The population grows while that error is too large and a budget of
-// operations allows. The evidence is the integral in the denominator above.
+// operations allows. The evidence is the integral in the denominator above, and
+// the effective size of points with weights w that sum to 1 is 1/Σw².
 //
 //	bayes.go        the Forecaster and its limits; snapshot.go saves it
 //	span.go         coordinates in the span of the rows learned

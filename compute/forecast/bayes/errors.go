@@ -7,11 +7,13 @@ import (
 )
 
 const (
+	// tailPower is the moment by which errorBound bounds the tails of an error.
 	tailPower = 12
 	// tailConstant is the largest value of x^12 · P(|t| > x) for Student's t with
 	// replicates − 1 degrees of freedom, rounded up.
 	tailConstant = 6500
-	missChance   = 0.05
+	// missChance is the chance that a bound fails.
+	missChance = 0.05
 	// lossDeviations is the standard errors in a 95% bound on the loss. Student's
 	// 2.04 covers only 93%, since uneven weights make the replicates' terms skewed.
 	lossDeviations = 2.5
@@ -51,7 +53,7 @@ func (b *errorBound) add(f *forecast) {
 	for _, c := range classes {
 		b.powers += math.Pow(c.deviation, tailPower)
 	}
-	b.bias = max(b.bias, f.bias+f.hedged)
+	b.bias = max(b.bias, f.bias+f.guessed)
 }
 
 func (b *errorBound) value() float64 {
@@ -68,7 +70,8 @@ type lossError struct {
 	Bound float64
 }
 
-// add takes in a class that counts so many times in a round's loss.
+// add takes in the error of a class's log probability, which a round's loss has so
+// many times. The population that forecast it had that effective size.
 func (e *lossError) add(times float64, c *classForecast, effective float64) {
 	if e.Noise.add(times, c.relative); c.resolved {
 		return

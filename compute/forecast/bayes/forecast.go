@@ -10,7 +10,8 @@ const (
 	// maxDeviations is the most standard errors that must fit in the tolerance. It
 	// keeps the error of 10,000 forecasts within it even if each has the largest allowed.
 	maxDeviations = 6
-	// gridBias bounds, for each parameter, what is lost by keeping points on a grid of finite reach.
+	// gridBias bounds, for each parameter, the error from the finite table of normal
+	// quantiles behind a qmc.Lattice.
 	gridBias = 5e-6
 	// leastProbability keeps every loss finite.
 	leastProbability = 1e-300
@@ -27,8 +28,9 @@ type round struct {
 // A forecast is the probabilities for a row, with what is known of their errors.
 type forecast struct {
 	classes []classForecast
-	// bias bounds any error that is not random, apart from hedged: the probability given to guesses.
-	bias, hedged float64
+	// guessed is the probability that refineTails added by guessing, and bias bounds
+	// any other error that is not random.
+	bias, guessed float64
 	// population made the forecast. A fresh one of needed points would just have met the tolerance.
 	population *population
 	needed     float64
@@ -62,8 +64,9 @@ func (p *posterior) wantedDeviation() float64 {
 	return p.tolerance / min(3.3*math.Pow(float64(p.Rounds+10), 1.0/tailPower), maxDeviations)
 }
 
-// forecast returns the forecast for a round. Neither that nor what it leaves
-// behind depends on the outcome, and what it leaves does not depend on the row.
+// forecast returns the forecast for a round, from ever larger populations until one
+// meets the tolerance or no larger is affordable. It does not depend on the outcome,
+// and changes nothing that later forecasts depend on.
 func (p *posterior) forecast(ws *workspace, r round) *forecast {
 	f := &forecast{classes: make([]classForecast, p.history.Classes), population: p.population}
 	if known := r.row[:min(len(r.row), p.history.Dimension)]; vec.Dot(known, known) == 0 {
@@ -74,12 +77,12 @@ func (p *posterior) forecast(ws *workspace, r round) *forecast {
 		return f
 	}
 
-	if f.bias = gridBias * float64(p.history.Parameters()); p.Lost {
+	if f.bias = gridBias * float64(p.history.Parameters()); p.Collapsed {
 		f.bias = 1
 	}
 	for next := p.population; next != nil && ws.err == nil; next = p.enlarged(ws, next, f.needed) {
 		var means []mean
-		means, f.logLikelihoods = next.covering(ws, r.row).score(ws, r)
+		means, f.logLikelihoods = next.widenedFor(ws, r.row).score(ws, r)
 		f.population = next
 		worst := 0.0
 		for class, m := range means {
@@ -90,7 +93,7 @@ func (p *posterior) forecast(ws *workspace, r round) *forecast {
 			f.classes[class], worst = c, max(worst, c.deviation)
 		}
 		excess := worst / p.wantedDeviation()
-		f.needed = min(excess*excess*float64(next.size())*min(next.effective/next.Fresh, 1), maxNumbers)
+		f.needed = min(excess*excess*float64(next.size())*min(next.effective/next.FirstEffective, 1), maxNumbers)
 		if !(excess > 1) {
 			break
 		}

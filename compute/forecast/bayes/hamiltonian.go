@@ -57,7 +57,7 @@ func (p *population) move(ws *workspace, h *history, q proposal, size int) *popu
 	p.resample(next.Points, next.lanes(), compute.Random(next.Seed, 0).Float64())
 	vec.Fill(next.LogWeights, p.logEvidence)
 	next.weigh()
-	next.Fresh, next.Inherited = next.effective, p.evidenceNoise().deviation()
+	next.FirstEffective, next.Inherited = next.effective, p.evidenceNoise().deviation()
 	lanes, cost := next.lanes(), float64(size)*gradientCost(&h.Model)
 	logs, gradients := make([]float64, size), make([]float64, len(next.Points))
 	at := func(first int, points []float64) phase {

@@ -86,15 +86,15 @@ func (h *history) widened() *history {
 	return &wider
 }
 
-// supposing returns a copy that has also learned a round.
-func (h *history) supposing(r round) *history {
+// withRound returns a copy that has also learned a round.
+func (h *history) withRound(r round) *history {
 	if len(r.row) > h.Dimension {
 		h = h.widened()
 	}
-	supposed := &history{Model: h.Model, Statistic: slices.Clone(h.Statistic), Constant: h.Constant}
-	supposed.Rows, supposed.Counts = slices.Concat(h.Rows, r.row), slices.Concat(h.Counts, []float64{r.weight})
-	supposed.addToStatistic(r)
-	return supposed
+	longer := &history{Model: h.Model, Statistic: slices.Clone(h.Statistic), Constant: h.Constant}
+	longer.Rows, longer.Counts = slices.Concat(h.Rows, r.row), slices.Concat(h.Counts, []float64{r.weight})
+	longer.addToStatistic(r)
+	return longer
 }
 
 func (h *history) bytes() int64 {

@@ -8,10 +8,9 @@ import (
 )
 
 const (
-	// A sample from the mode starts with firstModeSize points. It is refitted, and
-	// doubled once it is sound, up to modeDraws times and maxModeSize points.
+	// drawFromMode makes at most modeDraws samples, of firstModeSize to maxModeSize points.
 	firstModeSize, maxModeSize, modeDraws = 1024, 16384, 8
-	// leastModeSupport is the effective size under which its evidence is not believed.
+	// leastModeSupport is the effective size under which the evidence of one is not believed.
 	leastModeSupport = 100
 )
 
@@ -25,7 +24,7 @@ func (p *population) draw(ws *workspace, h *history, q proposal, size int) *popu
 		vec.Add(weights, weights, logs)
 	})
 	next.weigh()
-	next.Fresh = next.effective
+	next.FirstEffective = next.effective
 	return next
 }
 
@@ -42,9 +41,9 @@ func stretch(parameters int) (linear, cubic float64) {
 // lattice. It passes each block to visit with minus the log of its density.
 func (p *population) place(ws *workspace, cost float64, visit func(scratch *arena, first int, points, logs []float64)) {
 	size, lanes, each := p.parameters(), p.lanes(), p.size()/replicates
-	rule, flare := qmc.NewLattice(each, size), p.Proposal.Flare
+	rule, funnel := qmc.NewLattice(each, size), p.Proposal.Funnel
 	linear, cubic := stretch(size)
-	narrowing := 1 / math.Sqrt(1+2*flare*flare) // Flaring alone would add to the variance.
+	narrowing := 1 / math.Sqrt(1+2*funnel*funnel) // The funnel alone would add to the variance.
 	constant := p.Proposal.LogVolume + float64(size)/2*math.Log(2*math.Pi)
 	centres := make([]float64, size*lanes)
 	broadcast(centres, p.Proposal.Centre)
@@ -59,8 +58,8 @@ func (p *population) place(ws *workspace, cost float64, visit func(scratch *aren
 			}
 			vec.AddLog(logs, 1, slopes)
 
-			// The spread across the first coordinate g is x + √(1 + x²), for x = flare · g.
-			vec.Scale(slopes, flare*narrowing, standard.Row(0))
+			// The spread across the first coordinate g is x + √(1 + x²), for x = funnel · g.
+			vec.Scale(slopes, funnel*narrowing, standard.Row(0))
 			vec.Fill(spreads, narrowing*narrowing)
 			vec.MulAdd(spreads, slopes, slopes)
 			vec.Sqrt(spreads, spreads)
@@ -90,7 +89,7 @@ func (p *population) drawFromMode(ws *workspace, h *history, budget float64) (be
 			q = fitProposal(ws, h, sample.flattened())
 		}
 		if sample = sample.draw(ws, h, q, size); sample.effective >= leastModeSupport {
-			if best, size = sample, min(2*size, maxModeSize); best.sound() {
+			if best, size = sample, min(2*size, maxModeSize); best.accurate() {
 				break
 			}
 		}
@@ -98,12 +97,12 @@ func (p *population) drawFromMode(ws *workspace, h *history, budget float64) (be
 	return best
 }
 
-// sound reports whether an importance sample has its evidence to wantedRelative.
-func (p *population) sound() bool { return p.evidenceNoise().deviation() <= wantedRelative }
+// accurate reports whether the relative standard error of the evidence is within wantedRelative.
+func (p *population) accurate() bool { return p.evidenceNoise().deviation() <= wantedRelative }
 
-// flattened returns the points with roots of their weights, so that enough of
-// them count to fit a proposal from. That then lies between the last proposal
-// and the posterior.
+// flattened returns the points with their weights raised to a power below 1, until a
+// tenth of them are effective. A proposal fitted to those lies between the last
+// proposal and the posterior.
 func (p *population) flattened() *population {
 	const share, root = 0.1, 0.6
 	flat := *p

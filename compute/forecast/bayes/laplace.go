@@ -16,26 +16,26 @@ func (h *history) laplace(ws *workspace) proposal {
 		ws.err = fitter.Fit(ws.ctx, make([]float64, 1), mode, h.Statistic)
 	}
 
-	// A row that the mode all but decides, leaving the probability d to other
-	// classes, curves by d there. But it bounds the posterior like a cliff, not a
-	// parabola, and its fair precision is nearer d². So its count is lowered.
-	const cliffDoubt = 0.25
+	// A row with a small error rate r curves by r at the mode. But it cuts the
+	// posterior off on one side and leaves it flat on the other, which a precision
+	// near r² matches better. So its count is lowered while count × r is under fullRate.
+	const fullRate = 0.25
 	softened := history{Model: h.Model}
 	softened.Counts = slices.Clone(h.Counts)
-	for cell, doubt := range h.doubts(probabilities(nil, h.Model, mode)) {
-		softened.Counts[cell] *= min(h.Counts[cell]*doubt/cliffDoubt, 1)
+	for cell, rate := range h.errorRates(probabilities(nil, h.Model, mode)) {
+		softened.Counts[cell] *= min(h.Counts[cell]*rate/fullRate, 1)
 	}
 	root := softened.curvature(mode)
 	return proposal{Centre: mode, Factor: root.Inverse.Data, LogVolume: -root.LogVolume}
 }
 
-// doubts returns, for each row, 1 less the largest of its probabilities.
-func (h *history) doubts(probabilities []float64) []float64 {
-	doubts := slices.Repeat([]float64{1}, len(h.Counts))
-	for class := range slices.Chunk(probabilities, len(doubts)) {
+// errorRates returns, for each row, the chance that its likeliest class is wrong.
+func (h *history) errorRates(probabilities []float64) []float64 {
+	errorRates := slices.Repeat([]float64{1}, len(h.Counts))
+	for class := range slices.Chunk(probabilities, len(errorRates)) {
 		for cell, probability := range class {
-			doubts[cell] = min(doubts[cell], 1-probability)
+			errorRates[cell] = min(errorRates[cell], 1-probability)
 		}
 	}
-	return doubts
+	return errorRates
 }

@@ -34,9 +34,9 @@ type population struct {
 	LogWeights []float64
 	// Inherited is the relative standard error that moved points took over with their parent's evidence.
 	Inherited float64
-	// Fresh is the effective size that it began with.
-	Fresh  float64
-	Tuning tuning
+	// FirstEffective is the effective size that it began with.
+	FirstEffective float64
+	Tuning         tuning
 
 	// The rest follows from the fields above. The weights sum to 1.
 	weights                []float64
@@ -112,9 +112,9 @@ func (p *population) subsample(wanted float64) *population {
 	return part
 }
 
-// covering returns the population itself, or for a row with a new coordinate one
+// widenedFor returns the population itself, or for a row with a new coordinate one
 // in which each point also has weights for that, drawn from the prior.
-func (p *population) covering(ws *workspace, row []float64) *population {
+func (p *population) widenedFor(ws *workspace, row []float64) *population {
 	if len(row) == p.Dimension {
 		return p
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/regretd/regretd/compute/softmax"
 )
 
-// maxFractions bounds the parts in which one round is learned.
+// maxFractions bounds the steps of tempering, each of which learns a fraction of a round.
 const maxFractions = 400
 
 // shortcuts lists the fractions after which tempering tries to skip to its end.
@@ -33,12 +33,12 @@ type progress struct {
 	Interval float64
 	// Need is a running mean of the points that a forecast needed.
 	Need float64
-	// Lost says that a round needed more than maxFractions. No error can then be
-	// vouched for, until an importance sample starts afresh.
-	Lost bool
-	// Shifts holds the simulated errors of thinning, as of the last renewal.
-	Shifts []float64
-	Loss   lossError
+	// Collapsed says that a round needed more than maxFractions, so that the last left too
+	// few effective points. No error is then known, until an importance sample starts afresh.
+	Collapsed bool
+	// ThinningShifts holds the simulated errors of thinning, as of the last renewal.
+	ThinningShifts []float64
+	Loss           lossError
 }
 
 func newPosterior(classes int, tolerance float64, seed uint64) posterior {
@@ -57,11 +57,11 @@ func (p *posterior) learn(ws *workspace, r round, f *forecast) {
 	if p.population.size() == 0 {
 		p.population = p.population.successor(0, usualSize)
 		p.population.weigh()
-		p.population.Fresh = usualSize
+		p.population.FirstEffective = usualSize
 	}
 	widened := len(r.row) > p.history.Dimension
 	if widened {
-		p.history, p.population = p.history.widened(), p.population.covering(ws, r.row)
+		p.history, p.population = p.history.widened(), p.population.widenedFor(ws, r.row)
 	}
 	ws.narrow, ws.wide = nil, nil
 	p.Rounds++
@@ -78,7 +78,7 @@ func (p *posterior) learn(ws *workspace, r round, f *forecast) {
 
 // temperAndScore learns a round, and adds the error of its loss to that of all the rounds.
 func (p *posterior) temperAndScore(ws *workspace, r round, f *forecast) {
-	if p.Loss.Bound += r.weight * f.hedged; p.Lost {
+	if p.Loss.Bound += r.weight * f.guessed; p.Collapsed {
 		p.Loss.Bound -= r.weight * math.Log(leastProbability)
 	}
 	logLikelihoods := f.logLikelihoods
@@ -114,14 +114,14 @@ func (p *posterior) temper(ws *workspace, r round, logLikelihoods []float64) (ch
 		change += points.logEvidence
 		relative.add(1, noise{Residuals: points.shares})
 		p.history.add(round{r.row, r.outcome, taken})
-		p.Lost = p.Lost || fraction == maxFractions
+		p.Collapsed = p.Collapsed || fraction == maxFractions
 		if r.weight -= taken; r.weight == 0 {
 			break
 		}
 
 		// A heavy round can be thousands of fractions away, where the mode is found at once.
 		if slices.Contains(shortcuts, fraction) {
-			if sample := points.drawFromMode(ws, p.history.supposing(r), math.Inf(1)); sample != nil && sample.sound() {
+			if sample := points.drawFromMode(ws, p.history.withRound(r), math.Inf(1)); sample != nil && sample.accurate() {
 				p.history.add(r)
 				p.population = sample
 				relative.add(1, sample.evidenceRatioNoise(points))
@@ -138,30 +138,30 @@ func (p *posterior) temper(ws *workspace, r round, logLikelihoods []float64) (ch
 func (p *population) reweight(ws *workspace, logLikelihoods []float64, wanted float64, forced bool) float64 {
 	ws.logWeights = append(ws.logWeights[:0], p.LogWeights...)
 	parameters := float64(p.parameters())
-	enough := min(p.Fresh/4, 512+parameters*parameters/2, 0.8*p.effective)
-	bearable := func(power float64) bool {
+	enough := min(p.FirstEffective/4, 512+parameters*parameters/2, 0.8*p.effective)
+	leavesEnough := func(power float64) bool {
 		copy(p.LogWeights, ws.logWeights)
 		vec.Axpy(p.LogWeights, power, logLikelihoods)
 		p.weigh()
 		return p.effective >= enough
 	}
-	if bearable(wanted) || forced {
+	if leavesEnough(wanted) || forced {
 		return wanted
 	}
 	// Log likelihoods can be of any magnitude, so find the power's first and then bisect.
 	const coarse, bisections = 8, 5
 	low := wanted / coarse
-	for low > 0 && !bearable(low) {
+	for low > 0 && !leavesEnough(low) {
 		low /= coarse
 	}
 	high := low * coarse
 	for range bisections {
-		if middle := (low + high) / 2; bearable(middle) {
+		if middle := (low + high) / 2; leavesEnough(middle) {
 			low = middle
 		} else {
 			high = middle
 		}
 	}
-	bearable(low)
+	leavesEnough(low)
 	return low
 }

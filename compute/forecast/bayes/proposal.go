@@ -14,10 +14,10 @@ type proposal struct {
 	Centre, Factor []float64
 	// LogVolume is ln |det Factor|.
 	LogVolume float64
-	// Flare is how fast the spread across the first column of Factor grows along
-	// it. Larger weights flatten the likelihood, so a posterior widens away from
-	// the origin, and with separable rounds it is a cone.
-	Flare float64
+	// Funnel is the rate at which the proposal widens along the first column of Factor.
+	// Larger weights flatten the likelihood, so a posterior widens away from the
+	// origin, like Neal's funnel. With separable rounds it is a cone.
+	Funnel float64
 }
 
 func (q *proposal) factor() vec.Matrix { return vec.Dense(q.Factor, len(q.Centre), len(q.Centre)) }
@@ -38,7 +38,8 @@ func fitProposal(ws *workspace, h *history, p *population) proposal {
 	frame := h.curvature(typical)
 	scatter := p.scatter(ws, centre, frame.Lower)
 
-	// The gap is tr(A + A⁻¹ − 2I), which grows whether A is too wide or too narrow.
+	// With A the scatter in the curvature's frame, the gap is tr(A + A⁻¹ − 2I), which
+	// grows whether A is too wide or too narrow.
 	raw := newRoot(slices.Clone(scatter), size)
 	gap := vec.Dot(raw.Lower.Data, raw.Lower.Data) + vec.Dot(raw.Inverse.Data, raw.Inverse.Data) - 2*float64(size)
 	expected := 1.2 * float64(size*(size+1)) / p.effective
@@ -59,13 +60,14 @@ func fitProposal(ws *workspace, h *history, p *population) proposal {
 	whiten := vec.Zeros(size, size)
 	vec.MatMul(whiten, frame.Lower, shape.Inverse)
 	if size > 1 {
-		q.fitFlare(ws, p, whiten)
+		q.fitFunnel(ws, p, whiten)
 	}
 	return q
 }
 
-// fitFlare turns the factor so that its first column points away from the origin, and measures the flare along that.
-func (q *proposal) fitFlare(ws *workspace, p *population, whiten vec.Matrix) {
+// fitFunnel rotates the factor so that its first column points away from the origin,
+// and sets Funnel by regressing the points' spread on their place along that column.
+func (q *proposal) fitFunnel(ws *workspace, p *population, whiten vec.Matrix) {
 	size := len(q.Centre)
 	axis := make([]float64, size)
 	vec.MatMul(vec.Dense(axis, 1, size), vec.Dense(q.Centre, 1, size), whiten)
@@ -84,8 +86,8 @@ func (q *proposal) fitFlare(ws *workspace, p *population, whiten vec.Matrix) {
 		sum[0] += vec.Sum(across)
 		sum[1] += vec.Dot(across, along.Data)
 	})
-	// An exact cone has the flare 1/distance.
-	q.Flare = min(max(sums[1]/(2*sums[0]), 0), 1/distance)
+	// An exact cone widens at the rate 1/distance.
+	q.Funnel = min(max(sums[1]/(2*sums[0]), 0), 1/distance)
 
 	// A Householder reflection swaps the axis with the first direction, or with its opposite.
 	sign := math.Copysign(1, axis[0])

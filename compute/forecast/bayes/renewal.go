@@ -18,10 +18,11 @@ const (
 	lossPoints, lossDelay = 24000, 20
 )
 
-// renewIfDue ends a round. It renews a population that is stale or too large, or any if it must.
+// renewIfDue renews the population at the end of a round: if it must, if its weights
+// have grown uneven, or if it is larger than it need be.
 func (p *posterior) renewIfDue(ws *workspace, must bool) {
 	model, wanted := &p.history.Model, p.wantedSize()
-	stale := p.population.effective < staleShare*p.population.Fresh
+	stale := p.population.effective < staleShare*p.population.FirstEffective
 	// Spare points are dropped once they have cost as much as a renewal would.
 	wasted := float64((p.Rounds-p.Renewed)*(p.population.size()-2*wanted)) * playCost(model)
 	if !must && !stale && wasted <= float64(wanted)*p.renewalCost(p.population.Proposal != nil) {
@@ -46,13 +47,14 @@ func (p *posterior) wantedSize() int {
 }
 
 // renew replaces the population by a fresh one, of the size wanted if that is affordable.
+// It tries importance sampling, and moves the old points if too few new ones are effective.
 func (p *posterior) renew(ws *workspace, wanted int) {
 	if ws.err != nil {
 		return
 	}
 	old := p.population
 	q := fitProposal(ws, p.history, old)
-	p.Shifts = p.history.shifts(q)
+	p.ThinningShifts = p.history.shifts(q)
 	p.Loss.Bound += gridBias * float64(p.history.Parameters())
 	most, mostMoved := p.largest(true), p.largest(false)
 	worthwhile := max(p.renewalCost(true)/p.renewalCost(false), leastEfficiency)
@@ -63,7 +65,7 @@ func (p *posterior) renew(ws *workspace, wanted int) {
 				break
 			}
 			if next.effective >= min(leastEffective, float64(mostMoved)/4) {
-				p.population, p.Lost = next, false
+				p.population, p.Collapsed = next, false
 				return
 			}
 		}

@@ -19,9 +19,9 @@ const (
 	tailShare = 0.5
 	// worstEvidence is the relative error of the population's own evidence past which a ratio is not worth its cost.
 	worstEvidence = 0.12
-	// Guesses raise round t's probabilities by at most hedgeShare/(t + hedgeDelay)
-	// in all, so over T rounds they cost under hedgeShare · ln T in loss.
-	hedgeShare, hedgeDelay = 0.01, 100
+	// Guesses raise round t's probabilities by at most guessShare/(t + guessDelay)
+	// in all, so over T rounds they cost under guessShare · ln T in loss.
+	guessShare, guessDelay = 0.01, 100
 )
 
 // refineTails replaces the small probabilities that the population gives poorly:
@@ -33,7 +33,7 @@ func (p *posterior) refineTails(ws *workspace, row []float64, f *forecast) {
 			small = append(small, class)
 		}
 	}
-	points := f.population.covering(ws, row)
+	points := f.population.widenedFor(ws, row)
 	var guesses []float64
 	for _, class := range small {
 		c := &f.classes[class]
@@ -48,9 +48,9 @@ func (p *posterior) refineTails(ws *workspace, row []float64, f *forecast) {
 			if guesses == nil {
 				guesses = points.gaussianTails(ws, row)
 			}
-			hedge := min(hedgeShare, p.tolerance) / float64((p.Rounds+hedgeDelay)*(len(f.classes)-1))
-			c.probability = max(c.probability, min(guesses[class], hedge))
-			f.hedged += c.probability - c.mean.value
+			most := min(guessShare, p.tolerance) / float64((p.Rounds+guessDelay)*(len(f.classes)-1))
+			c.probability = max(c.probability, min(guesses[class], most))
+			f.guessed += c.probability - c.mean.value
 		}
 	}
 }
@@ -63,7 +63,7 @@ func (p *posterior) evidenceRatio(ws *workspace, points *population, row []float
 	if budget >= firstModeSize*drawCost(&p.history.Model) && points.evidenceNoise().deviation() <= worstEvidence {
 		outcome := make([]float64, p.history.Classes)
 		outcome[class] = 1
-		if sample := points.drawFromMode(ws, p.history.supposing(round{row, outcome, 1}), budget); sample != nil {
+		if sample := points.drawFromMode(ws, p.history.withRound(round{row, outcome, 1}), budget); sample != nil {
 			return math.Exp(sample.logEvidence - points.logEvidence), sample.evidenceRatioNoise(points)
 		}
 	}

@@ -75,15 +75,15 @@ func (h *history) chances(q proposal, atCentre []float64) []float64 {
 		one.Logits(logits, q.Factor)
 		scores[cell] = count * vec.Dot(logits, logits) // the posterior variance of its logits
 	}
-	doubts := h.doubts(atCentre)
-	meanDoubt := vec.Dot(scores, doubts) / vec.Sum(scores)
-	for cell, doubt := range doubts {
-		scores[cell] *= doubt + meanDoubt
+	errorRates := h.errorRates(atCentre)
+	meanRate := vec.Dot(scores, errorRates) / vec.Sum(scores)
+	for cell, rate := range errorRates {
+		scores[cell] *= rate + meanRate
 	}
 
 	// The chances are capped at 1, so their scale is found by iteration.
 	const iterations = 20
-	chances, wanted := doubts, float64(len(scores))/2
+	chances, wanted := errorRates, float64(len(scores))/2
 	scale := wanted / vec.Sum(scores)
 	for range iterations {
 		for cell, score := range scores {
@@ -133,12 +133,12 @@ func (h *history) shifts(q proposal) []float64 {
 
 // addThinningNoise adds to a forecast's errors what the shifts would do to it.
 func (p *posterior) addThinningNoise(row []float64, classes []classForecast) {
-	if p.Shifts == nil {
+	if p.ThinningShifts == nil {
 		return
 	}
 	model := softmax.Model{Dimension: p.history.Dimension, Classes: len(classes), Rows: row[:p.history.Dimension], Counts: []float64{1}}
 	logits, mean := vec.Zeros(len(classes), replicates), make([]float64, replicates)
-	model.Logits(logits.Data, p.Shifts)
+	model.Logits(logits.Data, p.ThinningShifts)
 	for class := range classes {
 		vec.Axpy(mean, classes[class].probability, logits.Row(class))
 	}

@@ -22,7 +22,7 @@ type workspace struct {
 	// logLikelihoods holds each point's log likelihood of the round in hand, and
 	// logWeights its log weight before that round.
 	logLikelihoods, logWeights []float64
-	// wide is the last result of covering, and narrow what it was made from.
+	// wide is the last result of widenedFor, and narrow what it was made from.
 	narrow, wide *population
 }
 

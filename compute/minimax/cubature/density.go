@@ -22,8 +22,9 @@ type lanes = [blockNodes]float64
 // is nearly singular, and a determinant's rounding there, under the square
 // root, would cost half the digits.
 type block struct {
-	nodes         [MaxParameters]lanes
-	weights       [MaxParameters]lanes
+	// Each node's coordinates and weights, by axis.
+	nodes, weights [MaxParameters]lanes
+	// The diagonal of D, and the entries of U above its diagonal of ones.
 	pivots, upper [MaxParameters]lanes
 	variance      lanes
 	// With more than two classes: a row's probabilities, and each pair's weight.
@@ -56,6 +57,7 @@ func (in *integrator) sum(b *block, c cone, g *grid, start, end int) float64 {
 	return vec.Sum(product)
 }
 
+// emptyPivots is copied, which is quicker than filling.
 var emptyPivots = slices.Repeat([]float64{emptyPivot}, blockNodes)
 
 // load fills in n nodes from start, with no information yet.
@@ -92,7 +94,8 @@ func (b *block) add(weight []float64, x [MaxParameters]float64, parameters int) 
 
 // addRows forms the information of two classes.
 func (in *integrator) addRows(b *block, c cone, n int) {
-	// The slower axes start at their least nodes, unless the middle one wraps.
+	// A row is skipped if its logit is past far at every node. The least node of each
+	// slower axis is the block's first, unless the middle axis starts again in the block.
 	middle, slowest := b.nodes[1][0], b.nodes[2][0]
 	if b.nodes[2][n-1] != slowest {
 		middle = 0

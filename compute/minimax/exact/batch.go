@@ -51,7 +51,7 @@ type batch struct {
 	starts, step []float64
 	// The lanes have taken this many segments, at least runLength statistics at a time.
 	taken, runLength int
-	// scale is the problem's ratio of scales.
+	// scale is the ratio of the rows' scales, from findScale.
 	scale float64
 	// trusted is the error up to which a fit in float64 is kept. The mean error of the batch is held to it too.
 	trusted float64
@@ -109,16 +109,16 @@ func (b *batch) sum(ctx context.Context, t *terms) (subtotal, error) {
 	if err != nil || len(b.refits) == 0 {
 		return total, err
 	}
-	for _, d := range b.refits {
-		if err := b.refit(ctx, d, t); err != nil {
+	for _, r := range b.refits {
+		if err := b.refit(ctx, r, t); err != nil {
 			return subtotal{}, err
 		}
 	}
 	return b.total(), nil
 }
 
-// fit finds every term in float64. It leaves in refits those that need more
-// precision: the ones that must, and the fewest others that bring the batch's error in bounds.
+// fit finds every term in float64. It leaves in refits those to find again: all past
+// maxFitError, and the fewest others that bring the batch's mean error down to trusted.
 func (b *batch) fit(ctx context.Context, direction []float64) (subtotal, error) {
 	b.starts, b.step = b.problem.inFeatures(b.starts, b.origins), b.problem.inFeatures(b.step, direction)
 	b.suprema, b.errors = vec.Resized(b.suprema, len(b.logs)), vec.Resized(b.errors, len(b.logs))
@@ -131,27 +131,28 @@ func (b *batch) fit(ctx context.Context, direction []float64) (subtotal, error) 
 	}
 	vec.Add(b.logs, b.logs, b.suprema)
 	total := b.total()
-	harm := func(d refit) float64 {
-		if point := b.segments[d.segment].start + d.at; d.optional {
+	errorOf := func(r refit) float64 {
+		if point := b.segments[r.segment].start + r.at; r.optional {
 			return b.terms[point] * b.errors[point]
 		}
 		return math.Inf(1)
 	}
-	slices.SortStableFunc(b.refits, func(x, y refit) int { return cmp.Compare(harm(y), harm(x)) })
-	excess := total.slack - b.trusted*total.sum
-	for i, d := range b.refits {
-		if !d.optional {
+	slices.SortStableFunc(b.refits, func(x, y refit) int { return cmp.Compare(errorOf(y), errorOf(x)) })
+	excess := total.error - b.trusted*total.sum
+	for i, r := range b.refits {
+		if !r.optional {
 			continue
 		}
 		if excess <= 0 {
 			b.refits = b.refits[:i]
 			break
 		}
-		excess -= harm(d)
+		excess -= errorOf(r)
 	}
 	return total, nil
 }
 
+// total adds up the terms, and their errors.
 func (b *batch) total() subtotal {
 	level := -math.MaxFloat64
 	for _, x := range b.logs {
@@ -165,8 +166,8 @@ func (b *batch) total() subtotal {
 }
 
 // refit finds a term again, in multiple precision.
-func (b *batch) refit(ctx context.Context, d refit, t *terms) error {
-	p, current := b.problem, b.segments[d.segment]
+func (b *batch) refit(ctx context.Context, r refit, t *terms) error {
+	p, current := b.problem, b.segments[r.segment]
 	if p.group.Penalty > 0 {
 		return compute.Limitf("an exact sum cannot settle so small an a beside rows of such different scales; raise a, rescale the features or use method sampled")
 	}
@@ -180,10 +181,10 @@ func (b *batch) refit(ctx context.Context, d refit, t *terms) error {
 	statistic := make([]big.Int, len(b.seen))
 	if p.group.Lattice != nil {
 		for i := range statistic {
-			statistic[i].SetInt64(int64(b.origins[d.segment*len(statistic)+i] + float64(d.at)*t.direction[i]))
+			statistic[i].SetInt64(int64(b.origins[r.segment*len(statistic)+i] + float64(r.at)*t.direction[i]))
 		}
 	} else {
-		labels, dimension := t.labels(current.id, current.position+d.at), p.model.Dimension
+		labels, dimension := t.labels(current.id, current.position+r.at), p.model.Dimension
 		for i, count := range p.seen {
 			labels[i] += count
 		}
@@ -196,7 +197,7 @@ func (b *batch) refit(ctx context.Context, d refit, t *terms) error {
 		}
 	}
 	value, err := b.precise.Supremum(ctx, statistic)
-	b.logs[current.start+d.at] = d.logCount + value
-	b.errors[current.start+d.at] = softmax.PreciseTolerance + 4*epsilon*math.Abs(value)
+	b.logs[current.start+r.at] = r.logCount + value
+	b.errors[current.start+r.at] = softmax.PreciseTolerance + 4*epsilon*math.Abs(value)
 	return err
 }

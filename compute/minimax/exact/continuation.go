@@ -7,8 +7,8 @@ import (
 	"github.com/regretd/regretd/compute/softmax"
 )
 
-// order is the number of earlier fits from which the next weights are extrapolated.
-const order = 6
+// differenceOrder is the number of earlier fits from which the next weights are extrapolated.
+const differenceOrder = 6
 
 // A predictor chooses the starting weights of one vector lane, by numerical
 // continuation. The best weights change smoothly along a line of statistics, so
@@ -26,7 +26,7 @@ type predictor struct {
 	gaps   bool
 	// differences holds, for each parameter, the latest weight and its backward
 	// differences, of which known are in use.
-	differences [][order]float64
+	differences [][differenceOrder]float64
 	known       int
 	// middle holds the weights at the middle of the segment, slope their change
 	// from there, and next a guess at those in the middle of the next segment.
@@ -38,7 +38,7 @@ type predictor struct {
 func (b *batch) prepareLanes(lanes int) {
 	if parameters := len(b.seen); len(b.predictors) != lanes {
 		b.fitter, b.predictors = b.problem.newFitter(lanes), make([]predictor, lanes)
-		differences, weights := make([][order]float64, lanes*parameters), make([]float64, 3*lanes*parameters)
+		differences, weights := make([][differenceOrder]float64, lanes*parameters), make([]float64, 3*lanes*parameters)
 		for i := range b.predictors {
 			lane := &b.predictors[i]
 			own := weights[3*i*parameters:]
@@ -75,7 +75,7 @@ func (b *batch) Start(slot int, statistic, weights []float64) bool {
 func (lane *predictor) keep(known int) {
 	lane.known = known
 	for p := range lane.differences {
-		for i, d := known, &lane.differences[p]; i < order; i++ { // This is quicker than a call to clear.
+		for i, d := known, &lane.differences[p]; i < differenceOrder; i++ { // This is quicker than a call to clear.
 			d[i] = 0
 		}
 	}
@@ -87,7 +87,7 @@ func (b *batch) advance(lane *predictor) bool {
 	if lane.step == 1 && b.segments[lane.segment].length > 2 {
 		lane.at, lane.step = b.segments[lane.segment].middle()-1, -1
 		for p := range lane.differences {
-			lane.differences[p] = [order]float64{lane.middle[p], -lane.slope[p]}
+			lane.differences[p] = [differenceOrder]float64{lane.middle[p], -lane.slope[p]}
 		}
 		lane.known = 1
 		return true
@@ -104,7 +104,7 @@ func (b *batch) advance(lane *predictor) bool {
 		lane.last = b.taken
 	}
 	for p := range lane.differences {
-		lane.differences[p] = [order]float64{lane.next[p]}
+		lane.differences[p] = [differenceOrder]float64{lane.next[p]}
 	}
 	s := b.segments[lane.segment]
 	lane.counts, lane.start = b.logs[s.start:][:s.length], s.start
@@ -118,12 +118,13 @@ func (b *batch) Finish(slot int, result *softmax.Result) {
 	point := lane.start + lane.at
 	estimate := result.Error
 	if !result.Interior {
-		// No likelihood is above 1, which settles complete separation at any scale.
-		hidden := max(-result.Value, 0)
+		// The fit may have stalled short of the supremum. No likelihood is above 1,
+		// which bounds the shortfall, and settles complete separation at any scale.
+		shortfall := max(-result.Value, 0)
 		if b.scale <= maxScale {
-			hidden = min(hidden, result.Stall*b.scale)
+			shortfall = min(shortfall, result.Stall*b.scale)
 		}
-		estimate += hidden
+		estimate += shortfall
 	}
 	if estimate > b.trusted {
 		b.refits = append(b.refits, refit{lane.segment, lane.at, b.logs[point], estimate < maxFitError})
@@ -161,7 +162,7 @@ func (b *batch) recordMiddle(lane *predictor, result *softmax.Result) {
 		}
 	}
 	for p, weight := range lane.middle {
-		lane.differences[p] = [order]float64{weight, lane.slope[p]}
+		lane.differences[p] = [differenceOrder]float64{weight, lane.slope[p]}
 	}
 	lane.known = 1
 }
@@ -178,7 +179,7 @@ func (lane *predictor) record(result *softmax.Result) {
 	}
 	if !result.Interior { // Weights on their way to infinity follow no curve.
 		lane.keep(1)
-	} else if lane.known < order {
+	} else if lane.known < differenceOrder {
 		lane.keep(lane.known + 1)
 	}
 }

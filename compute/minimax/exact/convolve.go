@@ -34,7 +34,7 @@ func newBinomial(rounds int, resultRounds int64) *binomial {
 	return b
 }
 
-// A convolver holds the scratch space of convolve.
+// A convolver convolves log counts with a binomial. Its fields are scratch space.
 type convolver struct {
 	inputs, taps, hull, envelope, ramp []float64
 	corners, peaks                     []int
@@ -154,9 +154,8 @@ func (c *convolver) convolveBlock(out, in []float64, first int, envelope []float
 	if peak < b.rounds {
 		slope = max(slope, b.logs[peak+1]-b.logs[peak])
 	}
-	if len(out) == 1 {
-		out[0] = c.convolveOne(in, first, peak, b)
-		return 1
+	if math.IsInf(slope, -1) { // The last output has one term, which any tilt serves.
+		slope = 0
 	}
 	size := 1
 	for size < len(out) && envelope[0]+slope*float64(size)-envelope[size] < maxSag {
@@ -185,13 +184,4 @@ func (c *convolver) convolveBlock(out, in []float64, first int, envelope []float
 	}
 	vec.LogTilted(out, c.ramp, envelope[0], slope)
 	return size
-}
-
-// convolveOne returns a lone output, where the envelope may have no slope.
-func (c *convolver) convolveOne(in []float64, o, peak int, b *binomial) float64 {
-	level, sum := c.hull[o-peak]+b.logs[peak], 0.0
-	for k, most := c.edge(o, peak, max(o-len(in)+1, 0), b.logs), c.edge(o, peak, min(o, b.rounds), b.logs); k <= most; k++ {
-		sum += math.Exp(in[o-k] + b.logs[k] - level)
-	}
-	return level + math.Log(sum)
 }

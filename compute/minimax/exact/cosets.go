@@ -2,9 +2,13 @@ package exact
 
 import "math"
 
-// cosets numbers the lattice lines that run along one row. A point is its
-// line's base plus position × row. The base has its pivot coordinate between 0
-// and period − 1, and its key is its number in a box that holds every base.
+// cosets numbers the lattice lines that run along one row: the cosets of its multiples.
+//
+//	point = base + position × row
+//
+// One coordinate, the pivot, is ±period in the row. Each line has one point whose
+// pivot is from 0 to period − 1, and that is its base. The line's key is the index
+// of its base in a box that holds every base.
 type cosets struct {
 	row           []int64
 	pivot         int

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"gonum.org/v1/gonum/stat/combin"
+
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -52,7 +54,7 @@ const (
 // scratchBytes covers the batches of several workers.
 const scratchBytes = 16 << 20
 
-// A plan is one way to count the statistics.
+// A plan is one way to count the statistics, with its estimated work.
 type plan struct {
 	Work
 	// countingShare is the part of the time that passes before fitting starts.
@@ -137,9 +139,11 @@ func (p *problem) cellOrder() (order []int) {
 	return order
 }
 
-// offer considers a method that counts for some nanoseconds, and then fits points on lines.
+// offer keeps a method if it is the best so far. It would count for some nanoseconds
+// in that many bytes, and leave points statistics to fit, which lie on that many lines.
 func (pl *planner) offer(counting, points, lines, bytes float64, count method) {
 	boundary := pl.sizes[len(pl.order)].boundary
+	// Newton steps for each statistic: one, and more at the start of a line or on the boundary.
 	passes := 1 + 3.3/(1+points/lines/14) + 8*boundary
 	each := passes * pl.passSeconds()
 	if points*each < MaxSeconds {
@@ -177,7 +181,7 @@ func (pl *planner) tryLines() {
 		return
 	}
 	var counting, bytes, lines, earlierLines, outputs float64
-	var peaks [2]int
+	var peaks [2]int // the most inputs of the even stages, and of the odd
 	rounds := int64(0)
 	for i, cell := range pl.order {
 		count := float64(pl.left[cell])
@@ -237,8 +241,14 @@ func (pl *planner) tryPartitions() {
 	})
 }
 
+// fitsWide reports whether the number of label sequences fits a wide number of package vec.
 func fitsWide(rounds int64, classes int) bool {
 	return float64(rounds)*math.Log2(float64(classes)) < vec.WideBits
+}
+
+// compositions returns the number of ways to share rounds among classes.
+func compositions(rounds, classes float64) float64 {
+	return combin.GeneralizedBinomial(rounds+classes-1, rounds)
 }
 
 // tryOrbits considers each split of the cells into outer ones, which are merged

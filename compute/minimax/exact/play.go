@@ -1,6 +1,7 @@
 package exact
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -8,6 +9,7 @@ import (
 	"github.com/regretd/regretd/compute/design"
 	"github.com/regretd/regretd/compute/internal/budget"
 	"github.com/regretd/regretd/compute/internal/logspace"
+	"github.com/regretd/regretd/compute/internal/vec"
 )
 
 const (
@@ -21,6 +23,7 @@ const (
 type player interface {
 	// forecast sets dst to the probabilities of a cell's next label.
 	forecast(ctx context.Context, dst []float64, cell int, options compute.Options) error
+	// learn takes in the label of one of a cell's rounds.
 	learn(cell, class int)
 	// work estimates the cost of a forecast now, on some cores.
 	work(cores int) Work
@@ -64,13 +67,10 @@ func PlayPenalised(ctx context.Context, rows [][]float64, labels []int, classes 
 	}
 	var total Work
 	for i := range games {
-		if err := games[i].estimate(ctx, &d.Groups[i], options.Exec().Width()); err != nil {
+		if err := games[i].estimate(ctx, &d.Groups[i], total.Seconds, options.Exec().Width()); err != nil {
 			return nil, err
 		}
 		total = Work{total.Seconds + games[i].Seconds, max(total.Bytes, games[i].Bytes)}
-		if err := checkTime(ctx, total.Seconds); err != nil {
-			return nil, err
-		}
 	}
 	release, err := options.Exec().Reserve(ctx, total.Bytes)
 	if err != nil {
@@ -125,29 +125,13 @@ func newPlayer(group *design.Group) player {
 	return groupPlayer{p}
 }
 
-// estimate goes through the game without forecasting. It asks for the work at
-// ever longer intervals, and takes it to hold until the next.
-func (g *game) estimate(ctx context.Context, group *design.Group, cores int) error {
-	if !ClosedForm(group) {
-		if err := checkSize(group); err != nil {
+// replay takes a player through the rounds. A cell's forecast holds until the next
+// label, so visit is told whether the round needs a fresh one.
+func (g *game) replay(p player, cells int, visit func(i int, fresh bool) error) error {
+	known := make([]bool, cells)
+	for i, r := range g.rounds {
+		if err := visit(i, !known[r.cell]); err != nil {
 			return err
-		}
-	}
-	p, forecasts, next := newPlayer(group), 0, 0
-	known := make([]bool, group.Cells())
-	var each Work
-	for _, r := range g.rounds {
-		if g.Seconds > MaxSeconds {
-			break
-		}
-		if !known[r.cell] {
-			if forecasts++; forecasts > next {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				each, next = p.work(cores), forecasts+forecasts/6
-			}
-			g.Work = Work{g.Seconds + each.Seconds, max(g.Bytes, each.Bytes)}
 		}
 		if known[r.cell] = true; r.label != Unlabelled {
 			p.learn(r.cell, r.label)
@@ -157,28 +141,46 @@ func (g *game) estimate(ctx context.Context, group *design.Group, cores int) err
 	return nil
 }
 
+// estimate sets the game's Work, and refuses it once that and the seconds spent on
+// other games pass the time allowed. It asks for the work of a forecast at ever
+// longer intervals, and takes it to hold until the next.
+func (g *game) estimate(ctx context.Context, group *design.Group, spent float64, cores int) error {
+	if !ClosedForm(group) {
+		if err := checkSize(group); err != nil {
+			return err
+		}
+	}
+	p, forecasts, next := newPlayer(group), 0, 0
+	var each Work
+	err := g.replay(p, group.Cells(), func(_ int, fresh bool) error {
+		if !fresh {
+			return nil
+		}
+		if forecasts++; forecasts > next {
+			each, next = p.work(cores), forecasts+forecasts/6
+		}
+		if g.Work = (Work{g.Seconds + each.Seconds, max(g.Bytes, each.Bytes)}); g.Seconds > MaxSeconds {
+			return checkTime(ctx, g.Seconds)
+		}
+		return ctx.Err()
+	})
+	return cmp.Or(err, checkTime(ctx, spent+g.Seconds))
+}
+
 func (g *game) play(ctx context.Context, forecasts []float64, group *design.Group, options compute.Options) error {
-	p, quiet := newPlayer(group), compute.Options{Executor: options.Executor}
-	// known holds each cell's forecast until the next label.
-	known := make([][]float64, group.Cells())
-	for i, r := range g.rounds {
-		if known[r.cell] == nil {
-			known[r.cell] = make([]float64, group.Classes)
-			if err := p.forecast(ctx, known[r.cell], r.cell, quiet); err != nil {
-				return err
-			}
+	p, latest := newPlayer(group), vec.Zeros(group.Cells(), group.Classes)
+	return g.replay(p, group.Cells(), func(i int, fresh bool) (err error) {
+		r := g.rounds[i]
+		if fresh {
+			err = p.forecast(ctx, latest.Row(r.cell), r.cell, compute.Options{Executor: options.Executor})
 		}
 		forecast := forecasts[r.row*group.Classes:][:group.Classes]
-		if copy(forecast, known[r.cell]); r.opposite {
+		if copy(forecast, latest.Row(r.cell)); r.opposite {
 			slices.Reverse(forecast)
 		}
-		if r.label != Unlabelled {
-			p.learn(r.cell, r.label)
-			clear(known)
-		}
 		options.Report(float64(i+1) / float64(len(g.rounds)))
-	}
-	return nil
+		return err
+	})
 }
 
 // A groupPlayer weighs each class by the sum over the rounds that would be left.

@@ -27,9 +27,11 @@ type cellPlayer struct {
 	growth, inverses []float64
 	// factors holds each class's weights, and prefixes the convolution of those before it.
 	factors, prefixes []window
-	suffix, others    window
-	spare             window
-	padded, reversed  []float64
+	// For the class in hand, suffix convolves those after it, and others all but it.
+	suffix, others window
+	// The rest is scratch.
+	spare            window
+	padded, reversed []float64
 }
 
 // A window holds the weights of the counts from first on. The rest are negligible.

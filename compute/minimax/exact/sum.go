@@ -172,20 +172,21 @@ type terms struct {
 	rounding float64
 }
 
-// A subtotal is the sum e^level · sum of some terms, whose error is e^level · slack.
-type subtotal struct{ level, sum, slack float64 }
+// A subtotal is the sum e^level · sum of some terms, whose error is e^level · error.
+type subtotal struct{ level, sum, error float64 }
 
+// combine returns the log of the sum of the parts.
 func combine(parts []subtotal) compute.Estimate {
-	level, sum, slack := math.Inf(-1), 0.0, 0.0
+	level, sum, spread := math.Inf(-1), 0.0, 0.0
 	for _, part := range parts {
 		level = max(level, part.level)
 	}
 	for _, part := range parts {
 		scale := math.Exp(part.level - level)
-		sum, slack = sum+scale*part.sum, slack+scale*part.slack
+		sum, spread = sum+scale*part.sum, spread+scale*part.error
 	}
 	value := level + math.Log(sum)
-	return compute.Estimate{Value: value, Error: slack/sum + epsilon*(float64(len(parts)+batchPoints/8)+math.Abs(value))}
+	return compute.Estimate{Value: value, Error: spread/sum + epsilon*(float64(len(parts)+batchPoints/8)+math.Abs(value))}
 }
 
 // runChunks runs chunks on the executor and reports their progress.

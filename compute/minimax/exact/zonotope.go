@@ -19,7 +19,7 @@ const (
 	maxCount = 1e200
 )
 
-// A size estimates how many statistics some cells have.
+// A size estimates how many values the sufficient statistic of some cells can take.
 type size struct {
 	// orbits counts those that differ by more than a symmetry, and unmerged
 	// does so as if no two sets of counts gave the same statistic.
@@ -27,15 +27,6 @@ type size struct {
 	// boundary is the share of them with no finite best weights.
 	// Only the size of all the cells has it.
 	boundary float64
-}
-
-// compositions returns the number of ways to share rounds among classes.
-func compositions(rounds, classes float64) float64 {
-	ways := 1.0
-	for k := 1.0; k < classes; k++ {
-		ways *= (rounds + k) / k
-	}
-	return ways
 }
 
 // sizes returns the size of each prefix of some cells.
@@ -81,7 +72,8 @@ func (p *problem) sizes(order []int) []size {
 	return sizes
 }
 
-// A zonotope describes the two-class statistics of some cells.
+// A zonotope is the polytope that the two-class statistics of some cells fill: the
+// sum of the segments from 0 to rounds × row.
 type zonotope struct {
 	// points estimates the lattice points, and facets those on half of the boundary.
 	points, facets, rank float64
