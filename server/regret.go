@@ -43,8 +43,13 @@ func prepareRegret(ctx context.Context, in *request.Request, timeout time.Durati
 	if err != nil {
 		return nil, err
 	}
+	// Reducing takes several times the matrix's memory, which an exact sum may then want back.
+	matrixBytes := 8 * int64(len(matrix.Values.RawMatrix().Data))
+	if err := rows.Afford(matrixBytes + design.Bytes(matrix.Values.Dims())); err != nil {
+		return nil, err
+	}
 	reduced, err := design.Penalised(ctx, matrix.Rows(), counts, cmp.Or(matrix.Classes, 2), request.Value(asked.A))
-	if err != nil {
+	if err := cmp.Or(err, rows.Afford(matrixBytes)); err != nil {
 		return nil, err
 	}
 	wanted := minimax.Request{Method: minimax.Method(request.Value(asked.Method)), Tolerance: request.Value(asked.Tolerance), Timeout: timeout}
