@@ -169,7 +169,7 @@ func (b *batch) total() subtotal {
 func (b *batch) refit(ctx context.Context, r refit, t *terms) error {
 	p, current := b.problem, b.segments[r.segment]
 	if p.group.Penalty > 0 {
-		return compute.Limitf("an exact sum cannot settle so small an a beside rows of such different scales; raise a, rescale the features or use method sampled")
+		return compute.Limitf("an exact sum cannot settle so small an a beside rows of such different scales; raise a or rescale the features")
 	}
 	whole, err := p.whole()
 	if err != nil {
