@@ -102,9 +102,10 @@ func (l *load) insist(method, path, body string, headers ...string) (reply []byt
 // post returns a batch's forecasts, or nil if there was no reply.
 func (l *load) post(b batch, how manner) [][]float64 {
 	send, headers := l.insist, []string(nil)
-	if how == once {
+	switch how {
+	case once:
 		send = l.try
-	} else if how == keyed {
+	case keyed:
 		headers = []string{"Idempotency-Key", fmt.Sprint(b.Features[0].Serial)}
 	}
 	body, _ := json.Marshal(b)

@@ -8,17 +8,22 @@ import (
 	"sync"
 	"time"
 
-	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/server/store"
 )
 
 const (
-	// idleShares times the cache's own memory may stay in use while streams are
-	// idle and nothing else wants it.
-	idleShares = 3
+	// shares times the cache's own memory is the most that it uses, by borrowing.
+	// Loading and saving streams makes much garbage, for which room must be left.
+	shares = 4
 	// memoryPatience is how long a request waits for memory, looking every memoryPoll.
 	memoryPatience = 30 * time.Second
 	memoryPoll     = 20 * time.Millisecond
+	// Streams that do not fit together would spend all their time loading. So one
+	// that was slow to load stays for repayFactor times as long, up to maxRepayTime,
+	// while it is used without a pause of pauseTime.
+	repayFactor  = 3
+	maxRepayTime = 8 * time.Second
+	pauseTime    = 500 * time.Millisecond
 	// jumpBytes may be reserved ahead of the requests that wait for memory, so that
 	// large streams do not hold up small ones.
 	jumpBytes = 1 << 20
@@ -40,7 +45,10 @@ type resident struct {
 	state *state
 	view  *view
 	place *list.Element
-	bytes int64
+	// bytes includes those that are only reserved.
+	bytes, reserved int64
+	// keepUntil is when another stream may evict it.
+	keepUntil time.Time
 }
 
 // A cache bounds the memory of streams, in use or idle. Memory is reserved before
@@ -50,11 +58,10 @@ type cache struct {
 	own    int64
 	borrow func(bytes int64) error
 
-	mu        sync.Mutex
-	bytes     int64
-	residents map[int64]*resident
-	idle      list.List
-	idleBytes int64
+	mu              sync.Mutex
+	bytes, reserved int64
+	residents       map[int64]*resident
+	idle            list.List
 	// waiting holds the one request that is next in line for memory.
 	waiting chan struct{}
 	freed   chan struct{}
@@ -119,13 +126,11 @@ func (c *cache) checkOut(ctx context.Context, r *resident, bytes int64) (*state,
 func (c *cache) tryCheckOut(r *resident, bytes int64) (*state, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	before := r.bytes
 	if err := c.grow(r, bytes); err != nil {
 		return nil, err
 	}
 	if r.place != nil {
 		c.idle.Remove(r.place)
-		c.idleBytes -= before
 	}
 	s := r.state
 	r.state, r.place = nil, nil
@@ -142,40 +147,55 @@ func (c *cache) reserve(r *resident, bytes int64) error {
 	return c.grow(r, bytes)
 }
 
+func (c *cache) limit() int64 { return shares * c.own }
+
+// grow gives a stream that asks for more than the limit all of it, so that no
+// stream is ever too large to load.
 func (c *cache) grow(r *resident, bytes int64) error {
-	if bytes <= r.bytes {
+	more := min(bytes, c.limit()) - r.bytes
+	if more <= 0 {
 		return nil
 	}
-	err := c.fit(r, bytes-r.bytes)
-	if _, never := errors.AsType[*compute.LimitError](err); never && c.bytes == r.bytes {
-		return compute.Limitf("the stream would need %d MiB of memory, more than there is; use fewer columns or classes, or raise --memory", bytes>>20)
-	} else if err != nil {
+	if !c.fit(r, more) {
 		return errNoMemory
 	}
-	c.bytes, r.bytes = c.bytes+bytes-r.bytes, bytes
+	c.resize(r, r.bytes+more, r.reserved+more)
 	return nil
 }
 
-// fit borrows, or else evicts, until there is room for more bytes. It returns the
-// lender's refusal if there is none.
-func (c *cache) fit(spared *resident, more int64) error {
-	for {
-		if err := c.borrow(max(c.bytes+more-c.own, 0)); err == nil || !c.evictOldest(spared) {
-			return err
+// fit borrows, or else evicts, until there is room for more bytes, and reports
+// whether there is. It evicts nothing for room that other streams have only
+// reserved, since waiting for that is cheaper than loading again.
+func (c *cache) fit(r *resident, more int64) bool {
+	for !c.afford(c.bytes + more) {
+		soonFree := c.afford(c.bytes + more - (c.reserved - r.reserved))
+		if c.afford(c.bytes); soonFree || !c.evictOldest(r) {
+			return false
 		}
 	}
+	return true
 }
 
-// settle replaces what a stream has reserved by what it turned out to need.
-func (c *cache) settle(r *resident, bytes int64) {
+// afford borrows what it takes to have so many bytes in all, if it can.
+func (c *cache) afford(bytes int64) bool {
+	return c.borrow(max(min(bytes, c.limit())-c.own, 0)) == nil && bytes <= c.limit()
+}
+
+// settle notes what a stream holds, and what it still has reserved beside that.
+func (c *cache) settle(r *resident, held, reserved int64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.bytes, r.bytes = c.bytes+bytes-r.bytes, bytes
-	_ = c.fit(r, 0) // the memory is already in use
+	c.resize(r, held+reserved, reserved)
+	c.fit(r, 0) // if it does not, the memory is in use all the same
 	select {
 	case c.freed <- struct{}{}:
 	default:
 	}
+}
+
+func (c *cache) resize(r *resident, bytes, reserved int64) {
+	c.bytes, c.reserved = c.bytes+bytes-r.bytes, c.reserved+reserved-r.reserved
+	r.bytes, r.reserved = bytes, reserved
 }
 
 // checkIn ends a transaction with the state and the durable view. Either may be nil.
@@ -184,14 +204,11 @@ func (c *cache) checkIn(r *resident, s *state, durable *view) {
 	if s != nil {
 		bytes = s.bytes()
 	}
-	c.settle(r, bytes)
+	c.settle(r, bytes, 0)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if r.state, r.view = s, durable; s != nil {
-		r.place, c.idleBytes = c.idle.PushBack(r), c.idleBytes+bytes
-	}
-	// The latest stays whatever its size, or it would load for every request.
-	for c.idleBytes > idleShares*c.own && c.evictOldest(r) {
+		r.place, r.keepUntil = c.idle.PushBack(r), time.Now().Add(min(time.Until(s.repaidAt), pauseTime))
 	}
 }
 
@@ -222,10 +239,11 @@ func (c *cache) giveBack(bytes int64) {
 	}
 }
 
-// evictOldest reports whether there was an idle stream to evict, other than spared.
-func (c *cache) evictOldest(spared *resident) bool {
+// evictOldest reports whether there was an idle stream to evict for another, or
+// for the lender if that is nil.
+func (c *cache) evictOldest(other *resident) bool {
 	for place := c.idle.Front(); place != nil; place = place.Next() {
-		if r := place.Value.(*resident); r != spared {
+		if r := place.Value.(*resident); other == nil || r != other && !r.keepUntil.After(time.Now()) {
 			c.evict(r)
 			return true
 		}
@@ -235,10 +253,10 @@ func (c *cache) evictOldest(spared *resident) bool {
 
 func (c *cache) evict(r *resident) {
 	c.idle.Remove(r.place)
-	c.bytes, c.idleBytes = c.bytes-r.bytes, c.idleBytes-r.bytes
+	c.bytes -= r.bytes
 	r.state, r.view, r.place, r.bytes = nil, nil, nil, 0
 	if r.users == 0 {
 		delete(c.residents, r.id)
 	}
-	_ = c.borrow(max(c.bytes-c.own, 0)) // less is never refused
+	c.afford(c.bytes)
 }

@@ -32,14 +32,17 @@ func (t *transaction) catchUp(c *call) error {
 		t.state = nil
 	}
 	if t.state == nil || row.checkpoint != t.checkpoint && row.checkpoint > t.taught {
+		began := time.Now()
 		if err := t.load(c, row); err != nil {
 			return err
 		}
+		t.loadingSince = began
 	}
 	t.row, t.first, t.checkpoint, t.committed = row, row.first, row.checkpoint, row.head
 	t.summary.Name, t.summary.Totals = row.name, row.totals
 	for began, p := time.Now(), (page{}); t.taught < row.head; {
 		if time.Since(began) > stepTime {
+			t.repaidAt = time.Now().Add(pauseTime)
 			t.mustSnapshot = t.replayTime > progressTime+t.snapshotTime()
 			return errAgain
 		}
@@ -55,6 +58,9 @@ func (t *transaction) catchUp(c *call) error {
 		if err != nil {
 			return err
 		}
+	}
+	if !t.loadingSince.IsZero() {
+		t.repaidAt, t.loadingSince = time.Now().Add(min(repayFactor*time.Since(t.loadingSince), maxRepayTime)), time.Time{}
 	}
 	t.summary.BaseLoss = t.baseRate.loss
 	t.mustSnapshot, t.rebuilding = t.rebuilding || row.totals.BaseLoss == NotKnown, false

@@ -116,8 +116,8 @@ func BatchBytes(rows *table.Table) int64 {
 	return min(bytes, MaxBatchBytes)
 }
 
-// admit waits until there is room for a batch.
-func (m *Manager) admit(ctx context.Context, rows *table.Table) (release func(), err error) {
+// waitForRoom waits until there is room for a batch.
+func (m *Manager) waitForRoom(ctx context.Context, rows *table.Table) (release func(), err error) {
 	bytes := BatchBytes(rows)
 	if bytes <= smallBatchBytes {
 		return func() {}, nil

@@ -110,7 +110,7 @@ func (s *Stream) PlayLines(ctx context.Context, run Runner, rows *table.Table) (
 // play plays all the rows or none, unless there is a partly to tell how far it got.
 func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry Retry, partly func(*transaction, *Result, error)) (result *Result, err error) {
 	whole := partly == nil
-	release, err := s.manager.admit(ctx, rows)
+	release, err := s.manager.waitForRoom(ctx, rows)
 	if err != nil {
 		return nil, err
 	}
@@ -123,7 +123,7 @@ func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry 
 		if t.row.revision != s.opened.row.revision && !t.summary.Settings.Equal(s.opened.summary.Settings.Settings) {
 			return errChanged
 		}
-		if err := t.reserveToPlay(rows); err != nil {
+		if err := t.admit(rows); err != nil {
 			return err
 		}
 		b, err := t.plan(c.ctx, rows, whole)
@@ -146,6 +146,21 @@ func (s *Stream) play(ctx context.Context, run Runner, rows *table.Table, retry 
 		return nil, err
 	}
 	return result, fault
+}
+
+// admit reserves the memory for a batch, or refuses one that could never have it.
+func (t *transaction) admit(rows *table.Table) error {
+	if growth := t.session.Growth(rows); growth > t.manager.cache.limit() {
+		return compute.Limitf("the forecaster could need %d MiB more for these rows; send fewer rows or columns, or raise --memory", growth>>20)
+	}
+	// A snapshot that is still due had no memory at the last commit, so now it is waited for.
+	if t.snapshotDue() {
+		t.serving.memory = max(t.serving.memory, t.bytes()+snapshotMemory(t.bytes()))
+		if err := t.reserve(t.serving.memory); err != nil {
+			return err
+		}
+	}
+	return t.reserveToPlay(rows)
 }
 
 // play returns an error only if it leaves the state invalid. One that does not is

@@ -18,7 +18,7 @@ import (
 // the share of time spent on snapshots.
 const (
 	minReplayTime = 25 * time.Millisecond
-	byteTime      = 25 * time.Nanosecond
+	byteTime      = 50 * time.Nanosecond
 	// These are the rough costs of reading back, beside the measured learning.
 	entryTime = 500 * time.Nanosecond
 	blockTime = 20 * time.Microsecond
@@ -29,7 +29,7 @@ func (s *state) snapshotTime() time.Duration { return time.Duration(s.snapshotBy
 func (s *state) snapshotDue() bool { return s.replayTime > minReplayTime+s.snapshotTime() }
 
 // snapshotMemory is what writing or reading a snapshot takes, beside a state of so many bytes.
-func snapshotMemory(stateBytes int64) int64 { return min(2*stateBytes, 256<<20) }
+func snapshotMemory(stateBytes int64) int64 { return min(2*stateBytes, 384<<20) }
 
 // takeSnapshot returns the change that stores the state, and the fingerprints
 // since the last snapshot. It counts on that being committed, or on the state

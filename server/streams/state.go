@@ -46,6 +46,9 @@ type state struct {
 	// rebuilding says that the stored snapshot lacks a session that is up to date,
 	// and staleIDs that the stored fingerprints are to be replaced.
 	rebuilding, staleIDs bool
+	// loadingSince is zero once it has caught up, and repaidAt is when it will have
+	// been kept long enough to repay that.
+	loadingSince, repaidAt time.Time
 	// stride is how many entries are replayed between looks at the clock.
 	stride int
 	// trimFrom is the entry that must be free to go before trimming is worth trying again.

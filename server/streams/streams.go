@@ -64,8 +64,8 @@ func Inline(ctx context.Context, work Work) error { return work(ctx, compute.All
 type Config struct {
 	// Memory is the bytes set aside for loaded streams; default DefaultMemory.
 	Memory int64
-	// Borrow, if not nil, is asked to lend so many bytes in all beyond Memory, and
-	// must not wait. Call Manager.Evict to have them back.
+	// Borrow, if not nil, is asked to lend so many bytes in all, up to three times
+	// Memory, and must not wait. Call Manager.Evict to have them back.
 	Borrow func(bytes int64) error
 	// Now is the clock of label windows; default time.Now.
 	Now func() time.Time

@@ -168,12 +168,11 @@ func (t *transaction) next(began time.Time) bool {
 // reserve makes sure of so much memory for the stream. If there is none now, the
 // call is made again once there is.
 func (t *transaction) reserve(bytes int64) error {
-	err := t.manager.cache.reserve(t.resident, bytes)
-	if errors.Is(err, errNoMemory) {
+	if t.manager.cache.reserve(t.resident, bytes) != nil {
 		t.serving.memory = max(t.serving.memory, bytes)
 		return errAgain
 	}
-	return err
+	return nil
 }
 
 // reserveToPlay covers what rows may add to the session, the queues and the index.
@@ -202,7 +201,7 @@ func (t *transaction) compute(c *call, work Work) error {
 		t.replayTime += time.Since(began)
 		t.invalid = false
 		// What the call has had to wait for stays reserved, or it might wait for ever.
-		t.manager.cache.settle(t.resident, max(t.bytes(), c.memory))
+		t.manager.cache.settle(t.resident, t.bytes(), max(min(c.memory, t.manager.cache.limit())-t.bytes(), 0))
 		return nil
 	})
 }
