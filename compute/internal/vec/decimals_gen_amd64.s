@@ -5,7 +5,7 @@
 #include "textflag.h"
 
 // func findBytesAVX2(places *int32, enough int, text *byte, length int, wanted uint64) int
-// Requires: AVX, AVX2, BMI, POPCNT
+// Requires: AVX, AVX2, BMI, MMX+, POPCNT
 TEXT ·findBytesAVX2(SB), NOSPLIT, $0-48
 	MOVQ         places+0(FP), AX
 	MOVQ         enough+8(FP), CX
@@ -18,15 +18,16 @@ TEXT ·findBytesAVX2(SB), NOSPLIT, $0-48
 	XORQ         DI, DI
 
 block:
-	VPCMPEQB  (DX)(SI*1), Y0, Y1
-	VPMOVMSKB Y1, R8
-	VPCMPEQB  32(DX)(SI*1), Y0, Y1
-	VPMOVMSKB Y1, R9
-	SHLQ      $0x20, R9
-	ORQ       R9, R8
-	LEAQ      (AX)(DI*4), R9
-	POPCNTQ   R8, R10
-	ADDQ      R10, DI
+	PREFETCHT0 4096(DX)(SI*1)
+	VPCMPEQB   (DX)(SI*1), Y0, Y1
+	VPMOVMSKB  Y1, R8
+	VPCMPEQB   32(DX)(SI*1), Y0, Y1
+	VPMOVMSKB  Y1, R9
+	SHLQ       $0x20, R9
+	ORQ        R9, R8
+	LEAQ       (AX)(DI*4), R9
+	POPCNTQ    R8, R10
+	ADDQ       R10, DI
 
 list:
 	TZCNTQ R8, R10

@@ -26,6 +26,7 @@ func (f *family) findBytes() {
 	f.XORQ(found, found)
 
 	f.Label("block")
+	f.PREFETCHT0(operand.Mem{Base: text, Index: at, Scale: 1, Disp: 4096}) // For the rows that follow.
 	masks := []reg.GPVirtual{f.GP64(), f.GP64()}
 	for half, mask := range masks {
 		equal := f.YMM()
