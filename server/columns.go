@@ -17,7 +17,7 @@ func (s *Server) DescribeColumns(w http.ResponseWriter, r *http.Request, query a
 		if err != nil {
 			return err
 		}
-		reading.Survey = true
+		reading.DescribeOnly = true
 		var reply api.TableDescription
 		err = in.Task.Do(r.Context(), in.Kind(), within(maxTimeout, "send fewer rows", func(ctx context.Context, options compute.Options) error {
 			rows, err := in.Table(ctx, reading, options)

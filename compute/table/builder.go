@@ -24,15 +24,16 @@ const (
 
 // A Builder makes a Table. Every reader uses one, as [New] does.
 //
-// Features go in through its RowWriter or through ReadParts. Labels, ids and the
+// Features go in through its RowWriter or through ReadChunks. Labels, ids and the
 // like go in by the Add methods, each called for every row in order or for none.
 type Builder struct {
 	RowWriter
 	table  Table
 	labels labelList
-	// successes holds a tally's successes, and others its trials or failures.
+	// In a table of tallies, successes holds those of each row, and others its trials
+	// or failures.
 	successes, others []float64
-	// joined says that the rows came from ReadParts, and counted that the columns'
+	// joined says that the rows came from ReadChunks, and counted that the columns'
 	// counts are up to date.
 	joined, counted bool
 }
@@ -58,10 +59,10 @@ func (b *Builder) Expect(bytes int) error {
 }
 
 // Len returns the number of rows so far.
-func (b *Builder) Len() int { return len(b.gather().rows) }
+func (b *Builder) Len() int { return len(b.current().rows) }
 
 // Place names row i for a message.
-func (b *Builder) Place(i int) string { return b.gather().Place(i) }
+func (b *Builder) Place(i int) string { return b.current().Place(i) }
 
 // IsMissing reports whether a trimmed text stands for a missing value.
 func (b *Builder) IsMissing(text string) bool { return b.v.plan.missing[text] }
@@ -90,7 +91,7 @@ func (b *Builder) AddID(id ID) error {
 	if strings.IndexByte(id.Text, 0) >= 0 {
 		return compute.Inputf("the id %s holds a NUL character: remove it", message.Quote(id.Text))
 	}
-	b.table.ids = append(doubled(b.table.ids), id)
+	b.table.ids = append(withRoom(b.table.ids), id)
 	return nil
 }
 
@@ -102,20 +103,20 @@ func (b *Builder) AddNumber(role Role, value float64) error {
 	case math.IsNaN(value) && !tally:
 		return compute.Inputf("the %s is missing: fill it in or remove the row", role)
 	case role == RoleForecast:
-		t.forecasts = append(doubled(t.forecasts), value)
+		t.forecasts = append(withRoom(t.forecasts), value)
 	case role == RoleCount && b.v.plan.Online:
 		if value <= 0 || value > MaxRounds {
 			return b.errValue("%g is not a row's weight: give a number above 0 and below 2^53", value)
 		}
-		t.counts = append(doubled(t.counts), value)
+		t.counts = append(withRoom(t.counts), value)
 	case !isCount && !math.IsNaN(value):
 		return b.errValue("%g is not a count: give a whole frequency from 0 up, below 2^63", value)
 	case role == RoleCount:
-		t.counts = append(doubled(t.counts), value)
+		t.counts = append(withRoom(t.counts), value)
 	case role == RoleSuccesses:
-		b.successes = append(doubled(b.successes), value)
+		b.successes = append(withRoom(b.successes), value)
 	default:
-		b.others = append(doubled(b.others), value)
+		b.others = append(withRoom(b.others), value)
 	}
 	return nil
 }
@@ -139,8 +140,8 @@ func (b *Builder) AddVerbatim(features []byte) {
 	t.writtenEnds = append(t.writtenEnds, int32(len(t.written)))
 }
 
-// gather brings the table up to date with the builder's own RowWriter.
-func (b *Builder) gather() *Table {
+// current returns the table, brought up to date with the builder's own RowWriter.
+func (b *Builder) current() *Table {
 	t := &b.table
 	if !b.joined {
 		t.vocabulary, t.rows, t.cells[0], t.layouts = b.v, b.rows, b.cells, b.layouts
@@ -151,7 +152,7 @@ func (b *Builder) gather() *Table {
 // Batch returns the first rows of a table that Continues, without comparing them
 // with each other. The Table is valid until Reset.
 func (b *Builder) Batch(rows int) *Table {
-	t := b.gather()
+	t := b.current()
 	t.rows, t.labels, t.soft = t.rows[:rows], b.labels.codes, b.labels.soft
 	return t
 }
@@ -172,4 +173,21 @@ func (b *Builder) Reset() {
 	b.start, b.layoutStart, b.last, b.previous = 0, 0, noColumn, row{}
 	b.labels.codes, b.labels.soft = b.labels.codes[:0], b.labels.soft[:0]
 	t.ids, t.counts, t.written, t.writtenEnds = t.ids[:0], t.counts[:0], t.written[:0], t.writtenEnds[:0]
+}
+
+// Finish checks the table as a whole, infers its classes and refuses or drops
+// the rows with missing values. The Builder must not be used again.
+func (b *Builder) Finish() (*Table, error) {
+	t := b.current()
+	if err := t.checkShape(); err != nil {
+		return nil, err
+	}
+	b.count()
+	for _, step := range []func() error{b.checkStrayRows, t.checkNames, t.checkKinds, b.finishLabels,
+		t.checkCounts, t.checkForecasts, t.inspectColumns, t.handleMissing} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	return t, t.splitTallies()
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"math"
+	"slices"
 
 	"github.com/regretd/regretd/compute/table/internal/clean"
 )
@@ -110,3 +111,17 @@ func (t *Table) Levels(column int32) []int32 { return t.columns[column].levels }
 
 // Text returns the free text of a cell, as it was sent.
 func (t *Table) Text(c Cell) string { return t.texts[c-firstText] }
+
+// cellAt returns what a named row holds in a column.
+func (t *Table) cellAt(r row, column int32) Cell {
+	if j := slices.Index(t.columnsOf(r), column); j >= 0 {
+		return t.cellsOf(r)[j]
+	}
+	return MissingCell
+}
+
+// findCell returns the first cell of a column that matches. There must be one.
+func (t *Table) findCell(column int32, matches func(Cell) bool) (int, Cell) {
+	i := slices.IndexFunc(t.rows, func(r row) bool { return matches(t.cellAt(r, column)) })
+	return i, t.cellAt(t.rows[i], column)
+}

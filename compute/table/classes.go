@@ -3,6 +3,7 @@ package table
 import (
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -127,4 +128,63 @@ func (c *Classes) UnmarshalJSON(data []byte) error {
 	}
 	*c = Named(names...)
 	return nil
+}
+
+// A classMatcher gives the class of each hard label.
+type classMatcher struct {
+	classes              Classes
+	index                map[string]int32
+	sawZero, sawMinusOne bool
+}
+
+func newClassMatcher(classes Classes, p *plan) (*classMatcher, error) {
+	index, err := classes.index(p)
+	return &classMatcher{classes: classes, index: index}, err
+}
+
+// ofText takes a cleaned label.
+func (m *classMatcher) ofText(text string) (int32, error) {
+	if class, ok := m.index[text]; ok {
+		return class, nil
+	}
+	value, isNumber := labelNumber(text)
+	switch {
+	case m.index != nil:
+		remedy := "correct it or add it to classes"
+		if slices.ContainsFunc(m.classes.Names, func(name string) bool { return strings.EqualFold(name, text) }) {
+			remedy = "correct its case or set fold_case to true"
+		}
+		return 0, errUnknownClass("%s is not one of the classes (%s): %s", message.Quote(text), message.QuoteAll(m.classes.Names), remedy)
+	case !isNumber:
+		return 0, errUnknownClass("%s is a name, but the %d classes have none: list their names in classes", message.Quote(text), m.classes.Count)
+	}
+	return m.ofNumber(value)
+}
+
+func (m *classMatcher) ofNumber(value float64) (int32, error) {
+	if m.index != nil {
+		return m.ofText(string(numeral.Append(nil, value)))
+	}
+	m.sawZero, m.sawMinusOne = m.sawZero || value == 0, m.sawMinusOne || value == -1
+	switch {
+	case m.sawZero && m.sawMinusOne:
+		return 0, errMixedNegatives
+	case value == -1 && m.classes.Count == 2:
+		return 0, nil
+	case !numeral.IsWhole(value):
+		return 0, compute.Inputf("%g is not a class: give a whole index, or a vector with a probability for each class", value)
+	case value < 0 || value >= float64(m.classes.Count):
+		return 0, errUnknownClass("%g is not an index of %d classes, counting from 0: set classes to their number or their names",
+			value, m.classes.Count)
+	}
+	return int32(value), nil
+}
+
+var errMixedNegatives = compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")
+
+// ErrUnknownClass is in the error for a label that is not one of the classes.
+var ErrUnknownClass = errors.New("unknown class")
+
+func errUnknownClass(format string, args ...any) error {
+	return message.Tag(compute.Inputf(format, args...), ErrUnknownClass)
 }

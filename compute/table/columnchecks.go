@@ -3,16 +3,10 @@ package table
 import (
 	"cmp"
 	"fmt"
-	"math/bits"
 	"regexp"
 	"slices"
-	"strings"
-	"unicode"
-
-	"golang.org/x/text/unicode/norm"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
 	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
@@ -64,7 +58,7 @@ func (t *Table) inspectColumns() error {
 			continue
 		}
 		texts := t.levelTexts(c.levels)
-		d := t.doubtCase(texts)
+		d := t.diagnoseCase(texts)
 		switch {
 		case d.remedy != "" || t.plan.fixedKind(c.key) != "" && min(c.numbers, c.levelCells) == 0:
 		case c.levelCells > 0 && c.numbers > 0:
@@ -72,10 +66,10 @@ func (t *Table) inspectColumns() error {
 				d.remedy = "correct them" + orCategories
 			}
 		case c.levelCells > 0:
-			d = cmp.Or(t.doubtCategories(c, texts), d)
+			d = cmp.Or(t.diagnoseCategories(c, texts), d)
 		case t.plan.inTerms[c.key]:
 		case narrow && t.holdsPackedDates(int32(i)):
-			d = doubt{"holds dates written as yyyymmdd", "turn them into days, leave it out with ignore, or name it in terms to use the numbers as they are"}
+			d = diagnosis{"holds dates written as yyyymmdd", "turn them into days, leave it out with ignore, or name it in terms to use the numbers as they are"}
 		case c.missing > 0:
 		case slices.Contains(countNames, c.key) && t.counts == nil && !t.plan.Online:
 			d.finding = "is used as a measurement; if it counts rounds, give it as the counts"
@@ -94,7 +88,7 @@ func (t *Table) inspectColumns() error {
 		// A forecaster takes any number of JSON strings, and a lasting one takes
 		// them however they are batched.
 		tolerated := !t.byLine() && (t.plan.Continues || t.plan.Online && len(texts) >= manyValues)
-		if c.refused = d.remedy != "" && !tolerated; c.refused && !t.plan.Survey {
+		if c.refused = d.remedy != "" && !tolerated; c.refused && !t.plan.DescribeOnly {
 			return compute.Inputf("column %s %s: %s", message.Quote(c.name), d.finding, d.remedy)
 		}
 		if d.finding != "" {
@@ -106,14 +100,15 @@ func (t *Table) inspectColumns() error {
 
 var countNames = []string{"n", "count", "counts", "freq", "frequency"}
 
-// A doubt is what is suspect about a column. Without a remedy it is only noted.
-type doubt struct{ finding, remedy string }
+// A diagnosis says what is suspect about a column. With a remedy it becomes an error,
+// and without one a note.
+type diagnosis struct{ finding, remedy string }
 
-var rowNumbers = doubt{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
+var rowNumbers = diagnosis{"numbers the rows", "leave it out with ignore, or name it in terms to use it as a measurement"}
 
 const orCategories = ", or list it in categorical if each value is a category"
 
-func (t *Table) doubtCategories(c *column, texts []string) doubt {
+func (t *Table) diagnoseCategories(c *column, texts []string) diagnosis {
 	sample := texts[:min(len(texts), sampledLevels)]
 	most := func(matches func(string) bool) bool { return 2*countIf(sample, matches) > len(sample) }
 	example := func(matches func(string) bool) string {
@@ -121,64 +116,51 @@ func (t *Table) doubtCategories(c *column, texts []string) doubt {
 	}
 	switch {
 	case slices.ContainsFunc(sample, failurePattern.MatchString):
-		return doubt{"holds the spreadsheet error " + example(failurePattern.MatchString), "correct it, list it in na= if it means missing" + orCategories}
+		return diagnosis{"holds the spreadsheet error " + example(failurePattern.MatchString), "correct it, list it in na= if it means missing" + orCategories}
 	case most(datePattern.MatchString):
-		return doubt{"holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories}
+		return diagnosis{"holds dates such as " + example(datePattern.MatchString), "turn them into numbers, leave it out with ignore" + orCategories}
 	case len(texts) > 1 && most(quantityPattern.MatchString):
-		return doubtQuantities(example(quantityPattern.MatchString), t.byLine() || len(texts) > fewValues)
+		return diagnoseQuantities(example(quantityPattern.MatchString), t.byLine() || len(texts) > fewValues)
 	case len(texts) > 1 && sharesSuffix(sample):
-		return doubtQuantities(message.Quote(sample[0]), len(texts) > fewValues)
+		return diagnoseQuantities(message.Quote(sample[0]), len(texts) > fewValues)
 	case most(numeral.Is):
-		return t.doubtNumerals(texts, example(numeral.Is))
+		return t.diagnoseNumerals(texts, example(numeral.Is))
 	case mixesBooleans(sample):
-		return doubt{"spells true and false in several ways (" + message.QuoteAll(texts) + ")", "use one pair" + orCategories}
+		return diagnosis{"spells true and false in several ways (" + message.QuoteAll(texts) + ")", "use one pair" + orCategories}
 	case len(texts) >= manyValues && 10*len(texts) >= 9*int(c.levelCells) && !t.plan.inTerms[c.key] &&
 		(t.counts == nil || identifierName.MatchString(c.name)):
-		return doubt{"looks like an identifier, with nearly a new value in every row", "leave it out with ignore" + orCategories}
+		return diagnosis{"looks like an identifier, with nearly a new value in every row", "leave it out with ignore" + orCategories}
 	}
 	if pair := findAlike(texts, appearance); pair != "" {
-		return doubt{"has both " + pair, "spell them alike" + orCategories}
+		return diagnosis{"has both " + pair, "spell them alike" + orCategories}
 	}
 	if slices.ContainsFunc(sample, gapPattern.MatchString) {
-		return doubt{finding: "holds " + example(gapPattern.MatchString) + ", which is read as a category; list it in na= if it means missing"}
+		return diagnosis{finding: "holds " + example(gapPattern.MatchString) + ", which is read as a category; list it in na= if it means missing"}
 	}
-	return doubt{}
+	return diagnosis{}
 }
 
-func doubtQuantities(example string, refuse bool) doubt {
+func diagnoseQuantities(example string, refuse bool) diagnosis {
 	if refuse {
-		return doubt{"holds quantities such as " + example, "write plain numbers" + orCategories}
+		return diagnosis{"holds quantities such as " + example, "write plain numbers" + orCategories}
 	}
-	return doubt{finding: "holds quantities such as " + example + ", which are read as categories"}
+	return diagnosis{finding: "holds quantities such as " + example + ", which are read as categories"}
 }
 
-// doubtNumerals looks at a categorical column whose levels are mostly numbers.
-func (t *Table) doubtNumerals(texts []string, example string) doubt {
+// diagnoseNumerals looks at a categorical column whose levels are mostly numbers.
+func (t *Table) diagnoseNumerals(texts []string, example string) diagnosis {
 	word := slices.IndexFunc(texts, func(text string) bool { return !numeral.Is(text) })
 	switch {
 	case t.byLine() && word < 0:
-		return doubt{"holds numbers such as " + example + " that can be read in two ways", "set decimal=point or decimal=comma" + orCategories}
+		return diagnosis{"holds numbers such as " + example + " that can be read in two ways", "set decimal=point or decimal=comma" + orCategories}
 	case t.byLine() && len(texts) > fewValues:
-		return doubt{"holds many numbers, but also " + message.Quote(texts[word]), "correct it, list it in na= if it means missing" + orCategories}
+		return diagnosis{"holds many numbers, but also " + message.Quote(texts[word]), "correct it, list it in na= if it means missing" + orCategories}
 	case t.byLine():
-		return doubt{finding: "holds numbers such as " + example + " among its words, which are all read as categories"}
+		return diagnosis{finding: "holds numbers such as " + example + " among its words, which are all read as categories"}
 	case len(texts) > manyValues || word < 0 && countIf(texts, numeral.AllDigits) < len(texts):
-		return doubt{"holds numbers in quotes, such as " + example, "send them without quotes" + orCategories}
+		return diagnosis{"holds numbers in quotes, such as " + example, "send them without quotes" + orCategories}
 	}
-	return doubt{finding: "holds numbers in quotes, which are read as categories"}
-}
-
-// checkQuotedFraction refuses a fraction in quotes where NDJSON would learn it as a
-// level, since no reply says how a column was read. Whole numbers are usual codes.
-func (v *vocabulary) checkQuotedFraction(column int32, text string) error {
-	c := &v.columns[column]
-	if v.plan.source == FromLines && !c.hasLevel && strings.ContainsAny(text, ".,") && numeral.Is(text) {
-		if kind := v.plan.fixedKind(c.key); kind == "" || kind == Numeric {
-			return compute.Inputf("column %s has a number in quotes, %s: send it without quotes%s", message.Quote(c.name), message.Quote(text), orCategories)
-		}
-	}
-	c.hasLevel = true
-	return nil
+	return diagnosis{finding: "holds numbers in quotes, which are read as categories"}
 }
 
 func countIf(texts []string, matches func(string) bool) (count int) {
@@ -194,25 +176,9 @@ func countIf(texts []string, matches func(string) bool) (count int) {
 func sharesSuffix(texts []string) bool {
 	first := suffixPattern.FindStringSubmatch(texts[0])
 	return first != nil && countIf(texts, func(text string) bool {
-		parts := suffixPattern.FindStringSubmatch(text)
-		return parts != nil && parts[1] == first[1]
+		match := suffixPattern.FindStringSubmatch(text)
+		return match != nil && match[1] == first[1]
 	}) == len(texts)
-}
-
-// mixesBooleans reports values that all spell true or false, in three or more
-// ways apart from letter case, one of them a word.
-func mixesBooleans(texts []string) bool {
-	spellings := []string{"true", "false", "yes", "no", "t", "f", "y", "n", "1", "0"}
-	const words = 0b1111
-	var used uint
-	for _, text := range texts {
-		index := slices.Index(spellings, strings.ToLower(text))
-		if index < 0 {
-			return false
-		}
-		used |= 1 << index
-	}
-	return bits.OnesCount(used) > 2 && used&words != 0
 }
 
 // allDifferent reports whether a column has a different whole number in each row.
@@ -278,46 +244,4 @@ func (t *Table) holdsPackedDates(index int32) bool {
 		dates++
 	}
 	return dates >= fewValues
-}
-
-// findAlike returns, quoted, the first two texts with the same key, if any.
-func findAlike(texts []string, keyOf func(string) string) string {
-	if len(texts) < 2 {
-		return ""
-	}
-	seen := make(map[string]string, len(texts))
-	for _, text := range texts {
-		key := keyOf(text)
-		if other, ok := seen[key]; ok {
-			return message.Quote(other) + " and " + message.Quote(text)
-		}
-		seen[key] = text
-	}
-	return ""
-}
-
-// appearance ignores what typing varies: the width of letters, the spaces
-// between words and a full stop at the end.
-func appearance(text string) string {
-	text = strings.TrimSuffix(norm.NFKC.String(text), ".")
-	if strings.ContainsFunc(text, unicode.IsSpace) {
-		return strings.Join(strings.Fields(text), " ")
-	}
-	return text
-}
-
-// doubtCase looks for values that differ only in letter case, unless fold_case
-// says what that means. In JSON they differ.
-func (t *Table) doubtCase(texts []string) doubt {
-	if t.plan.FoldCase != nil {
-		return doubt{}
-	}
-	switch pair := findAlike(texts, clean.Fold); {
-	case pair == "":
-		return doubt{}
-	case t.byLine():
-		return doubt{"has both " + pair, "set fold_case=true if they are one, or fold_case=false if they differ"}
-	default:
-		return doubt{finding: "has both " + pair + ", which are kept apart unless fold_case is true"}
-	}
 }

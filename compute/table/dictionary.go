@@ -58,7 +58,7 @@ func (d *dictionary) find(scope int32, text []byte) (Cell, bool) {
 
 // add enters a text that is not there.
 func (d *dictionary) add(scope int32, text string, value Cell) {
-	d.entries = append(doubled(d.entries), entry{digestOf([]byte(text)), text, value, scope})
+	d.entries = append(withRoom(d.entries), entry{digestOf([]byte(text)), text, value, scope})
 	first := len(d.entries) - 1
 	if entries := len(d.entries); max(3*entries, min(32*entries, roomySlots)) > len(d.slots) {
 		d.slots, first = make([]int32, max(128, 2*len(d.slots))), 0

@@ -6,17 +6,40 @@
 // that could be read in two ways is refused, with an error that names the place and
 // the remedy. A level is one value of a categorical column.
 //
-// Every reader drives a [Builder], so a new format is one more package like csv:
+// A table of tallies gives successes out of trials in each row. A late label is a row
+// with only the id and label of one sent earlier.
 //
-//	options.go, plan.go, terms.go   the options, checked and indexed
-//	builder.go, header.go           the Builder, and the roles of named columns
-//	writer.go, parts.go             adding rows, one by one or in parallel
-//	vocabulary.go, dictionary.go    numbering the columns and levels
-//	finish.go, counts.go            the checks on a whole table, from its columns' counts
-//	missing.go                      refusing or dropping rows with missing values
-//	labels.go, tallies.go           from labels, or successes and trials, to classes
-//	columnchecks.go, labelchecks.go what is unlikely to mean what it says
-//	table.go, cells.go, columns.go  reading the result; export.go writes a row as JSON
+// The table itself:
+//
+//	table.go, cells.go    its rows, and their cells
+//	columns.go            what each column turned out to hold
+//	vocabulary.go         the numbering of columns and levels, on dictionary.go's hash table
+//	marshal.go            a row as JSON
+//	suggest.go            a guess at the columns' roles
+//
+// Making one, in the order of the steps:
+//
+//	options.go, plan.go   the options, and their checked and indexed form
+//	terms.go              the columns that the terms name
+//	builder.go            the Builder, whose Finish runs the checks below
+//	header.go             the role of each named column
+//	rowwriter.go          adding a row's features; chunks.go does so in parallel
+//	spelling.go           one spelling for each level, and levels that look alike
+//	values.go             New, the simplest user of a Builder
+//
+// The checks:
+//
+//	rowchecks.go          rows of another shape, a repeated header, totals
+//	kinds.go              columns that hold both numbers and words
+//	labels.go, classes.go from labels to classes; labelchecks.go refuses unlikely ones
+//	tallies.go            from successes and trials to labels and counts
+//	probabilities.go      soft labels and forecasts
+//	columnchecks.go       dates, identifiers and quantities taken for features
+//	missing.go            rows with missing values
+//
+// A new file format is a package beside csv. One with typed columns can fill [Values]
+// and call [New]; one that people type into can write CSV, as xlsx does, and so get
+// the search for a header. Only for speed need it drive a [Builder] itself.
 package table
 
 import (

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/formula"
 	"github.com/regretd/regretd/compute/table/internal/clean"
 	"github.com/regretd/regretd/compute/table/internal/message"
-	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
 
 // A Field says what becomes of the values under one name of a header.
@@ -69,7 +69,7 @@ func (b *Builder) Header(names []string) ([]Field, error) {
 		}
 		c.role, slots[index] = named.role, slot
 	}
-	b.layouts = v.featureColumns()
+	b.layouts = b.current().FeatureColumns()
 	for slot, column := range b.layouts {
 		slots[column] = slot
 	}
@@ -86,23 +86,38 @@ func (b *Builder) Header(names []string) ([]Field, error) {
 	return fields, nil
 }
 
-// MostlyWords reports whether a column has a few numbers among more words. It is
-// then a category, whose numbers a reader of text must read again as they were
-// spelt. One batch of many is never judged by what it happens to hold.
-func (b *Builder) MostlyWords(column int32) bool {
-	t := b.count()
-	c := &t.columns[column]
-	if c.numbers == 0 || t.declared(column) != "" || t.plan.Continues {
-		return false
+// checkNames refuses options that name a column the table lacks. One batch of
+// many may lack any, except that a CSV must have those of the terms.
+func (t *Table) checkNames() error {
+	if !t.Named() || t.plan.Continues && !t.byLine() {
+		return nil
 	}
-	numbers, words := c.numbers, int32(0)
-	for _, index := range c.levels {
-		// Codes for a missing value, such as ".", are neither.
-		if l := t.levels[index]; numeral.Is(l.text) {
-			numbers += l.rows
-		} else if !gapPattern.MatchString(l.text) {
-			words += l.rows
+	if t.plan.Terms != nil {
+		if _, err := t.ResolveTerms(nil); err != nil {
+			return err
 		}
 	}
-	return words > numbers
+	if t.plan.Continues {
+		return nil
+	}
+	for _, name := range slices.Concat(t.plan.Ignore, t.plan.Categorical, t.plan.Text, t.plan.Experts) {
+		if key := clean.Key(formula.Unquote(name)); key != "" && key != t.plan.outcome {
+			if _, ok := t.findColumn(key); !ok {
+				return message.Within("ignore, categorical, text or experts", t.errNoColumn(name))
+			}
+		}
+	}
+	return nil
+}
+
+func (v *vocabulary) errNoColumn(name string) error {
+	names := make([]string, len(v.columns))
+	for i := range v.columns {
+		names[i] = v.columns[i].name
+	}
+	hint := ""
+	if i := slices.IndexFunc(names, func(name string) bool { return formula.Quote(name) != name }); i >= 0 {
+		hint = "; put a name such as " + message.Quote(names[i]) + " in backticks (`)"
+	}
+	return compute.Inputf("there is no column %s; the columns are %s%s", message.Quote(name), message.QuoteAll(names), hint)
 }

@@ -2,8 +2,6 @@ package table
 
 import (
 	"cmp"
-	"errors"
-	"math"
 	"slices"
 	"strings"
 
@@ -111,44 +109,6 @@ func (l *labelList) codeOfText(written []byte) (code int32, err error) {
 	return code, err
 }
 
-// simplexSlack lets probabilities be rounded to three decimals, and
-// roundingSlack is what arithmetic alone leaves.
-const (
-	simplexSlack  = 2.5e-3
-	roundingSlack = 1e-9
-)
-
-// normalise checks that a vector holds probabilities that sum to about 1, and
-// rescales them if they were rounded.
-func normalise(vector []float64) error {
-	sum := 0.0
-	for _, mass := range vector {
-		if !(mass >= 0 && mass <= 1+roundingSlack) {
-			return compute.Inputf("%g is not a probability: give numbers from 0 to 1", mass)
-		}
-		sum += mass
-	}
-	if math.Abs(sum-1) > simplexSlack {
-		return compute.Inputf("the probabilities sum to %.6g: make them sum to 1", sum)
-	}
-	if math.Abs(sum-1) > roundingSlack {
-		for i := range vector {
-			vector[i] /= sum
-		}
-	}
-	return nil
-}
-
-func checkSoft(p *plan, vector []float64, classes int) error {
-	switch {
-	case !p.SoftLabels:
-		return compute.Inputf("a vector of probabilities is not allowed here: give a class")
-	case len(vector) < 2 || len(vector) != classes:
-		return compute.Inputf("the label has %d probabilities for %d classes: give one for each", len(vector), max(classes, 2))
-	}
-	return normalise(vector)
-}
-
 // setLabels fixes the classes and matches the labels to them.
 func (t *Table) setLabels(l *labelList) (err error) {
 	if t.labels, t.soft = l.codes, l.soft; l.codes == nil || l.matcher != nil {
@@ -249,61 +209,16 @@ func sortTexts[T any](items []T, textOf func(T) string) {
 	})
 }
 
-// A classMatcher gives the class of each hard label.
-type classMatcher struct {
-	classes              Classes
-	index                map[string]int32
-	sawZero, sawMinusOne bool
-}
-
-func newClassMatcher(classes Classes, p *plan) (*classMatcher, error) {
-	index, err := classes.index(p)
-	return &classMatcher{classes: classes, index: index}, err
-}
-
-// ofText takes a cleaned label.
-func (m *classMatcher) ofText(text string) (int32, error) {
-	if class, ok := m.index[text]; ok {
-		return class, nil
-	}
-	value, isNumber := labelNumber(text)
+func (b *Builder) finishLabels() error {
+	t := &b.table
 	switch {
-	case m.index != nil:
-		remedy := "correct it or add it to classes"
-		if slices.ContainsFunc(m.classes.Names, func(name string) bool { return strings.EqualFold(name, text) }) {
-			remedy = "correct its case or set fold_case to true"
-		}
-		return 0, errUnknownClass("%s is not one of the classes (%s): %s", message.Quote(text), message.QuoteAll(m.classes.Names), remedy)
-	case !isNumber:
-		return 0, errUnknownClass("%s is a name, but the %d classes have none: list their names in classes", message.Quote(text), m.classes.Count)
+	case b.successes != nil:
+		return t.setTallies(b.successes, b.others)
+	case b.labels.codes == nil && t.plan.NeedLabels:
+		return compute.Inputf("there are no labels: send labels, or for a CSV name their column with label=")
 	}
-	return m.ofNumber(value)
-}
-
-func (m *classMatcher) ofNumber(value float64) (int32, error) {
-	if m.index != nil {
-		return m.ofText(string(numeral.Append(nil, value)))
+	if err := t.setLabels(&b.labels); err != nil || t.plan.Classes.Names != nil || t.classes.Names == nil || t.plan.DescribeOnly {
+		return err
 	}
-	m.sawZero, m.sawMinusOne = m.sawZero || value == 0, m.sawMinusOne || value == -1
-	switch {
-	case m.sawZero && m.sawMinusOne:
-		return 0, errMixedNegatives
-	case value == -1 && m.classes.Count == 2:
-		return 0, nil
-	case !numeral.IsWhole(value):
-		return 0, compute.Inputf("%g is not a class: give a whole index, or a vector with a probability for each class", value)
-	case value < 0 || value >= float64(m.classes.Count):
-		return 0, errUnknownClass("%g is not an index of %d classes, counting from 0: set classes to their number or their names",
-			value, m.classes.Count)
-	}
-	return int32(value), nil
-}
-
-var errMixedNegatives = compute.Inputf("the labels mix -1 with 0: use 0 and 1, or -1 and 1, or list the classes")
-
-// ErrUnknownClass is in the error for a label that is not one of the classes.
-var ErrUnknownClass = errors.New("unknown class")
-
-func errUnknownClass(format string, args ...any) error {
-	return message.Tag(compute.Inputf(format, args...), ErrUnknownClass)
+	return cmp.Or(t.checkNotTallies(), t.checkForecastOrder())
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/message"
 )
 
-// settleMissing refuses or drops the rows that lack a value they need.
-func (t *Table) settleMissing() error {
+// handleMissing refuses or drops the rows that lack a value they need.
+func (t *Table) handleMissing() error {
 	// An encoder cannot know that a row lacks a column that comes only later.
-	if t.plan.Survey || t.plan.Online && (t.plan.Continues || t.plan.Missing != MissingError) {
+	if t.plan.DescribeOnly || t.plan.Online && (t.plan.Continues || t.plan.Missing != MissingError) {
 		return nil
 	}
 	width, complete := int(t.rows[0].width), t.Named()
@@ -100,6 +100,9 @@ func (t *Table) errFirstMissing(r row) error {
 	}
 	return ErrMissing(t.columns[absent].name)
 }
+
+// ErrNull is ErrMissing for a row that is a list of numbers.
+var ErrNull = compute.Inputf("the row holds a null: fill it in, or set missing to drop")
 
 // ErrMissing is the error for a missing value under MissingError.
 func ErrMissing(column string) error {

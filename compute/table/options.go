@@ -66,7 +66,7 @@ type Options struct {
 	// Classes is inferred from the labels if it is zero.
 	Classes Classes
 
-	// Label, Count and ID name the columns with those roles, in any but JSON. Forecast names
+	// Label, Count and ID name the columns with those roles, except in JSON. Forecast names
 	// a column for each class or, with two classes, one for the second.
 	Label, Count, ID string
 	Forecast         []string
@@ -92,15 +92,16 @@ type Options struct {
 	KeepUnlabelled bool
 	// SoftLabels allows vectors of probabilities as labels.
 	SoftLabels bool
-	// Online keeps every row and leaves missing values to the encoder.
+	// Online marks a table for a forecaster. It may hold lists, free text and fractional
+	// counts, and it keeps the rows with missing values.
 	Online bool
 	// Continues marks an Online table as one batch of many, which must not be
 	// read by what it happens to hold: labels are matched to Classes and never
 	// inferred, named columns may be absent, and rows may be late labels.
 	Continues bool
-	// Survey reads a table only to describe its Columns. What is wrong with one is
+	// DescribeOnly reads a table only to describe its Columns. What is wrong with one is
 	// put in its Note instead of an error, and missing values are left as they are.
-	Survey bool
+	DescribeOnly bool
 	// KindOf, if not nil, gives the kinds that earlier batches have shown. Numbers
 	// in a CSV are read as levels where it says Categorical.
 	KindOf func(column string) Kind

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table/formula"
@@ -18,7 +17,7 @@ type plan struct {
 	inTerms, ignored map[string]bool
 	// everyColumn says that the terms are nil, or have a wildcard.
 	everyColumn bool
-	// kinds holds those that the options declare.
+	// kinds holds the kind of each column listed in Categorical, Text or Experts.
 	kinds map[string]Kind
 	// roles lists the columns that the options give a role other than feature.
 	roles []namedRole
@@ -121,31 +120,6 @@ func (p *plan) fixedKind(key string) Kind {
 		return kind
 	}
 	return p.KindOf(key)
-}
-
-// cleanValue returns the one spelling of a category or label, or "" if it is
-// missing. Cleaning it again changes nothing, so stored rows can be read back.
-func (p *plan) cleanValue(text string) string {
-	if text = clean.Name(text); p.missing[text] {
-		return ""
-	}
-	if p.folds() {
-		text = clean.Fold(text)
-	}
-	// A code of 1 is saved as 1.0 by tools that hold every number as a float.
-	whole, zeros, _ := strings.Cut(text, ".")
-	switch {
-	case strings.EqualFold(text, "true"):
-		text = "true"
-	case strings.EqualFold(text, "false"):
-		text = "false"
-	case zeros != "" && strings.Trim(zeros, "0") == "" && numeral.AllDigits(strings.TrimPrefix(whole, "-")):
-		text = whole
-	}
-	if p.missing[text] {
-		return ""
-	}
-	return text
 }
 
 func setOf(keys []string) map[string]bool {

@@ -9,6 +9,9 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
 
+// ErrUnnamed is the error for options that name columns when the rows have no names.
+var ErrUnnamed = compute.Inputf("terms, ignore, categorical, text and experts name columns, but these rows are lists of numbers: send objects or a CSV")
+
 // checkShape requires rows to be all named, or all lists of one length.
 func (t *Table) checkShape() error {
 	if len(t.rows) == 0 {
@@ -35,7 +38,7 @@ func (t *Table) checkShape() error {
 // checkStrayRows refuses the rows of a spreadsheet that are not data.
 func (b *Builder) checkStrayRows() error {
 	t := &b.table
-	if t.source != FromCSV || t.plan.Survey || !t.Named() {
+	if t.source != FromCSV || t.plan.DescribeOnly || !t.Named() {
 		return nil
 	}
 	return cmp.Or(t.checkRepeatedHeader(), b.checkSums())
@@ -46,8 +49,8 @@ func (t *Table) checkRepeatedHeader() error {
 	columns := t.columnsOf(t.rows[0])
 	names := make([]Cell, len(columns))
 	for i, column := range columns {
-		c, ok := &t.columns[column], false
-		if names[i], ok = t.known.find(column, []byte(c.name)); !ok || !names[i].IsLevel() || t.plan.fixedKind(c.key) == Categorical {
+		c := &t.columns[column]
+		if names[i], _ = t.known.find(column, []byte(c.name)); !names[i].IsLevel() || t.plan.fixedKind(c.key) == Categorical {
 			return nil
 		}
 	}
@@ -103,4 +106,15 @@ func sumRatio(last int, value func(row int) float64) float64 {
 		return 0
 	}
 	return max(math.Abs(sum)/cmp.Or(largest, 1), 1)
+}
+
+func (t *Table) checkCounts() error {
+	rounds := 0.0
+	for i, count := range t.counts {
+		if count > MaxRounds-rounds && !t.plan.Online {
+			return compute.Limitf("by %s the counts sum to more than the limit of %d", t.Place(i), int64(MaxRounds))
+		}
+		rounds += count
+	}
+	return nil
 }

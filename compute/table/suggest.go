@@ -67,7 +67,7 @@ func (t *Table) NumericLevels(name string) (levels []string) {
 }
 
 // Suggest guesses the roles in a table of named rows that was read with
-// Options.Survey. The count is a column so named, or the last of whole numbers
+// Options.DescribeOnly. The count is a column so named, or the last of whole numbers
 // when the others cross as in a frequency table. The label is a column so named,
 // or else the last with few values.
 func (t *Table) Suggest() (s Suggestion) {

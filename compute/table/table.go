@@ -7,10 +7,11 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/message"
 )
 
-// A row is a run of the cells of one part. Rows with the same columns share their layout, so
-// dense tables pay nothing for names and sparse ones only for those present.
+// A row is Table.cells[chunk][start:][:width]. Its layout lists the column of each of
+// those cells. Rows with the same columns share a layout, so dense tables pay nothing
+// for names, and sparse ones only for those present.
 type row struct {
-	part, start, width int32
+	chunk, start, width int32
 	// layout is where the cells' columns start in Table.layouts, or one of the
 	// constants below.
 	layout int32
@@ -18,6 +19,7 @@ type row struct {
 	place int32
 }
 
+// The layouts of a list of numbers, and of a late label, which has no features.
 const (
 	arrayLayout  = -1
 	absentLayout = -2
@@ -28,7 +30,7 @@ const (
 type Table struct {
 	*vocabulary
 	rows []row
-	// cells holds those of each part.
+	// cells holds the cells of each chunk that was read.
 	cells   [][]Cell
 	layouts []int32
 	source  Source
@@ -43,7 +45,7 @@ type Table struct {
 	soft   []float64
 	counts []float64
 	ids    []ID
-	// successes holds those of a table of tallies, whose counts are its trials.
+	// successes is set in a table of tallies, and counts then holds the trials.
 	successes []float64
 	forecasts []float64
 
@@ -123,13 +125,13 @@ func (t *Table) Weight(i int) float64 {
 // Source returns what the table was read from.
 func (t *Table) Source() Source { return t.source }
 
-// Options returns those that the table was read with. They must not be changed.
+// Options returns the options that the table was read with. They must not be changed.
 func (t *Table) Options() *Options { return &t.plan.Options }
 
 // Afford asks Options.Afford for the table's memory and so many bytes more.
 func (t *Table) Afford(bytes int64) error { return t.plan.afford(t.Bytes() + bytes) }
 
-// byLine reports whether places are lines of a file.
+// byLine reports whether the table came as lines of text, which errors then count.
 func (t *Table) byLine() bool { return t.source == FromCSV || t.source == FromLines }
 
 // HasIDs reports whether any row can have an id.
@@ -183,7 +185,7 @@ func (t *Table) Bytes() int64 {
 	return 8*int64(words) + int64(cap(t.written)) + t.bytes + t.textBytes
 }
 
-func (t *Table) cellsOf(r row) []Cell { return t.cells[r.part][r.start : r.start+r.width] }
+func (t *Table) cellsOf(r row) []Cell { return t.cells[r.chunk][r.start : r.start+r.width] }
 
 // columnsOf returns the column of each cell of a named row.
 func (t *Table) columnsOf(r row) []int32 { return t.layouts[r.layout : r.layout+r.width] }

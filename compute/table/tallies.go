@@ -1,9 +1,15 @@
 package table
 
 import (
+	"maps"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/table/internal/message"
+	"github.com/regretd/regretd/compute/table/internal/numeral"
+	"github.com/regretd/regretd/compute/table/internal/swar"
 )
 
 // setTallies labels the rows from their successes and their trials or failures.
@@ -64,3 +70,50 @@ func (t *Table) splitTallies() error {
 // Repeats reports whether row i is the second made from one row of tallies. A
 // reply with an entry for each row sent leaves it out.
 func (t *Table) Repeats(i int) bool { return i > 0 && t.rows[i].place == t.rows[i-1].place }
+
+// checkNotTallies refuses inferred classes that look like the successes, or their
+// share, among the trials that were given as counts.
+func (t *Table) checkNotTallies() error {
+	if t.counts == nil || t.plan.Classes.Count != 0 {
+		return nil
+	}
+	values := make([]float64, t.classes.Count)
+	for class, name := range t.classes.Names {
+		var ok bool
+		if values[class], ok = numeral.Parse(strings.Replace(name, ",", ".", 1), '.'); !ok || values[class] < 0 {
+			return nil
+		}
+	}
+	for i, label := range t.labels {
+		if label >= 0 && values[label] > t.counts[i] && t.counts[i] > 0 {
+			return nil
+		}
+	}
+	highest, whole := slices.Max(values), !slices.ContainsFunc(values, func(value float64) bool { return !numeral.IsWhole(value) })
+	if highest > 1 && (!whole || highest == 2 && len(values) == 2 || t.crossesClasses()) {
+		return nil
+	}
+	return compute.Inputf("the labels (%s) look like tallies out of the counts, not like classes: name the columns of whole numbers with "+
+		"successes= and trials= in place of label and count, or set classes if each label is a class", message.QuoteAll(t.classes.Names))
+}
+
+// crossesClasses reports whether the table has the form of a frequency table: most
+// pairs of a class and a distinct row occur, and equally often. Tallies have one
+// label for each row, or a few that differ from row to row.
+func (t *Table) crossesClasses() bool {
+	rows, pairs := map[uint64]bool{}, map[uint64]int{}
+	for i, r := range t.rows {
+		if t.labels[i] >= 0 {
+			hash := uint64(0)
+			for _, c := range t.cellsOf(r) {
+				hash = swar.Mix(hash, uint64(c))
+			}
+			rows[hash] = true
+			pairs[swar.Mix(hash, uint64(t.labels[i]))]++
+		}
+	}
+	times, all := slices.Collect(maps.Values(pairs)), len(rows)*t.classes.Count
+	// Where every row has as many trials, only a full crossing is convincing.
+	equalCounts := slices.Min(t.counts) == slices.Max(t.counts)
+	return slices.Min(times) == slices.Max(times) && 2*len(pairs) > all && (!equalCounts || len(pairs) == all && len(rows) > 1)
+}

@@ -31,7 +31,7 @@ func New(values Values, options Options) (*Table, error) {
 	}
 	columns, rows := make([]valueColumn, len(names)), 0
 	for j, name := range names {
-		length := 0
+		var length int
 		if columns[j], length = newValueColumn(fields[j], values[name]); length < 0 {
 			return nil, compute.Syntaxf("column %s is a %T: give a slice of float64, int, int64, string or bool", message.Quote(name), values[name])
 		}

@@ -22,10 +22,11 @@ type vocabulary struct {
 	// texts holds the cells of free text, and textBytes their memory.
 	texts     []string
 	textBytes int64
-	// stamp counts the rows written. A column or level that bears it is in this row.
+	// stamp numbers the row being written. It is copied to each column and level that
+	// the row holds, which finds repeats with no set to clear.
 	stamp uint32
-	// opener is the column that the last named row began with.
-	opener int32
+	// firstColumn is the column that the last named row began with.
+	firstColumn int32
 	// hasOthers says that some named cell may be neither a number nor a level.
 	hasOthers bool
 }
@@ -77,7 +78,7 @@ func newVocabulary(p *plan) *vocabulary {
 	return &vocabulary{serial: vocabularies.Add(1), plan: p, stamp: 1}
 }
 
-// admit checks a text that is about to be entered.
+// admit checks a new name or level against the limits, and counts its memory.
 func (v *vocabulary) admit(text string) error {
 	// Each text is entered as it was written and as it was cleaned.
 	if len(v.levels) >= MaxLevels || len(v.known.entries) > 2*(MaxColumns+MaxLevels) {
@@ -109,7 +110,7 @@ func (v *vocabulary) columnNamed(written []byte) (int32, error) {
 		} else if kind := v.plan.kinds[key]; kind == Categorical || kind == Text {
 			added.entry = AsWritten
 		}
-		v.columns = append(doubled(v.columns), added)
+		v.columns = append(withRoom(v.columns), added)
 		v.known.add(nameScope, key, Cell(index))
 		v.bytes += int64(entryBytes + 2*len(name))
 	}
@@ -122,9 +123,9 @@ func (v *vocabulary) columnNamed(written []byte) (int32, error) {
 // ErrTooManyColumns is the error for more than MaxColumns.
 var ErrTooManyColumns = compute.Limitf("there are more than %d columns: send fewer at a time", MaxColumns)
 
-// doubled makes room in a full slice. Append alone grows a long one by a
+// withRoom makes room in a full slice. Append alone grows a long one by a
 // quarter at a time, and leaves four times its size as garbage.
-func doubled[T any](items []T) []T {
+func withRoom[T any](items []T) []T {
 	if len(items) < cap(items) {
 		return items
 	}
@@ -158,7 +159,7 @@ func (v *vocabulary) addLevel(column int32, written string) (Cell, error) {
 				return 0, err
 			}
 			c = firstLevel + Cell(len(v.levels))
-			v.levels = append(doubled(v.levels), level{text: text, column: column})
+			v.levels = append(withRoom(v.levels), level{text: text, column: column})
 		}
 		v.known.add(column, text, c)
 	}
@@ -176,8 +177,8 @@ type translation struct {
 	texts Cell
 }
 
-// absorb adds another vocabulary's columns and levels.
-func (v *vocabulary) absorb(other *vocabulary) (to translation, err error) {
+// merge adds another vocabulary's columns and levels.
+func (v *vocabulary) merge(other *vocabulary) (to translation, err error) {
 	v.hasOthers = v.hasOthers || other.hasOthers
 	to = translation{make([]int32, len(other.columns)), make([]Cell, len(other.levels)), Cell(len(v.texts))}
 	v.texts, v.textBytes = append(v.texts, other.texts...), v.textBytes+other.textBytes

@@ -2,7 +2,8 @@
 // its settings came in a JSON body or in the query string.
 //
 // body.go reads the bytes within the memory budget, decode.go unpacks them and
-// makes text UTF-8, request.go checks them against the contract, and table.go makes a table of them.
+// makes text UTF-8, request.go checks them against the contract, and table.go makes a
+// table of them. formats.go lists the kinds of file that are not text.
 package request
 
 import (
@@ -108,7 +109,7 @@ const smallBody = 64 << 10
 
 // Kind says how the pool admits work on this request that has no side effects.
 func (in *Request) Kind() pool.Kind {
-	if len(in.Body) <= smallBody && in.MediaType != wire.XLSXType {
+	if len(in.Body) <= smallBody && binaryFormatOf(in.MediaType) == nil {
 		return pool.Repeatable
 	}
 	return pool.Large

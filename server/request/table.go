@@ -11,7 +11,6 @@ import (
 	"github.com/regretd/regretd/compute/table/csv"
 	"github.com/regretd/regretd/compute/table/formula"
 	tablejson "github.com/regretd/regretd/compute/table/json"
-	"github.com/regretd/regretd/compute/table/xlsx"
 	"github.com/regretd/regretd/server/wire"
 )
 
@@ -54,7 +53,7 @@ func (in *Request) WithLayout(options table.Options) (table.Options, error) {
 func (in *Request) withLayout(options table.Options, asked api.TableSettings) table.Options {
 	options.Label, options.Count, options.ID, options.Forecast = Value(asked.Label), Value(asked.Count), Value(asked.ID), in.List(asked.Forecast)
 	options.Successes, options.Trials, options.Skip = Value(asked.Successes), Value(asked.Trials), asked.Skip
-	options.Delimiter, options.Decimal = string(Value(asked.Delimiter)), string(Value(asked.Decimal))
+	options.Delimiter, options.Decimal = Value(asked.Delimiter), Value(asked.Decimal)
 	return options
 }
 
@@ -93,11 +92,11 @@ func (in *Request) Table(ctx context.Context, reading table.Options, options com
 		return tablejson.Read(ctx, in.Bulk, reading, options)
 	}
 	asked, err := Settings[api.TableSettings](in)
-	switch {
+	switch format := binaryFormatOf(in.MediaType); {
 	case err != nil:
 		return nil, err
-	case in.MediaType == wire.XLSXType:
-		return xlsx.Read(ctx, in.Body, Value(asked.Sheet), reading, options)
+	case format != nil:
+		return format.read(ctx, in.Body, asked, reading, options)
 	case asked.Sheet != nil:
 		return nil, compute.Syntaxf("sheet chooses a sheet of a workbook: leave it out with a CSV")
 	}

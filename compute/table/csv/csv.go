@@ -1,9 +1,9 @@
 // Package csv reads tables as people save them.
 //
-// [Read] (csv.go) finds the delimiter and the header (header.go) and the decimal
+// [Read] (csv.go) finds the delimiter and the header (dialect.go) and the decimal
 // mark (decimal.go) from the first records (records.go), and checks that the
-// rows under the header are data (subheader.go). It then reads the
-// features in parallel (rows.go, with the usual fields in plain.go), and last the labels, counts and ids (roles.go).
+// rows under the header are data (extraheaders.go). It then reads the
+// features in parallel (rows.go, with the usual fields in fastpath.go), and last the labels, counts and ids (roles.go).
 //
 // It splits fields itself, without copying them. With encoding/csv and strconv, a
 // whole /predict or /audit request on 30 numeric columns took 1.3 to 1.6 times the CPU.
@@ -40,8 +40,8 @@ type file struct {
 	// label, a count or the like, by their slots.
 	features int
 	roles    []int
-	// parts holds what is known of each part once it is read.
-	parts []readPart
+	// chunks holds what is known of each chunk once it is read.
+	chunks []chunkIndex
 }
 
 // A field says how the values under one name are read.
@@ -104,19 +104,19 @@ func (f *file) open(data []byte) error {
 		return compute.Inputf("the CSV is one line, with no rows under its header: send at least one; " +
 			"with curl, use --data-binary, since -d and --data remove a file's line ends")
 	}
-	h, err := findHeading(data, f.options.Delimiter, f.builder)
+	d, err := findDialect(data, f.options.Delimiter, f.builder)
 	if err != nil {
 		return err
 	}
-	header := h.records[h.header]
-	f.names, f.body = header.fields, fieldReader{data: data, pos: header.end, line: header.nextLine, delimiter: h.delimiter}
-	if h.lacksRowNames(h.header) {
+	header := d.records[d.header]
+	f.names, f.body = header.fields, fieldReader{data: data, pos: header.end, line: header.nextLine, delimiter: d.delimiter}
+	if d.lacksRowNames(d.header) {
 		f.names = slices.Insert(f.names, 0, "")
 	}
 	if err = header.err; err == nil {
 		err = f.assignFields()
 	}
-	if err != nil && h.width == 1 && strings.Contains(header.fields[0], " ") {
+	if err != nil && d.width == 1 && strings.Contains(header.fields[0], " ") {
 		err = message.Within("no comma, semicolon, tab or pipe was found, and spaces do not separate columns", err)
 	}
 	if err != nil {
@@ -128,7 +128,7 @@ func (f *file) open(data []byte) error {
 	if f.format, err = f.findFormat(); err != nil {
 		return err
 	}
-	if h.header > 0 {
+	if d.header > 0 {
 		f.builder.Note("the header is line %d; the lines above it were skipped", header.line)
 	}
 	if f.format.Mark == ',' {

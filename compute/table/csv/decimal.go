@@ -34,7 +34,7 @@ func (f *file) findFormat() (numeral.Format, error) {
 	} else if !holds(',') && (r.delimiter != ';' || !holds('.')) {
 		return numeral.Format{Mark: '.'}, nil
 	}
-	var doubt error
+	var ambiguity error
 	for column, tried := 0, 0; r.pos < len(r.data) && tried < mostTried; column++ {
 		field, err := r.field()
 		if err != nil {
@@ -50,8 +50,8 @@ func (f *file) findFormat() (numeral.Format, error) {
 				return numeral.Format{Mark: '.'}, nil
 			case comma && !point:
 				return numeral.Format{Mark: ','}, nil
-			case point && doubt == nil && (r.delimiter == ';' || bytes.IndexByte(field, ',') >= 0):
-				doubt = compute.Inputf("line %d: in column %s, %s could have decimals or thousands: set decimal=point or decimal=comma",
+			case point && ambiguity == nil && (r.delimiter == ';' || bytes.IndexByte(field, ',') >= 0):
+				ambiguity = compute.Inputf("line %d: in column %s, %s could have decimals or thousands: set decimal=point or decimal=comma",
 					r.line, message.Quote(f.names[column]), message.Quote(text))
 			}
 		}
@@ -59,7 +59,7 @@ func (f *file) findFormat() (numeral.Format, error) {
 			column = -1
 		}
 	}
-	return numeral.Format{Mark: '.'}, doubt
+	return numeral.Format{Mark: '.'}, ambiguity
 }
 
 // startsNumber is a quick test that rules out most words.

@@ -22,7 +22,7 @@ type fieldReader struct {
 	scratch []byte
 }
 
-// errOpenQuote may only mean that a part was cut inside a quoted field.
+// errOpenQuote may only mean that a chunk was cut inside a quoted field.
 var errOpenQuote = errors.New("a quoted field is not closed")
 
 func (r *fieldReader) skipSpaces() {

@@ -16,8 +16,8 @@ import (
 // readRoles reads the labels, ids, counts and forecasts, in the order of the rows.
 func (f *file) readRoles() error {
 	r, row := f.body, 0
-	for _, part := range f.parts {
-		for starts := part.roleStarts; len(starts) > 0; starts, row = starts[len(f.roles):], row+1 {
+	for _, chunk := range f.chunks {
+		for starts := chunk.roleStarts; len(starts) > 0; starts, row = starts[len(f.roles):], row+1 {
 			for slot, i := range f.roles {
 				r.pos = starts[slot]
 				text, err := r.field()
@@ -70,8 +70,8 @@ var totalWord = regexp.MustCompile(`(?i)^((grand |sub)?totals?|sum)\s*:?$`)
 func (f *file) checkTotals() error {
 	last := f.builder.Len() - 1
 	r, body := f.body, f.body.data[f.body.pos:]
-	for _, part := range f.parts {
-		r.pos = max(r.pos, part.lastRow)
+	for _, chunk := range f.chunks {
+		r.pos = max(r.pos, chunk.lastRow)
 	}
 	if records := r.sample(); last > 0 && len(records) > 0 {
 		for i, text := range records[0].fields {

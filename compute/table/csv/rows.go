@@ -14,23 +14,23 @@ import (
 	"github.com/regretd/regretd/compute/table/internal/numeral"
 )
 
-// cutLines cuts a text into parts at line ends, checks that it is UTF-8, and
+// cutLines cuts a text into chunks at line ends, checks that it is UTF-8, and
 // counts the lines. Lone carriage returns become line feeds, in a copy.
-func cutLines(ctx context.Context, exec compute.Executor, data []byte) ([]byte, []table.Part, error) {
-	var parts []table.Part
+func cutLines(ctx context.Context, exec compute.Executor, data []byte) ([]byte, []table.Chunk, error) {
+	var chunks []table.Chunk
 	for start := 0; start < len(data); {
-		end := min(start+table.PartBytes, len(data))
+		end := min(start+table.ChunkBytes, len(data))
 		if length := bytes.IndexByte(data[end:], '\n'); length >= 0 {
 			end += length + 1
 		} else {
 			end = len(data)
 		}
-		parts, start = append(parts, table.Part{Start: start, End: end}), end
+		chunks, start = append(chunks, table.Chunk{Start: start, End: end}), end
 	}
 	var invalid, loneReturn atomic.Bool
-	if err := exec.Run(ctx, len(parts), func(_, i int) {
-		text := data[parts[i].Start:parts[i].End]
-		parts[i].MostRows = bytes.Count(text, []byte("\n")) + 1
+	if err := exec.Run(ctx, len(chunks), func(_, i int) {
+		text := data[chunks[i].Start:chunks[i].End]
+		chunks[i].MostRows = bytes.Count(text, []byte("\n")) + 1
 		if !utf8.Valid(text) {
 			invalid.Store(true)
 		}
@@ -47,40 +47,40 @@ func cutLines(ctx context.Context, exec compute.Executor, data []byte) ([]byte, 
 		return nil, nil, errNotUTF8(data)
 	}
 	line := int32(1)
-	for i := range parts {
-		parts[i].Place, line = line, line+int32(parts[i].MostRows-1)
+	for i := range chunks {
+		chunks[i].Place, line = line, line+int32(chunks[i].MostRows-1)
 	}
-	return data, parts, nil
+	return data, chunks, nil
 }
 
-// A readPart is what is kept of a part beside its features.
-type readPart struct {
+// A chunkIndex is what is kept of a chunk beside its features.
+type chunkIndex struct {
 	// roleStarts holds, for each row in turn, where the fields with roles start.
 	roleStarts []int
 	// lastRow is where the last row starts.
 	lastRow int
 }
 
-// readRows reads the lines below the header. If one of their parts was cut
+// readRows reads the lines below the header. If one of their chunks was cut
 // inside a quoted field, it fails and all is read as one.
-func (f *file) readRows(ctx context.Context, exec compute.Executor, lines []table.Part) error {
+func (f *file) readRows(ctx context.Context, exec compute.Executor, lines []table.Chunk) error {
 	f.numberSlots = make([]int32, len(f.fields))
 	for i, field := range f.fields {
 		if f.numberSlots[i] = -1; field.action == numberField {
 			f.numberSlots[i] = int32(field.Slot)
 		}
 	}
-	read := func(lines []table.Part) error {
-		parts := f.belowHeader(lines)
-		f.parts = make([]readPart, len(parts))
-		return f.builder.ReadParts(ctx, exec, parts, func(i int, w *table.RowWriter) (err error) {
-			f.parts[i], err = f.readPart(w, parts[i])
+	read := func(lines []table.Chunk) error {
+		chunks := f.belowHeader(lines)
+		f.chunks = make([]chunkIndex, len(chunks))
+		return f.builder.ReadChunks(ctx, exec, chunks, func(i int, w *table.RowWriter) (err error) {
+			f.chunks[i], err = f.readChunk(w, chunks[i])
 			return err
 		})
 	}
 	err := read(lines)
 	if last := lines[len(lines)-1]; errors.Is(err, errOpenQuote) {
-		err = read([]table.Part{{End: last.End, MostRows: int(last.Place) + last.MostRows}})
+		err = read([]table.Chunk{{End: last.End, MostRows: int(last.Place) + last.MostRows}})
 	}
 	if err == nil && f.builder.Len() == 0 {
 		return compute.Inputf("the CSV has a header (%s) but no rows: send at least one", message.QuoteAll(f.names))
@@ -88,7 +88,7 @@ func (f *file) readRows(ctx context.Context, exec compute.Executor, lines []tabl
 	return err
 }
 
-func (f *file) belowHeader(lines []table.Part) (parts []table.Part) {
+func (f *file) belowHeader(lines []table.Chunk) (chunks []table.Chunk) {
 	for _, p := range lines {
 		if p.Start < f.body.pos {
 			p.Start, p.Place = f.body.pos, f.body.line
@@ -96,18 +96,18 @@ func (f *file) belowHeader(lines []table.Part) (parts []table.Part) {
 		if p.Start <= p.End {
 			// One more than can be complete, for a last row that is not.
 			p.MostRows = min(p.MostRows, (p.End-p.Start)/max(len(f.fields), 2)+1)
-			parts = append(parts, p)
+			chunks = append(chunks, p)
 		}
 	}
-	return parts
+	return chunks
 }
 
-func (f *file) readPart(w *table.RowWriter, part table.Part) (read readPart, _ error) {
-	if err := w.Reserve(part.MostRows * f.features); err != nil {
+func (f *file) readChunk(w *table.RowWriter, chunk table.Chunk) (read chunkIndex, _ error) {
+	if err := w.Reserve(chunk.MostRows * f.features); err != nil {
 		return read, err
 	}
-	r := &fieldReader{data: f.body.data[:part.End], pos: part.Start, line: part.Place, delimiter: f.body.delimiter}
-	read.roleStarts = make([]int, 0, part.MostRows*len(f.roles))
+	r := &fieldReader{data: f.body.data[:chunk.End], pos: chunk.Start, line: chunk.Place, delimiter: f.body.delimiter}
+	read.roleStarts = make([]int, 0, chunk.MostRows*len(f.roles))
 	var ahead lookahead
 	for r.pos < len(r.data) {
 		if r.skipBlank() {
@@ -116,7 +116,7 @@ func (f *file) readPart(w *table.RowWriter, part table.Part) (read readPart, _ e
 		line, roles := r.line, len(read.roleStarts)
 		read.roleStarts, read.lastRow = read.roleStarts[:roles+len(f.roles)], r.pos
 		if err := f.readRow(r, &ahead, w, w.DenseRow(), read.roleStarts[roles:]); err != nil {
-			if errors.Is(err, errOpenQuote) && part.End < len(f.body.data) {
+			if errors.Is(err, errOpenQuote) && chunk.End < len(f.body.data) {
 				return read, err
 			}
 			return read, lineError(line, err)

@@ -1,6 +1,6 @@
 // Package json reads tables from JSON and NDJSON, strictly.
 //
-// [Split] (split.go) walks a request once and parts its per-row lists from its
+// [Split] (split.go) walks a request once and separates its per-row lists from its
 // settings. [Read] (json.go) reads those lists, the rows in parallel. A
 // [LineReader] (lines.go) reads NDJSON a buffer at a time. Both read a row with
 // row.go, on the tokens of scanner.go.
@@ -49,25 +49,25 @@ func Read(ctx context.Context, bulk Bulk, options table.Options, work compute.Op
 }
 
 func readFeatures(ctx context.Context, exec compute.Executor, b *table.Builder, bulk Bulk) (err error) {
-	data, parts := bulk.Features, bulk.parts
-	if parts == nil {
-		if data, parts, err = (&scanner{data: data}).bulkList(); err != nil || data == nil {
+	data, chunks := bulk.Features, bulk.chunks
+	if chunks == nil {
+		if data, chunks, err = (&scanner{data: data}).bulkList(); err != nil || data == nil {
 			return compute.Syntaxf("features must be a list of rows")
 		}
 	}
 	if first := (scanner{data, 1}); first.peek() == ']' {
 		return compute.Syntaxf("features is empty: send at least one row")
 	}
-	return b.ReadParts(ctx, exec, parts, func(i int, w *table.RowWriter) error { return readPart(w, data, parts[i]) })
+	return b.ReadChunks(ctx, exec, chunks, func(i int, w *table.RowWriter) error { return readChunk(w, data, chunks[i]) })
 }
 
-func readPart(w *table.RowWriter, data []byte, part table.Part) error {
-	text := data[part.Start:part.End]
+func readChunk(w *table.RowWriter, data []byte, chunk table.Chunk) error {
+	text := data[chunk.Start:chunk.End]
 	if err := w.Reserve(min(bytes.Count(text, []byte(",")), len(text)/2) + 1); err != nil {
 		return err
 	}
-	s := rowScanner{scanner: scanner{data[:part.End], part.Start}, out: w}
-	for place, more := part.Place, true; more; place++ {
+	s := rowScanner{scanner: scanner{data[:chunk.End], chunk.Start}, out: w}
+	for place, more := chunk.Place, true; more; place++ {
 		shape, err := s.row()
 		if more = err == nil && s.take(','); err == nil && !more && s.end() != nil {
 			err = s.unexpected("a comma or ]")

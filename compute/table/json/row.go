@@ -51,7 +51,7 @@ func (s *rowScanner) array() error {
 
 func (s *rowScanner) object() (err error) {
 	for more := s.peek() != '}'; more; more = s.take(',') {
-		column, member := s.out.Likely()
+		column, member := s.out.GuessColumn()
 		if s.peek(); member == "" || !s.takeWord(member) {
 			name, err := s.key()
 			if err == nil {

@@ -18,8 +18,8 @@ const MaxEnvelopeBytes = 1 << 20
 type Bulk struct {
 	Features, Labels, Counts, IDs, Forecasts []byte
 
-	// parts cuts Features between rows.
-	parts []table.Part
+	// chunks cuts Features between rows.
+	chunks []table.Chunk
 }
 
 func (b *Bulk) member(name []byte) *[]byte {
@@ -61,9 +61,9 @@ func Split(body []byte) (bulk Bulk, envelope []byte, err error) {
 	envelope = append(make([]byte, 0, 128), '{')
 	err = s.members(func(name []byte) (err error) {
 		if member := bulk.member(name); member != nil {
-			var parts []table.Part
-			if *member, parts, err = s.bulkList(); member == &bulk.Features {
-				bulk.parts = parts
+			var chunks []table.Chunk
+			if *member, chunks, err = s.bulkList(); member == &bulk.Features {
+				bulk.chunks = chunks
 			}
 		} else {
 			envelope, err = s.appendMember(envelope, name)
@@ -101,7 +101,7 @@ func (s *scanner) appendMember(envelope, name []byte) ([]byte, error) {
 }
 
 // bulkList passes over a list or null, checking only its nesting.
-func (s *scanner) bulkList() ([]byte, []table.Part, error) {
+func (s *scanner) bulkList() ([]byte, []table.Chunk, error) {
 	if s.takeNull() {
 		return nil, nil, nil
 	}
@@ -109,22 +109,22 @@ func (s *scanner) bulkList() ([]byte, []table.Part, error) {
 		return nil, nil, s.unexpected("a list with an entry a row")
 	}
 	start := s.pos
-	parts, err := cutList(s.data[start:])
+	chunks, err := cutList(s.data[start:])
 	if err != nil {
 		return nil, nil, err
 	}
-	s.pos += parts[len(parts)-1].End + 1
+	s.pos += chunks[len(chunks)-1].End + 1
 	if s.data[s.pos-1] != ']' {
 		return nil, nil, compute.Syntaxf("the list's brackets do not match")
 	}
-	return s.data[start:s.pos], parts, nil
+	return s.data[start:s.pos], chunks, nil
 }
 
 // cutList finds the end of the list that data starts with, and cuts it into
-// parts after rows that are lists or objects. A part's text leaves out the
+// chunks after rows that are lists or objects. A chunk's text leaves out the
 // bracket or comma on each side.
-func cutList(data []byte) (parts []table.Part, err error) {
-	current, depth := table.Part{Start: 1}, 1
+func cutList(data []byte) (chunks []table.Chunk, err error) {
+	current, depth := table.Chunk{Start: 1}, 1
 	for i := 1; ; {
 		if i = nextBracket(data, i); i == len(data) {
 			return nil, compute.Syntaxf("the JSON ends inside this list")
@@ -138,13 +138,13 @@ func cutList(data []byte) (parts []table.Part, err error) {
 			}
 		} else if depth--; depth == 0 {
 			current.End = i
-			return append(parts, current), nil
+			return append(chunks, current), nil
 		}
-		if i++; depth == 1 && i-current.Start >= table.PartBytes {
+		if i++; depth == 1 && i-current.Start >= table.ChunkBytes {
 			if after := (scanner{data, i}); after.take(',') {
 				current.End = i
-				parts = append(parts, current)
-				current = table.Part{Start: after.pos, Place: current.Place + int32(current.MostRows)}
+				chunks = append(chunks, current)
+				current = table.Chunk{Start: after.pos, Place: current.Place + int32(current.MostRows)}
 			}
 		}
 	}

@@ -59,9 +59,9 @@ func (b *workbook) readSheet(ctx context.Context, exec compute.Executor, s sheet
 	if err := b.reserve(rowBytes * int64(count)); err != nil {
 		return nil, err
 	}
-	parts := cutAfter(s.xml[tag[1]:end], []byte("</"+prefix+"row>"))
-	rows, errs := make([][]row, len(parts)), make([]error, len(parts))
-	if err := exec.Run(ctx, len(parts), func(_, i int) { rows[i], errs[i] = b.readRows(parts[i], prefix) }); err != nil {
+	chunks := cutAfter(s.xml[tag[1]:end], []byte("</"+prefix+"row>"))
+	rows, errs := make([][]row, len(chunks)), make([]error, len(chunks))
+	if err := exec.Run(ctx, len(chunks), func(_, i int) { rows[i], errs[i] = b.readRows(chunks[i], prefix) }); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(errs...); errors.Is(err, ErrTooLarge) {
@@ -79,22 +79,22 @@ func (b *workbook) readSheet(ctx context.Context, exec compute.Executor, s sheet
 	return slices.DeleteFunc(all, func(r row) bool { return r.last == 0 }), nil
 }
 
-// cutAfter cuts a text into parts that end with a tag.
-func cutAfter(text, tag []byte) (parts [][]byte) {
-	for len(text) > table.PartBytes {
-		length := bytes.Index(text[table.PartBytes:], tag)
+// cutAfter cuts a text into chunks that end with a tag.
+func cutAfter(text, tag []byte) (chunks [][]byte) {
+	for len(text) > table.ChunkBytes {
+		length := bytes.Index(text[table.ChunkBytes:], tag)
 		if length < 0 {
 			break
 		}
-		end := table.PartBytes + length + len(tag)
-		parts, text = append(parts, text[:end]), text[end:]
+		end := table.ChunkBytes + length + len(tag)
+		chunks, text = append(chunks, text[:end]), text[end:]
 	}
-	return append(parts, text)
+	return append(chunks, text)
 }
 
 // readRows reads a run of whole row elements.
-func (b *workbook) readRows(part []byte, prefix string) (rows []row, _ error) {
-	decoder := xml.NewDecoder(bytes.NewReader(part))
+func (b *workbook) readRows(chunk []byte, prefix string) (rows []row, _ error) {
+	decoder := xml.NewDecoder(bytes.NewReader(chunk))
 	var c cell
 	// nested holds the names of the open elements.
 	var nested []string

@@ -29,13 +29,13 @@ func (f *file) skipRows() error {
 		f.builder.Note("the rows start at line %d; those between it and the header were skipped", f.body.line)
 	}
 	records, odd := f.body.sample(), 0
-	for odd < min(len(records), mostSubheaders) && f.unlikeRest(records[odd], records[odd+1:]) {
+	for odd < min(len(records), mostExtraHeaders) && f.unlikeRest(records[odd], records[odd+1:]) {
 		odd++
 	}
 	switch {
 	case odd == 0:
 		return nil
-	case f.options.Survey:
+	case f.options.DescribeOnly:
 		f.body.pos, f.body.line = records[odd-1].end, records[odd-1].nextLine
 		f.builder.Note("line %d is unlike the rows below it: if it is not data, send skip=%d", records[0].line, skipped+records[odd-1].ordinal)
 		return nil
@@ -49,7 +49,7 @@ func (f *file) skipRows() error {
 }
 
 const (
-	mostSubheaders = 8
+	mostExtraHeaders = 8
 	// A row is unlike the rest if a row of data has less than this chance of being so
 	// odd. A stream is sent batches without end, so it needs more evidence.
 	oddChance, oddChanceInStream = 0.005, 1e-6

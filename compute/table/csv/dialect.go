@@ -18,8 +18,9 @@ var delimiters = []struct {
 	char byte
 }{{"tab", '\t'}, {"semicolon", ';'}, {"comma", ','}, {"pipe", '|'}}
 
-// A heading is the start of a file, read with one delimiter.
-type heading struct {
+// A dialect is a guess at a file's delimiter and header, with its first records as
+// that delimiter splits them.
+type dialect struct {
 	delimiter byte
 	records   []record
 	// width is the commonest number of fields, and support how many have it.
@@ -28,8 +29,8 @@ type heading struct {
 	header int
 }
 
-// findHeading finds the delimiter and the header of a CSV.
-func findHeading(data []byte, chosen string, b *table.Builder) (*heading, error) {
+// findDialect finds the delimiter and the header of a CSV.
+func findDialect(data []byte, chosen string, b *table.Builder) (*dialect, error) {
 	reader := fieldReader{data: data, line: 1}
 	// Excel reads, and some programs write, a first line such as "sep=;".
 	if line, _, ok := bytes.Cut(data, []byte("\n")); ok && len(line) < 10 {
@@ -40,7 +41,7 @@ func findHeading(data []byte, chosen string, b *table.Builder) (*heading, error)
 			}
 		}
 	}
-	var best *heading
+	var best *dialect
 	start := data[:min(len(data), sampleBytes)]
 	for _, delimiter := range delimiters {
 		if chosen != "" && chosen != delimiter.name && chosen != string(delimiter.char) ||
@@ -48,8 +49,8 @@ func findHeading(data []byte, chosen string, b *table.Builder) (*heading, error)
 			continue
 		}
 		reader.delimiter = delimiter.char
-		if h := newHeading(reader); best == nil || h.score() > best.score() {
-			best = h
+		if d := newDialect(reader); best == nil || d.score() > best.score() {
+			best = d
 		}
 	}
 	switch {
@@ -61,25 +62,25 @@ func findHeading(data []byte, chosen string, b *table.Builder) (*heading, error)
 	return best, best.findHeader(b)
 }
 
-func newHeading(reader fieldReader) *heading {
-	h := &heading{delimiter: reader.delimiter, records: reader.sample()}
+func newDialect(reader fieldReader) *dialect {
+	d := &dialect{delimiter: reader.delimiter, records: reader.sample()}
 	support := map[int]int{}
-	for _, r := range h.records {
+	for _, r := range d.records {
 		width := len(r.fields)
-		if support[width]++; support[width] > h.support || support[width] == h.support && width > h.width {
-			h.width, h.support = width, support[width]
+		if support[width]++; support[width] > d.support || support[width] == d.support && width > d.width {
+			d.width, d.support = width, support[width]
 		}
 	}
-	return h
+	return d
 }
 
 // score ranks delimiters by how many lines they split alike. If none splits
 // the lines, the comma is taken.
-func (h *heading) score() int {
+func (d *dialect) score() int {
 	switch {
-	case h.width > 1:
-		return 1 + h.support
-	case h.delimiter == ',':
+	case d.width > 1:
+		return 1 + d.support
+	case d.delimiter == ',':
 		return 1
 	}
 	return 0
@@ -87,27 +88,27 @@ func (h *heading) score() int {
 
 // findHeader passes over titles and comments. The header is the first line that
 // is as full as the rows, unless the columns named in the options point elsewhere.
-func (h *heading) findHeader(b *table.Builder) error {
-	h.header = h.firstFull()
-	names := func(i int) bool { return slices.ContainsFunc(h.records[i].fields, b.Mentions) }
-	if names(h.header) {
+func (d *dialect) findHeader(b *table.Builder) error {
+	d.header = d.firstFull()
+	names := func(i int) bool { return slices.ContainsFunc(d.records[i].fields, b.Mentions) }
+	if names(d.header) {
 		return nil
 	}
-	for i := range h.records {
-		if names(i) && (i < h.header || h.looksLikeNames(i)) {
-			h.header = i
+	for i := range d.records {
+		if names(i) && (i < d.header || d.looksLikeNames(i)) {
+			d.header = i
 			return nil
 		}
 	}
-	if second := h.afterPreamble(b); second > 0 {
-		if !slices.ContainsFunc(h.records[second+1].fields, numeral.Is) {
+	if second := d.afterPreamble(b); second > 0 {
+		if !slices.ContainsFunc(d.records[second+1].fields, numeral.Is) {
 			return compute.Inputf("the header could be line %d or line %d: remove the lines above it, or name a column in terms",
-				h.records[h.header].line, h.records[second].line)
+				d.records[d.header].line, d.records[second].line)
 		}
-		h.header = second
+		d.header = second
 	}
-	header := h.records[h.header]
-	if slices.ContainsFunc(header.fields, numeral.Is) || len(h.records) > h.header+2 && h.recurring(h.header, h.header+1) == header.filled {
+	header := d.records[d.header]
+	if slices.ContainsFunc(header.fields, numeral.Is) || len(d.records) > d.header+2 && d.recurring(d.header, d.header+1) == header.filled {
 		return compute.Inputf("line %d (%s) looks like data, not a header: put the column names above it, as many as "+
 			"there are fields; if it is the header, name a column in terms; if commas are decimal, set delimiter=semicolon",
 			header.line, message.QuoteAll(header.fields))
@@ -116,23 +117,23 @@ func (h *heading) findHeader(b *table.Builder) error {
 }
 
 // firstFull returns the first record that names every column with values.
-func (h *heading) firstFull() int {
+func (d *dialect) firstFull() int {
 	fullest := 0
-	for _, r := range h.records {
-		if len(r.fields) == h.width {
+	for _, r := range d.records {
+		if len(r.fields) == d.width {
 			fullest = max(fullest, r.filled)
 		}
 	}
-	for i, r := range h.records {
+	for i, r := range d.records {
 		filled := r.filled
 		if r.fields[0] == "" {
 			filled++
 		}
-		last := i+1 == len(h.records)
-		apart := !last && h.records[i+1].afterBlank
+		last := i+1 == len(d.records)
+		apart := !last && d.records[i+1].afterBlank
 		switch {
 		case strings.HasPrefix(r.fields[0], "# ") && !last:
-		case filled >= fullest && (len(r.fields) <= h.width || !apart), h.lacksRowNames(i):
+		case filled >= fullest && (len(r.fields) <= d.width || !apart), d.lacksRowNames(i):
 			return i
 		case 2*filled > fullest && !apart:
 			// Too full for a title: let the rows below be reported as ragged.
@@ -144,42 +145,42 @@ func (h *heading) firstFull() int {
 
 // lacksRowNames reports the header of R's write.table, which has no field above
 // the quoted row names.
-func (h *heading) lacksRowNames(i int) bool {
-	header := h.records[i]
-	if !header.firstQuoted || i+1 == len(h.records) || len(header.fields) != h.width-1 {
+func (d *dialect) lacksRowNames(i int) bool {
+	header := d.records[i]
+	if !header.firstQuoted || i+1 == len(d.records) || len(header.fields) != d.width-1 {
 		return false
 	}
-	first := h.records[i+1]
-	return first.firstQuoted && !first.afterBlank && len(first.fields) == h.width && first.fields[h.width-1] != "" &&
-		!slices.ContainsFunc(h.records[i+2:], func(r record) bool { return r.fields[0] == first.fields[0] })
+	first := d.records[i+1]
+	return first.firstQuoted && !first.afterBlank && len(first.fields) == d.width && first.fields[d.width-1] != "" &&
+		!slices.ContainsFunc(d.records[i+2:], func(r record) bool { return r.fields[0] == first.fields[0] })
 }
 
 // recurring counts the fields of record i that come again in their own columns,
 // from record from onwards.
-func (h *heading) recurring(i, from int) (count int) {
-	for j, text := range h.records[i].fields {
-		if text != "" && slices.ContainsFunc(h.records[from:], func(r record) bool { return j < len(r.fields) && r.fields[j] == text }) {
+func (d *dialect) recurring(i, from int) (count int) {
+	for j, text := range d.records[i].fields {
+		if text != "" && slices.ContainsFunc(d.records[from:], func(r record) bool { return j < len(r.fields) && r.fields[j] == text }) {
 			count++
 		}
 	}
 	return count
 }
 
-func (h *heading) looksLikeNames(i int) bool {
-	return !slices.ContainsFunc(h.records[i].fields, numeral.Is) && h.recurring(i, i+1) == 0
+func (d *dialect) looksLikeNames(i int) bool {
+	return !slices.ContainsFunc(d.records[i].fields, numeral.Is) && d.recurring(i, i+1) == 0
 }
 
 // afterPreamble finds a header below lines that are as wide as the table: it
 // follows an empty line, and nothing in it or above it is like the rows below.
 // It returns 0 if there is none.
-func (h *heading) afterPreamble(b *table.Builder) int {
+func (d *dialect) afterPreamble(b *table.Builder) int {
 	const longestPreamble = 8
-	for i := h.header + 1; i < min(h.header+longestPreamble, len(h.records)-2); i++ {
-		if r := h.records[i]; r.afterBlank {
-			below := h.records[i+1]
-			alike := slices.ContainsFunc(below.fields, numeral.Is) || h.recurring(i+1, i+2) > 0
-			if alike && r.filled >= below.filled && h.looksLikeNames(i) && !slices.ContainsFunc(r.fields, b.IsMissing) &&
-				(i-1 == h.header || h.recurring(i-1, i+1) == 0) {
+	for i := d.header + 1; i < min(d.header+longestPreamble, len(d.records)-2); i++ {
+		if r := d.records[i]; r.afterBlank {
+			below := d.records[i+1]
+			alike := slices.ContainsFunc(below.fields, numeral.Is) || d.recurring(i+1, i+2) > 0
+			if alike && r.filled >= below.filled && d.looksLikeNames(i) && !slices.ContainsFunc(r.fields, b.IsMissing) &&
+				(i-1 == d.header || d.recurring(i-1, i+1) == 0) {
 				return i
 			}
 			break

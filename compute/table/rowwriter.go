@@ -29,7 +29,7 @@ type RowWriter struct {
 	reserved *atomic.Int64
 }
 
-// Reserve makes room for all of a part's cells, if the table may have so many.
+// Reserve makes room for all of a chunk's cells, if the table may have so many.
 func (w *RowWriter) Reserve(cells int) error {
 	if err := CheckSize(0, int(w.reserved.Add(int64(cells)))); err != nil {
 		return err
@@ -44,11 +44,11 @@ func (w *RowWriter) Column(name []byte) (int32, error) { return w.v.columnNamed(
 // Name returns a column's name, quoted for a message.
 func (w *RowWriter) Name(column int32) string { return message.Quote(w.v.columns[column].name) }
 
-// Likely guesses the row's next column from the row before, and gives its name
+// GuessColumn guesses the row's next column from the row before, and gives its name
 // as JSON with a colon. Checking that is quicker than Column. It may be empty.
-func (w *RowWriter) Likely() (column int32, member string) {
+func (w *RowWriter) GuessColumn() (column int32, member string) {
 	v := w.v
-	if column = v.opener; w.last != noColumn {
+	if column = v.firstColumn; w.last != noColumn {
 		column = v.columns[w.last].successor
 	}
 	if uint(column) >= uint(len(v.columns)) {
@@ -57,7 +57,7 @@ func (w *RowWriter) Likely() (column int32, member string) {
 	return column, v.columns[column].member
 }
 
-// Entry says what a reader should do with a column's value.
+// An Entry says what a reader should do with a column's value.
 type Entry uint8
 
 const (
@@ -73,7 +73,7 @@ const (
 func (w *RowWriter) Enter(column int32) Entry {
 	v := w.v
 	if w.last == noColumn {
-		v.opener = column
+		v.firstColumn = column
 	} else {
 		v.columns[w.last].successor = column
 	}
@@ -116,7 +116,7 @@ func (w *RowWriter) Word(column int32, word []byte) (Cell, error) {
 	case v.plan.missing[string(bytes.TrimFunc(word, clean.IsPadding))]:
 		return w.Missing(), nil
 	}
-	v.texts, v.textBytes, v.hasOthers = append(doubled(v.texts), string(word)), v.textBytes+int64(32+len(word)), true
+	v.texts, v.textBytes, v.hasOthers = append(withRoom(v.texts), string(word)), v.textBytes+int64(32+len(word)), true
 	return firstText + Cell(len(v.texts)-1), nil
 }
 

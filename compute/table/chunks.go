@@ -9,11 +9,11 @@ import (
 	"github.com/regretd/regretd/compute"
 )
 
-// PartBytes of input take about a millisecond to read.
-const PartBytes = 256 << 10
+// ChunkBytes is the size of a Chunk, which then takes under a millisecond to read.
+const ChunkBytes = 256 << 10
 
-// A Part is a stretch of a text that holds whole rows, for one worker to read.
-type Part struct {
+// A Chunk is a stretch of a text that holds whole rows, for one worker to read.
+type Chunk struct {
 	// Start and End bound its bytes, and Place is that of its first row.
 	Start, End int
 	Place      int32
@@ -21,26 +21,26 @@ type Part struct {
 	MostRows int
 }
 
-// ReadParts replaces the builder's rows with those that read writes for each
-// part, in parallel. Each worker numbers columns and levels by itself, and the
-// numberings are merged at the end. The error is that of the first bad part.
-func (b *Builder) ReadParts(ctx context.Context, exec compute.Executor, parts []Part, read func(i int, w *RowWriter) error) error {
+// ReadChunks replaces the builder's rows with those that read writes for each
+// chunk, in parallel. Each worker numbers columns and levels by itself, and the
+// numberings are merged at the end. The error is that of the first bad chunk.
+func (b *Builder) ReadChunks(ctx context.Context, exec compute.Executor, chunks []Chunk, read func(i int, w *RowWriter) error) error {
 	rows := 0
-	for _, part := range parts {
-		rows += part.MostRows
+	for _, chunk := range chunks {
+		rows += chunk.MostRows
 	}
 	if err := CheckSize(rows, 0); err != nil {
 		return err
 	}
-	writers, errs, all := make([]*RowWriter, len(parts)), make([]error, len(parts)), make([]row, rows)
-	starts := make([]int, len(parts)+1)
-	for i, part := range parts {
-		starts[i+1] = starts[i] + part.MostRows
+	writers, errs, all := make([]*RowWriter, len(chunks)), make([]error, len(chunks)), make([]row, rows)
+	starts := make([]int, len(chunks)+1)
+	for i, chunk := range chunks {
+		starts[i+1] = starts[i] + chunk.MostRows
 	}
 	perWorker := make([]*vocabulary, exec.Width())
-	// failed is 1 + the index of some bad part. Those after it need not be read.
+	// failed is 1 + the index of some bad chunk. Those after it need not be read.
 	var failed, cells atomic.Int64
-	if err := exec.Run(ctx, len(parts), func(worker, i int) {
+	if err := exec.Run(ctx, len(chunks), func(worker, i int) {
 		if bad := failed.Load(); bad > 0 && bad <= int64(i) {
 			return
 		}
@@ -71,21 +71,21 @@ func CheckSize(rows, cells int) error {
 	return nil
 }
 
-// join renumbers the parts to the first one's vocabulary and closes the gaps
+// join renumbers the chunks to the first one's vocabulary and closes the gaps
 // between their rows.
-func (t *Table) join(ctx context.Context, exec compute.Executor, parts []*RowWriter) error {
+func (t *Table) join(ctx context.Context, exec compute.Executor, chunks []*RowWriter) error {
 	layouts := 0
-	for _, p := range parts {
+	for _, p := range chunks {
 		layouts += len(p.layouts)
 	}
-	t.vocabulary, t.cells, t.layouts = parts[0].v, make([][]Cell, len(parts)), make([]int32, 0, layouts)
+	t.vocabulary, t.cells, t.layouts = chunks[0].v, make([][]Cell, len(chunks)), make([]int32, 0, layouts)
 	translations := map[*vocabulary]translation{}
-	for i, p := range parts {
+	for i, p := range chunks {
 		if p.v != t.vocabulary {
 			to, ok := translations[p.v]
 			if !ok {
 				var err error
-				if to, err = t.absorb(p.v); err != nil {
+				if to, err = t.merge(p.v); err != nil {
 					return err
 				}
 				translations[p.v] = to
@@ -95,7 +95,7 @@ func (t *Table) join(ctx context.Context, exec compute.Executor, parts []*RowWri
 			}
 		}
 		for _, r := range p.rows {
-			r.part = int32(i)
+			r.chunk = int32(i)
 			if r.layout >= 0 {
 				r.layout += int32(len(t.layouts))
 			}
@@ -106,8 +106,8 @@ func (t *Table) join(ctx context.Context, exec compute.Executor, parts []*RowWri
 	if len(translations) == 0 {
 		return nil
 	}
-	return exec.Run(ctx, len(parts), func(_, i int) {
-		if to := translations[parts[i].v]; len(to.levels) > 0 || to.texts > 0 {
+	return exec.Run(ctx, len(chunks), func(_, i int) {
+		if to := translations[chunks[i].v]; len(to.levels) > 0 || to.texts > 0 {
 			for j, c := range t.cells[i] {
 				if c.IsLevel() {
 					t.cells[i][j] = to.levels[c.Level()]
