@@ -39,7 +39,7 @@ func prepareFit(ctx context.Context, in *request.Request, timeout time.Duration,
 	return func(ctx context.Context, options compute.Options) (answer, error) {
 		model, err := inference.Fit(ctx, rows, wanted, options)
 		reply := fitReply{model, readingOf(rows)}
-		reply.reading.Notes = unlessEmpty(append(request.Value(reply.reading.Notes), model.Remarks...))
+		reply.Notes = unlessEmpty(append(request.Value(reply.Notes), model.Remarks...))
 		return answer{reply: reply, method: string(model.Method)}, err
 	}, err
 }

@@ -108,7 +108,7 @@ func auc(outcomes []outcome) (area, bound *float64) {
 	slices.SortFunc(outcomes, func(a, b outcome) int { return cmp.Compare(a.logit, b.logit) })
 	// A tie holds each class's weight and square at one forecast.
 	type tie struct{ weights, squares [2]float64 }
-	var ties []tie
+	ties := make([]tie, 0, len(outcomes))
 	var all tie
 	for i, o := range outcomes {
 		if i == 0 || o.logit != outcomes[i-1].logit {

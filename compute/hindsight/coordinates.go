@@ -79,7 +79,9 @@ func (l Labelled) ranges(rows []int) []columnRange {
 			if size < r.least && size > 0 {
 				r.least = size
 			}
-			r.rounded = r.rounded || size != math.Floor(size) || size > 1<<53
+			if !r.rounded {
+				r.rounded = size != math.Floor(size) || size > 1<<53
+			}
 		}
 	}
 	return ranges
@@ -176,7 +178,7 @@ func (c *Coordinates) fill(ctx context.Context, exec compute.Executor, rows []in
 		for start := chunk * chunkRows; start < min((chunk+1)*chunkRows, len(rows)); start += linalg.BlockRows {
 			block := rows[start:min(start+linalg.BlockRows, len(rows))]
 			for coordinate, terms := range c.terms {
-				column := c.Columns[coordinate][start:]
+				column := c.Columns[coordinate][start:][:len(block)]
 				for i, row := range block {
 					column[i] = combine(terms, c.source.Row(row))
 				}

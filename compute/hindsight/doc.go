@@ -1,6 +1,6 @@
 // Package hindsight finds the best that fixed softmax weights can do on a table
-// of labelled rows. [Best] takes any table: columns may be dependent or of any
-// scale, and the classes may be separated.
+// of labelled rows (labelled.go). [Best] takes any table: columns may be dependent
+// or of any scale, and the classes may be separated.
 //
 // The columns are first rewritten in well-conditioned [Coordinates], without the
 // aliased ones (coordinates.go, aliases.go), and fitted by a softmax.Solver. On most
@@ -8,9 +8,9 @@
 // on by the same rules with more care (descent.go, block.go, curvature.go).
 //
 // A cell here is one class of one row. It is separated if it has no mass and the
-// weights can drive its probability to zero at no cost to any other. Such cells are
-// identified by a direction that proves it, an escape, and removed (separation.go);
-// what remains has a finite minimum. A tie that holds to 13 digits counts as exact.
-// Where values of very different sizes leave the answer in doubt, the fit is
-// refused (scales.go).
+// weights can drive its probability to zero at no cost to any other. Cells whose logits
+// trail are suspects. A direction that proves some of them separated is an escape, and
+// they are removed (separation.go); what remains has a finite minimum. A tie that holds
+// to 13 digits counts as exact. Where values of very different sizes leave the answer
+// in doubt, the fit is refused (scales.go).
 package hindsight

@@ -98,5 +98,7 @@ func (l Labelled) checkValues() error {
 }
 
 func allFinite(values []float64) bool {
-	return !slices.ContainsFunc(values, func(value float64) bool { return value-value != 0 })
+	notFinite := func(x float64) bool { return x-x != 0 }
+	// A finite sum is a quick proof.
+	return !notFinite(vec.Sum(values)) || !slices.ContainsFunc(values, notFinite)
 }

@@ -31,7 +31,7 @@ func (e *estimate) testTerms(ctx context.Context, operations float64, options co
 	}
 	share, cancel := budget.Share(ctx, 0.4)
 	defer cancel()
-	err := refitEach(ctx, len(terms), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
+	err := runJobs(ctx, len(terms), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
 		if tests[i], err = e.test(share, solver, i, method, options); waldWillDo(ctx, err) {
 			tests[i], err = e.test(ctx, solver, i, Wald, options)
 		}

@@ -98,6 +98,14 @@ func (d *data) bytes(request Request) int64 {
 // feature describes a column.
 func (d *data) feature(column int) encode.Feature { return d.matrix.Features[d.featureOf[column]] }
 
+// termName names the term that a column belongs to.
+func (d *data) termName(column int) string {
+	if term := d.feature(column).Term; term >= 0 {
+		return d.matrix.Terms[term].String()
+	}
+	return d.feature(column).Name
+}
+
 // blankWeights returns a named weight for each feature. Those of the marked columns are complete, and zero.
 func (d *data) blankWeights(zero []bool) []Weight {
 	weights := make([]Weight, d.Dimension)

@@ -130,9 +130,9 @@ func (e *estimate) refitOperations(steps float64) float64 {
 	return steps * step
 }
 
-// refitEach runs n jobs of about the given cost: small ones side by side, and
+// runJobs runs n jobs of about the given cost: small ones side by side, and
 // large ones in turn, each on all cores.
-func refitEach(ctx context.Context, n int, operations float64, options compute.Options, job func(i int, solver *softmax.Solver, options compute.Options) error) error {
+func runJobs(ctx context.Context, n int, operations float64, options compute.Options, job func(i int, solver *softmax.Solver, options compute.Options) error) error {
 	outer, inner := options.Exec(), compute.Serial
 	switch {
 	case operations > 20*chunkOperations:
@@ -160,7 +160,7 @@ func (e *estimate) addMaximum(ctx context.Context, m *Model, operations float64,
 		profiled := slices.Clone(limits)
 		share, cancel := budget.Share(ctx, 0.8)
 		defer cancel()
-		err := refitEach(share, len(limits), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
+		err := runJobs(share, len(limits), cost, options, func(i int, solver *softmax.Solver, options compute.Options) (err error) {
 			profiled[i], err = e.profileLimit(share, solver, &axes[i/2], limits[i], options)
 			return err
 		})

@@ -23,7 +23,7 @@ import (
 func read(t testing.TB, text, formula string) *table.Table {
 	t.Helper()
 	options := table.Options{NeedLabels: true, KeepUnlabelled: true}
-	if strings.Contains(text[:strings.Index(text, "\n")], ",n") {
+	if header, _, _ := strings.Cut(text, "\n"); strings.Contains(header, ",n") {
 		options.Count = "n"
 	}
 	options, err := options.WithFormula(formula)

@@ -31,8 +31,8 @@ func (e *estimate) checkEstimable() error {
 		}
 		for i, row := range d.unlabelled {
 			if math.Abs(row[column]-vec.Dot(row, dependence)) > slack*vec.AbsDot(row, size) {
-				return compute.Inputf("%s cannot be forecast: other features determine %s in every labelled row, but not in this one; "+
-					"drop that term, label a row like this one, or give a prior with a", d.placeOfUnlabelled(i), d.feature(column).Name)
+				return compute.Inputf("%s cannot be forecast: the labelled rows have no such combination of values, so they do not determine "+
+					"what %s adds to it; drop that term, label a row like this one, or give a prior with a", d.placeOfUnlabelled(i), d.termName(column))
 			}
 		}
 	}

@@ -110,7 +110,7 @@ func sample(ctx context.Context, all []chain, draws int, gradientOperations floa
 	for err == nil && slices.ContainsFunc(all, func(c chain) bool { return len(c.draws) < draws }) {
 		// Each chain runs for about a chunk's time, then gives up its core.
 		cost := max(gradientOperations, chunkOperations)
-		err = refitEach(ctx, len(all), cost, options, func(i int, _ *softmax.Solver, options compute.Options) error {
+		err = runJobs(ctx, len(all), cost, options, func(i int, _ *softmax.Solver, options compute.Options) error {
 			for spent := 0.0; spent < cost && len(all[i].draws) < draws; {
 				steps, err := all[i].advance(ctx, options)
 				if err != nil {

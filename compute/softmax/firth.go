@@ -84,8 +84,9 @@ func (f *firth) solve(x, weights []float64, approximate func(x []float64)) {
 			f.secants = nil
 		}
 	}
-	past := f.secants[max(len(f.secants)-maxSecants, 0):]
-	f.secants = append(past, secant{slices.Clone(weights), slices.Clone(x)})
+	f.secants = f.secants[max(len(f.secants)-maxSecants, 0):]
+	past := f.secants
+	f.secants = append(f.secants, secant{slices.Clone(weights), slices.Clone(x)})
 	shares := make([]float64, len(past))
 	for i, s := range slices.Backward(past) {
 		shares[i] = vec.Dot(s.move, x) / vec.Dot(s.move, s.fall)

@@ -82,7 +82,7 @@ func (s *Solver) Maximise(ctx context.Context, r Regression, options compute.Opt
 		}
 		switch search.Next(&at) {
 		case Stop:
-			return s.maximum(&r, &search, weights), nil
+			return s.maximum(&search, weights), nil
 		case Advance:
 			copy(s.anchor, weights)
 			copy(s.direction, s.step)
@@ -193,7 +193,7 @@ func (s *Solver) constrain(held [][]float64) (solve func(x []float64)) {
 }
 
 // maximum reports a search that stopped at weights.
-func (s *Solver) maximum(r *Regression, search *Search, weights []float64) Maximum {
+func (s *Solver) maximum(search *Search, weights []float64) Maximum {
 	m := Maximum{
 		Result:        Result{Value: search.Value, Error: search.Error, Interior: search.Near, Weights: weights},
 		LogLikelihood: s.at.LogLikelihood, Information: slices.Clone(s.at.Information), Slopes: slices.Clone(s.slopes),
