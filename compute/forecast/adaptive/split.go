@@ -2,6 +2,7 @@ package adaptive
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/internal/vec"
@@ -19,6 +20,8 @@ const (
 	// A gradient counts in parts of 1/gradientUnit. With rows that weigh at most
 	// heaviestShare, a window's sums fit in 32 bits.
 	gradientUnit = 1 << 14
+	// consultedLogits is the most logits on which a cut is chosen.
+	consultedLogits = 2
 	// together is how many inputs' histograms are filled in one pass over the rows.
 	together = 2
 )
@@ -86,17 +89,19 @@ func (s *treeScratch) fit(t *tree, values []float32, w *window, seed uint64, off
 func (s *treeScratch) split(node int, rows []uint16) {
 	t, logits := s.tree, len(s.values)/leaves
 	var buffer [mostTreeClasses]gradient
-	totals, needed := buffer[:logits], float32(0)
+	var squares [mostTreeClasses]float32
+	totals := buffer[:logits]
 	s.gathered = resized(s.gathered, len(rows)*logits)
 	for logit := range totals {
-		from, to, total := s.gradients[logit*len(s.window.Weights):], s.gathered[logit*len(rows):][:len(rows)], gradient(0)
+		from, to := s.gradients[logit*len(s.window.Weights):], s.gathered[logit*len(rows):][:len(rows)]
+		total, square := gradient(0), int64(0)
 		for i, row := range rows {
 			to[i] = from[row]
-			total += to[i]
+			total, square = total+to[i], square+int64(to[i]>>32)*int64(to[i]>>32)
 		}
-		totals[logit], needed = total, needed+total.worth()+leastSplit
+		totals[logit], squares[logit] = total, float32(square)
 	}
-	if node < leaves && len(rows) > 3 && s.findCut(node, rows, totals, needed) {
+	if node < leaves && len(rows) > 3 && s.findCut(node, rows, totals, squares[:logits]) {
 		column, cut, left := s.window.Bins[t.Inputs[node]], t.Cuts[node], 0
 		for i, row := range rows {
 			rows[i], rows[left] = rows[left], row
@@ -118,9 +123,16 @@ func (s *treeScratch) split(node int, rows []uint16) {
 	}
 }
 
-// findCut gives a node the best cut in a random half of the inputs, and reports
-// whether one has sides that are together worth more than needed.
-func (s *treeScratch) findCut(node int, rows []uint16, totals []gradient, needed float32) (found bool) {
+// findCut gives a node the best cut in a random half of the inputs, and reports whether
+// that is worth making. Only the logits with the largest sums of squared slopes are
+// consulted, as the others are nearly right on these rows.
+func (s *treeScratch) findCut(node int, rows []uint16, totals []gradient, squares []float32) (found bool) {
+	var chosen [consultedLogits]int
+	consulted, needed := chosen[:min(len(totals), consultedLogits)], float32(0)
+	for i := range consulted {
+		logit := slices.Index(squares, slices.Max(squares))
+		consulted[i], squares[logit], needed = logit, -1, needed+totals[logit].worth()+leastSplit
+	}
 	var buffer [DenseColumns]uint8
 	inputs := buffer[:len(s.window.Bins)]
 	for i := range inputs {
@@ -133,7 +145,8 @@ func (s *treeScratch) findCut(node int, rows []uint16, totals []gradient, needed
 		// worths has the worth of a cut above each bin, and used a bit for each bin that holds a row.
 		var worths [together][bins]float32
 		var used [together]uint64
-		for logit, total := range totals {
+		for _, logit := range consulted {
+			total := totals[logit]
 			used = s.fill(tried, rows, s.gathered[logit*len(rows):])
 			for i := range together {
 				left, histogram, worth := gradient(0), &s.histograms[i], &worths[i]

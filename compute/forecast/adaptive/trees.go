@@ -141,7 +141,7 @@ func (t *trees) play(b *block, classes int, s *treeScratch) {
 			t.Window.column(len(step.row.dense) - 1)
 			t.Window.add(&step.label, weight, &inputs, offsets, fits, classes)
 			if t.Rounds++; t.Rounds >= max(t.Due, firstTree) {
-				t.Due = t.Rounds + t.gap(len(step.row.wide))
+				t.Due = t.Rounds + t.gap(len(step.row.wide), logits)
 				t.grow(logits, s)
 			}
 		}
@@ -151,12 +151,12 @@ func (t *trees) play(b *block, classes int, s *treeScratch) {
 }
 
 // gap returns the rounds until the next tree. Once the window is full, trees that are
-// further apart see more rounds between them. They see little of a wide row, and so
-// get less of the time.
-func (t *trees) gap(wide int) int64 {
+// further apart see more rounds between them. Fewer are grown for a wide row, of
+// which they see little, and for many classes, where each costs more.
+func (t *trees) gap(wide, logits int) int64 {
 	rounds := float64(t.Rounds)
 	gap := min(treeGap*rounds*max(1.5*rounds/windowRows, 1), longestTreeGap)
-	return 1 + int64(gap*float64(1+min(wide/128, 3)))
+	return 1 + int64(gap*float64(1+min(wide/128, 3)+logits/5))
 }
 
 // sample returns the weight with which a step enters the window, which may be 0. Where
