@@ -23,7 +23,7 @@ func numeric(values ...float64) []online.Feature {
 	return features
 }
 
-// levels gives each of some columns a level, under 10,000.
+// levels gives each of some columns a level.
 func levels(of ...int) []online.Feature {
 	features := make([]online.Feature, len(of))
 	for i, level := range of {

@@ -6,8 +6,12 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-// mapEntry is about the memory of one entry in the map of groups.
-const mapEntry = 40
+const (
+	// mapEntry is about the memory of one entry in the map of groups.
+	mapEntry = 40
+	// longestRow is the most features that MaxBytes expects in one round.
+	longestRow = 1 << 16
+)
 
 // Bytes estimates the memory held.
 func (f *Forecaster) Bytes() int64 {
@@ -33,24 +37,45 @@ func (f *Forecaster) Bytes() int64 {
 // call, if it plays some more rounds and by then has some number of features.
 func (f *Forecaster) MaxBytes(features, rounds int) int64 {
 	s := &f.state
-	classes, logits := int64(s.Classes), int64(len(s.Linear.Dense))
-	count, learned := int64(features), s.Encoder.Learned+int64(rounds)
-	terms, crossed := views*count, min(count*count, maxCrosses)
-	dense := min(int64(padded(int(terms)+1)), int64(denseRoom(int(logits))))
-	wide := min(max(terms-dense/2, 0), maxWide, maxWideWeights/logits)
-	sparse := min(int64(len(s.Linear.Sparse.Keys))+terms+int64(rounds)*(crossed+views), MaxWeights/logits+DenseColumns)
+	e, m, h := &s.Encoder, &s.Linear, &s.History
+	classes, logits, learned := s.Classes, len(m.Dense), int(min(e.Learned, 1<<30))+rounds
+	// Any new feature may be a number, or bring a column.
+	added := max(features-len(e.Features), 0)
+	numbers, crossed := min(len(e.Numbers)+added, maxNumbers), min(features, maxCrosses)*min(features, maxCrosses)
+	terms, crosses := features+(views-1)*numbers, min(crossed, maxCrosses)
+	dense := min(padded(terms+1), denseRoom(logits))
+	wide := min(2*numbers, max(terms-dense/8, 0), maxWide, maxWideWeights/logits)
+	sparse := min(max(len(m.Sparse.Keys)+added, terms)+rounds*crosses, m.Sparse.capacity()+DenseColumns)
+	groups := len(m.Priors.Groups) + min(views*(added+numbers)+crossed, 1<<18)
 
-	total := count*sizeOf[feature]() + min(count, maxNumbers)*(sizeOf[number]()+8*min(2*learned, sampleSize))
-	total += min(terms+min(count*count, maxCategories*maxCategories), 1<<18) * (sizeOf[prior]() + mapEntry + sizeOf[cross]())
-	total += 8*logits*(dense*(dense+8)+2*wide+64) + 8*wide*(3*min(learned, maxFactors)+8) + sparse*(8*sparseStride*logits+56)
-	total += min(int64(capacity(s.Classes)), learned) * (dense + 4*classes + 4)
-	total += min(int64(windowRows), learned) * (dense + 256)
-	// The history is held as rounds, and is encoded whole to be learned again.
-	kept := min(learned, historyRounds, historySize/classes+1)
-	history := min(kept*count, historySize+count)
-	total += history*(sizeOf[online.Feature]()+views*sizeOf[entry]()) + kept*(8*dense+crossed*sizeOf[entry]()+48*classes+512)
-	// Slices grow by a quarter, and each of a call's blocks takes up to about a MiB.
-	return total + total/4 + min(int64(rounds+16)*(1024+64*count+128*classes), 8<<20)
+	total := f.Bytes() + regrown(cap(e.Features), features, sizeOf[feature]())
+	total += regrown(cap(e.Numbers), numbers, sizeOf[number]()+8*sampleSize)
+	total += regrown(cap(m.Priors.Groups), groups, sizeOf[prior]()+mapEntry+sizeOf[cross]())
+	total += regrown(cap(m.Sparse.Keys), sparse, int64(8*sparseStride*logits+56))
+	total += regrown(0, logits*(dense*(dense+8)+2*wide+64)+wide*(3*min(learned, maxFactors)+8), 8)
+	total += regrown(0, min(capacity(classes), len(s.Neighbours.Codes.Tags)+rounds), int64(dense+4*classes+4))
+	total += regrown(0, min(windowRows, len(s.Trees.Window.Weights)+rounds), int64(dense+256))
+
+	// The history is held as rounds, and is encoded whole to be learned again. A closed
+	// one may open after the next round.
+	width, coming := min(features, longestRow), rounds
+	if h.Closed {
+		coming--
+	}
+	kept := min(len(h.Rounds)+coming, historyRounds, historySize/classes+1)
+	total += regrown(0, min(h.Size+coming*width, historySize+width), sizeOf[online.Feature]()+views*sizeOf[entry]())
+	total += regrown(0, kept, int64(8*dense+48*classes+512)+int64(crosses)*sizeOf[entry]())
+	// Each of a call's blocks takes up to about 2 MiB.
+	return total + min(int64(rounds+4)*int64(4096+64*min(width, 4096)+128*classes), 8<<20)
+}
+
+// regrown returns the memory that a slice may take anew to hold some elements, if it has
+// room for fewer. Slices grow by a quarter.
+func regrown(room, needed int, size int64) int64 {
+	if needed <= room {
+		return 0
+	}
+	return int64(needed+needed/4) * size
 }
 
 func sizeOf[T any]() int64 {

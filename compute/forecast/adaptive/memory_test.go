@@ -79,3 +79,14 @@ func TestTimestampsAreNotKeptAsIds(t *testing.T) {
 		t.Errorf("the forecasts are %v nats from the truth, in %d bytes", excess, f.Bytes())
 	}
 }
+
+func TestOneMoreRoundOfAnIdStreamIsPromisedLittle(t *testing.T) {
+	const ids = 50_000
+	visitors := source(func(i int, _ *rand.Rand) ([]online.Feature, float64) { return levels(i), 0.1 })
+	f := mustNew(t, 2)
+	promised := f.MaxBytes(ids, ids)
+	visitors.excess(t, f, 0, ids)
+	if held, more := f.Bytes(), f.MaxBytes(ids+1, 1)-f.Bytes(); held > promised || more > 4<<20 {
+		t.Errorf("%d bytes are held of %d promised, and one more round is promised %d", held, promised, more)
+	}
+}

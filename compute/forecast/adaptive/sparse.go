@@ -38,7 +38,11 @@ func (t *sparseTable) weights(place int32) []float64 {
 
 // reindex builds the index, with room for more terms.
 func (t *sparseTable) reindex() {
-	t.index = make([]int32, 4<<bits.Len(uint(len(t.Keys)+1)))
+	if size := 4 << bits.Len(uint(len(t.Keys)+1)); size == len(t.index) {
+		clear(t.index)
+	} else {
+		t.index = make([]int32, size)
+	}
 	for place, key := range t.Keys {
 		t.index[t.probe(key)] = int32(place) + 1
 	}
