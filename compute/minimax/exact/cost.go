@@ -112,21 +112,12 @@ func (p *problem) plan() plan {
 // Otherwise the fewest rounds do, and the shortest row goes last among equals: the
 // last cells vary fastest, and a short step leaves Newton's method least to do.
 func (p *problem) cellOrder() (order []int) {
-	m := &p.model
-	lengths := make([]float64, len(m.Counts))
-	var axes [][]float64
-	for k := range m.Dimension {
-		axis := make([]float64, len(m.Counts))
-		for cell, count := range m.Counts {
-			axis[cell] = count * m.Row(cell)[k]
-		}
-		vec.Orthogonalise(axis, axes, nil)
-		vec.Scale(axis, 1/math.Sqrt(vec.Dot(axis, axis)), axis)
-		vec.MulAdd(lengths, axis, axis)
-		axes = append(axes, axis)
+	lengths := make([]float64, len(p.left))
+	if p.group.Lattice != nil || len(lengths) < maxEnumerated { // No order helps the others.
+		p.addLeverages(lengths)
 	}
 	for cell, left := range p.left {
-		if lengths[cell] = math.Sqrt(lengths[cell]) * float64(left) / m.Counts[cell]; left > 0 {
+		if lengths[cell] = math.Sqrt(lengths[cell]) * float64(left) / p.model.Counts[cell]; left > 0 {
 			order = append(order, cell)
 		}
 	}
@@ -137,6 +128,21 @@ func (p *problem) cellOrder() (order []int) {
 		return cmp.Or(cmp.Compare(p.left[a], p.left[b]), cmp.Compare(lengths[b], lengths[a]))
 	})
 	return order
+}
+
+// addLeverages adds to dst the leverage of each cell's rounds × row among the others.
+func (p *problem) addLeverages(dst []float64) {
+	var axes [][]float64
+	for k := range p.model.Dimension {
+		axis := make([]float64, len(dst))
+		for cell, count := range p.model.Counts {
+			axis[cell] = count * p.model.Row(cell)[k]
+		}
+		vec.Orthogonalise(axis, axes, nil)
+		vec.Scale(axis, 1/math.Sqrt(vec.Dot(axis, axis)), axis)
+		vec.MulAdd(dst, axis, axis)
+		axes = append(axes, axis)
+	}
 }
 
 // offer keeps a method if it is the best so far. It would count for some nanoseconds
