@@ -67,6 +67,28 @@ func TestErrorsCoverTheIntegral(t *testing.T) {
 	}
 }
 
+// One level of four has no events, so the posterior is as wide as the prior in one
+// direction and narrow in the rest. A sampler that misses this is biased and overconfident.
+func TestErrorsCoverALevelWithNoEvents(t *testing.T) {
+	data := read("site,y,n\na,0,19\na,1,8\nb,0,15\nb,1,31\nc,0,16\nc,1,24\nd,0,33\n", table.Encoding{})
+	length := func(seed uint64, tolerance float64) Entry {
+		result, err := Rank(context.Background(), data, Request{Candidates: [][]string{{"site"}}, Tolerance: tolerance}, compute.Options{Seed: seed})
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result.Ranking[0]
+	}
+	want, covered := length(100, 0.02), 0
+	for seed := range uint64(40) {
+		if got := length(seed, 0); got.Converged && math.Abs(got.CodeLength-want.CodeLength) <= got.Error {
+			covered++
+		}
+	}
+	if covered < 37 || !want.Converged || !want.Separated {
+		t.Errorf("%d of 40 errors cover %+v", covered, want)
+	}
+}
+
 // The oracle draws a weight for every level and class from the prior, and knows
 // nothing of contrasts.
 func TestThreeClassesAndLevelsAgainstDrawsFromThePrior(t *testing.T) {

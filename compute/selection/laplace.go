@@ -89,6 +89,7 @@ type worker struct {
 	cholesky   linalg.Cholesky
 	restricted quadratic
 	hessian    []float64
+	sorted     []rowValue
 }
 
 // prior returns the penalty on so many weights at a scale, and the log
@@ -104,13 +105,6 @@ func (s *space) prior(size, scale int) (penalty softmax.Penalty, logDet float64)
 	return softmax.ColumnRidge(precisions, s.classes()), logDet
 }
 
-// factor sets the worker's Cholesky factor to that of a posterior's precision.
-func (w *worker) factor(information []float64, prior softmax.Penalty, size int) {
-	w.hessian = vec.Resized(w.hessian, len(information))
-	vec.Add(w.hessian, information, prior.Precision)
-	w.cholesky.Factor(w.hessian, size)
-}
-
 // integrate returns the posterior of a quadratic log likelihood at one scale,
 // for which Laplace's approximation is exact.
 func (w *worker) integrate(q *quadratic, scale int) component {
@@ -119,7 +113,9 @@ func (w *worker) integrate(q *quadratic, scale int) component {
 		return c
 	}
 	prior, priorLogDet := w.prior(len(c.mode), scale)
-	w.factor(q.information, prior, len(c.mode))
+	w.hessian = vec.Resized(w.hessian, len(q.information))
+	vec.Add(w.hessian, q.information, prior.Precision)
+	w.cholesky.Factor(w.hessian, len(c.mode))
 	w.cholesky.Solve(c.mode)
 	var logDet [1]float64
 	w.cholesky.LogDet(logDet[:])

@@ -19,8 +19,9 @@ const (
 	// fittingShare is the most of the ranking's time that goes to finding and fitting models.
 	fittingShare = 0.6
 	// Unless the request names a tolerance, sampling the evidence of the kth best
-	// model stops after sampleWork/k multiplications.
-	sampleWork = 5e7
+	// model stops after 1/k of the greater of sampleWork multiplications and
+	// the work of sampleSteps Newton steps.
+	sampleWork, sampleSteps = 5e7, 2
 	// separatedSteps is about how many Newton steps a separated model takes.
 	separatedSteps = 30
 	// maxBatches bounds the draws of one round, and maxPairs those of all.
@@ -178,14 +179,11 @@ func (r *ranker) matrix(ctx context.Context, terms []string) (*encode.Matrix, er
 func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
 	tolerance := cmp.Or(r.request.Tolerance, DefaultTolerance)
 	for pending := slices.Clone(visits); len(pending) > 0; {
-		err := r.eachModel(ctx, pending, func(w *worker, v *visit, options compute.Options) error {
+		err := r.eachModel(ctx, pending, func(w *worker, v *visit, options compute.Options) (err error) {
 			if v.sampler == nil {
-				p, err := w.laplace(ctx, v.model, v.posterior[0], options)
-				if err != nil {
+				if v.sampler, err = w.newSampler(ctx, v, r.options.Seed, options); err != nil {
 					return err
 				}
-				// Every model has the same random stream, so equal models tie exactly.
-				v.sampler = &sampler{model: v.model, posterior: p, random: compute.Random(r.options.Seed, 0)}
 			}
 			if err := w.draw(ctx, v.sampler, min(max(len(v.sampler.ratios)/batchPairs, 1), maxBatches), options); err != nil {
 				return err
@@ -204,7 +202,8 @@ func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
 			// The first entry and its rivals go on past the tolerance, to settle their order.
 			inDoubt := v.entry.overlaps(ranked[0].entry) || place == 0 && len(ranked) > 1 && v.entry.overlaps(ranked[1].entry)
 			wanted, pairs := !v.entry.Converged || inDoubt && v.entry.Error > tolerance/4, len(v.sampler.ratios)
-			affordable := 2*float64(pairs)*r.drawWork(v.model.width()) < sampleWork/float64(place+1)
+			allowed := max(sampleWork, sampleSteps*r.work(v.model.width())) / float64(place+1)
+			affordable := 2*float64(pairs)*r.drawWork(v.model.width()) < allowed
 			if pairs < maxPairs && (wanted && affordable || !v.entry.Converged && r.request.Tolerance > 0) {
 				pending = append(pending, v)
 			}
