@@ -115,10 +115,16 @@ func (s *serve) Run(chosen *commands) (err error) {
 	// One thread more than the workers keeps small requests quick when all are busy.
 	runtime.GOMAXPROCS(s.Workers + 1)
 	config := server.Config{Spec: spec, Workers: s.Workers, Queue: s.Queue, MemoryMiB: s.Memory, Hosts: s.AllowHost}
-	debug.SetMemoryLimit(config.SoftMemoryLimit())
-	// Without this the heap is so small that it is collected every few hundred
+	// By default garbage may double the heap. A large heap here is mostly arrays of
+	// numbers, which are quick to mark, so collecting sooner costs little.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+	// Without a ballast the heap is so small that it is collected every few hundred
 	// requests. It is never touched, so it takes no real memory.
-	defer runtime.KeepAlive(make([]byte, 24<<20))
+	const ballast = 60 << 20
+	defer runtime.KeepAlive(make([]byte, ballast))
+	debug.SetMemoryLimit(config.SoftMemoryLimit() + ballast)
 
 	db, err := store.Open(ctx, s.Storage.config(), logger)
 	if err != nil {
