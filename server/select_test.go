@@ -28,6 +28,8 @@ func TestSelectSettings(t *testing.T) {
 	}
 	s.send(http.MethodPost, "/select?label=y&candidate=~factor(dose)", wire.CSVType, table).expect(http.StatusBadRequest, "categorical")
 	s.send(http.MethodPost, "/select?formula=y~sqrt(dose)", wire.CSVType, table).expect(http.StatusBadRequest, "sqrt(dose)")
+	s.send(http.MethodPost, "/select?label=y&reference=y=1", wire.CSVType, table).expect(http.StatusUnprocessableEntity, "first in classes")
+	s.send(http.MethodPost, "/select?label=y&missing=category", wire.CSVType, table+"u,,,1\n").expect(http.StatusUnprocessableEntity, "a missing value")
 	s.post("/select", `{"formula": "y ~ log(x)", "features": [{"x": 1}, {"x": 2}, {"x": 3}], "labels": [0, 1, null]}`).expect(http.StatusOK, `"forecasts":[[`)
 }
 

@@ -148,15 +148,18 @@ func (r *ranker) dense(ctx context.Context) (*visit, error) {
 	m := r.kept.with(r.free...)
 	curved := slices.DeleteFunc(slices.Clone(m), func(t *term) bool { return !t.curved || r.request.MainEffects })
 	width, cells := min(m.width()+len(curved), r.frame.Rows), (m.width()+len(curved))*(r.frame.Rows+r.frame.Unlabelled)
-	if r.parameters(width) > MaxParameters || max(r.work(width), float64(cells*width)/2) > fullWork || cells > maxMainCells {
+	switch {
+	case r.parameters(width) > MaxParameters || cells > maxMainCells:
 		return nil, compute.Limitf("it is too large, with %d parameters", r.parameters(width))
+	case max(r.work(width), float64(cells*width)/2) > r.fullWork():
+		return nil, compute.Limitf("its %d parameters would take too long; raise timeout", r.parameters(width))
 	}
 	if err := r.build(m); err != nil {
 		return nil, err
 	}
 	ranks := make([][]float64, len(curved))
-	err := r.each(ctx, len(curved), min(100*float64(r.frame.Rows), chunkWork), func(_ *worker, i int, _ compute.Options) error {
-		ranks[i] = r.ranks(curved[i].features[0])
+	err := r.each(ctx, len(curved), min(100*float64(r.frame.Rows), chunkWork), func(w *worker, i int, _ compute.Options) error {
+		ranks[i] = w.ranks(curved[i].features[0])
 		return nil
 	})
 	if err != nil {
@@ -171,17 +174,20 @@ func (r *ranker) dense(ctx context.Context) (*visit, error) {
 	return v, err
 }
 
+// A rowValue is a feature's value on one row.
+type rowValue struct {
+	value float64
+	row   int
+}
+
 // ranks returns a feature's standardised mid-ranks among the labelled rounds.
-func (s *space) ranks(feature []float64) []float64 {
-	type entry struct {
-		value float64
-		row   int
-	}
-	sorted, ranks := make([]entry, len(feature)), make([]float64, len(feature))
+func (w *worker) ranks(feature []float64) []float64 {
+	w.sorted = slices.Grow(w.sorted[:0], len(feature))
+	s, sorted, ranks := w.space, w.sorted[:len(feature)], make([]float64, len(feature))
 	for row, value := range feature {
-		sorted[row] = entry{value, row}
+		sorted[row] = rowValue{value, row}
 	}
-	slices.SortFunc(sorted, func(a, b entry) int { return cmp.Compare(a.value, b.value) })
+	slices.SortFunc(sorted, func(a, b rowValue) int { return cmp.Compare(a.value, b.value) })
 	below := 0.0
 	for start, end := 0, 0; start < len(sorted); start = end {
 		tied := 0.0

@@ -101,7 +101,7 @@ func (s *space) buildHigher(t *term) (err error) {
 		}
 		for _, first := range left {
 			for _, second := range right {
-				product := make([]float64, len(first))
+				product := s.newFeature()
 				vec.Mul(product, first, second)
 				s.project(product, s.intercept)
 				t.features = append(t.features, product)
@@ -112,6 +112,7 @@ func (s *space) buildHigher(t *term) (err error) {
 		}
 	default:
 		// Other terms change with their columns' origins, so they start from plain products.
+		s.spare = nil // the frame brings its own memory
 		if _, t.features, err = s.frame.Features(t.Term); err != nil {
 			return err
 		}
@@ -140,7 +141,8 @@ func (s *space) build(needed model) error {
 	if s.higherCells > idleCells {
 		for _, t := range s.byKey {
 			if !t.isMain() && t.features != nil && !needed.has(t) {
-				s.higherCells, t.features = s.higherCells-t.width*len(t.features[0]), nil
+				s.higherCells -= t.width * len(t.features[0])
+				s.spare, t.features = append(s.spare, t.features...), nil
 			}
 		}
 	}
@@ -152,6 +154,16 @@ func (s *space) build(needed model) error {
 		}
 	}
 	return nil
+}
+
+// newFeature returns the memory for a feature, with any contents.
+func (s *space) newFeature() (feature []float64) {
+	last := len(s.spare) - 1
+	if last < 0 {
+		return make([]float64, s.frame.Rows+s.frame.Unlabelled)
+	}
+	feature, s.spare = s.spare[last], s.spare[:last]
+	return feature
 }
 
 // meanProduct returns the mean of a·b over the rounds.

@@ -62,7 +62,6 @@ func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) 
 func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
 	var visits []*visit
 	for _, terms := range r.request.Candidates {
-		terms = append([]string{}, terms...) // to the table, nil means every column
 		m, err := r.modelOf(terms)
 		if err != nil {
 			return nil, err
@@ -100,6 +99,11 @@ func (r *ranker) search(ctx context.Context) (finalists []*visit, found findings
 	empty := func(v *visit) bool { return r.parameters(v.model.width()) == 0 }
 	if finalists = slices.DeleteFunc(slices.Clone(s.fitted), empty); len(finalists) > 0 {
 		finalists = finalists[:min(len(finalists), s.breadth())]
+	}
+	if r.late && len(finalists) > 0 {
+		// What time is left is better spent on the first entry's fit than on distant runners-up.
+		limit := finalists[0].length + laplaceError(finalists[0]) + occamWindow
+		finalists = slices.DeleteFunc(finalists, func(v *visit) bool { return v.length > limit })
 	}
 	unweighed := func(v *visit) bool { return v.posterior != nil || math.IsInf(v.length, 1) }
 	found.weighed = append(s.fitted, slices.DeleteFunc(s.guessed, unweighed)...)

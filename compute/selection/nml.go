@@ -74,8 +74,7 @@ func (n *nmlRanker) gather(ctx context.Context) (*Search, error) {
 	ctx, cancel := budget.Share(ctx, candidatesShare)
 	defer cancel()
 	for i, terms := range n.request.Candidates {
-		// To the table, nil means every column.
-		if _, err := n.add(ctx, append([]string{}, terms...)); err != nil {
+		if _, err := n.add(ctx, terms); err != nil {
 			return nil, err
 		}
 		n.options.Report(fittedProgress * float64(i+1) / float64(len(n.request.Candidates)))

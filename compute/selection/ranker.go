@@ -52,22 +52,39 @@ func newRanker(t *table.Table, request Request, options compute.Options) (*ranke
 	case len(request.Candidates) > 0 && (len(request.Keep) > 0 || request.MainEffects):
 		return nil, compute.Inputf("keep and main_effects shape a search, and candidates replace it: give one or the other")
 	}
+	frame, err := frameOf(t, request)
+	if err != nil {
+		return nil, err
+	}
+	r := &ranker{space: newSpace(t, frame), request: request, options: options, skipped: []Skipped{}}
+	// To the table a nil list means every column, and here it is the intercept alone.
+	r.request.Keep, r.request.Candidates = append([]string{}, request.Keep...), nil
+	for _, terms := range request.Candidates {
+		r.request.Candidates = append(r.request.Candidates, append([]string{}, terms...))
+	}
+	r.interactions, r.squares = !request.MainEffects, !request.MainEffects && request.Code == Mixture
+	for range options.Exec().Width() {
+		r.workers = append(r.workers, &worker{space: r.space})
+	}
+	return r, nil
+}
+
+// frameOf returns the frame of every column that a model may have.
+func frameOf(t *table.Table, request Request) (*encode.Frame, error) {
+	setting, named := "keep", append([]string{}, request.Keep...)
+	if len(request.Candidates) > 0 {
+		setting, named = "candidate", request.candidateTerms()
+	}
+	if _, err := t.ResolveSetting(setting, named); err != nil {
+		return nil, err
+	}
 	terms := t.Options().Terms
 	if terms == nil {
 		for _, name := range t.Features() {
 			terms = append(terms, formula.Quote(name))
 		}
 	}
-	frame, err := encode.NewFrame(t, append([]string{}, slices.Concat(terms, request.Keep, request.candidateTerms())...))
-	if err != nil {
-		return nil, err
-	}
-	r := &ranker{space: newSpace(t, frame), request: request, options: options, skipped: []Skipped{}}
-	r.interactions, r.squares = !request.MainEffects, !request.MainEffects && request.Code == Mixture
-	for range options.Exec().Width() {
-		r.workers = append(r.workers, &worker{space: r.space})
-	}
-	return r, nil
+	return encode.NewFrame(t, append(append([]string{}, terms...), named...))
 }
 
 // reserve takes the memory of the mixture code's features and fits from the
@@ -102,7 +119,7 @@ func (r *ranker) buildMains() (err error) {
 			built += t.width
 		}
 	}
-	if r.kept, err = r.modelOf(append([]string{}, r.request.Keep...)); err != nil {
+	if r.kept, err = r.modelOf(r.request.Keep); err != nil {
 		return err
 	}
 	for _, t := range r.kept {

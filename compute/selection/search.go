@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/regretd/regretd/compute"
+	"github.com/regretd/regretd/compute/minimax"
 	"github.com/regretd/regretd/compute/softmax"
 )
 
@@ -21,8 +22,9 @@ const (
 	// breadthWork is the multiplications, a Newton step each, that the models
 	// ranked beside the best may take. On a large table fewer are ranked, down to leastRanked.
 	breadthWork, leastRanked = 6e8, 3
-	// fullWork is the most that a step may take in a model with every column.
-	fullWork = 2e9
+	// fullWorkRate is the most that a Newton step may take in a model with every
+	// column, for each second of the timeout.
+	fullWorkRate = 2e8
 	// exhaustiveWork is the most for a step in every model of an exhaustive search.
 	exhaustiveWork = 5e9
 	// On a small table up to maxExplored runners-up are expanded, within
@@ -113,6 +115,12 @@ func (s *bestFirst) run(ctx context.Context) (exhaustive bool, err error) {
 	return false, err
 }
 
+// fullWork returns the most that a Newton step may take in a model with every column.
+// Only a long timeout changes it, so a short one that suffices gives the default's answer.
+func (r *ranker) fullWork() float64 {
+	return fullWorkRate * max(r.request.Timeout, minimax.DefaultTimeout).Seconds()
+}
+
 // breadth returns how many models can be afforded in the ranking.
 func (s *bestFirst) breadth() int {
 	return int(min(max(breadthWork/s.work(s.fitted[0].model.width()), leastRanked), MaxFound))
@@ -149,7 +157,7 @@ func (s *bestFirst) climb(ctx context.Context) error {
 // That finds columns which help only together, such as two whose difference matters.
 func (s *bestFirst) restartFromFull(ctx context.Context) error {
 	full := s.visitOf(s.kept.with(s.shortlisted.mains()...))
-	if full.posterior != nil || s.checkSize(full.model) != nil || s.work(full.model.width()) > fullWork {
+	if full.posterior != nil || s.checkSize(full.model) != nil || s.work(full.model.width()) > s.fullWork() {
 		return nil
 	}
 	if err := s.fit(ctx, []*visit{full}); err != nil {

@@ -168,11 +168,12 @@ func TestRefusals(t *testing.T) {
 		text    string
 		request Request
 	}{
-		"no column":        {text, Request{Candidates: [][]string{{"absent"}}}},
-		"one or the other": {text, Request{Candidates: [][]string{{"x"}}, Keep: []string{"x"}}},
-		"line 4":           {text, Request{Keep: []string{"log(x)"}}},
-		`the level "c"`:    {text + "1,c,\n", Request{}},
-		"same class":       {"x,y\n1,1\n2,1\n", Request{}},
+		"candidate: there is no column": {text, Request{Candidates: [][]string{{"absent"}}}},
+		`keep: "x*site" is not a term`:  {text, Request{Keep: []string{"x*site"}}},
+		"one or the other":              {text, Request{Candidates: [][]string{{"x"}}, Keep: []string{"x"}}},
+		"line 4":                        {text, Request{Keep: []string{"log(x)"}}},
+		`the level "c"`:                 {text + "1,c,\n", Request{}},
+		"same class":                    {"x,y\n1,1\n2,1\n", Request{}},
 	} {
 		_, err := Rank(context.Background(), read(c.text, table.Encoding{}), c.request, compute.Options{})
 		if _, ok := errors.AsType[*compute.InputError](err); !ok || !strings.Contains(err.Error(), want) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -32,6 +33,8 @@ const (
 	// The first entry's fit plans for this fraction of the timeout, so a heavy model
 	// gets Wald's intervals and does not hold up the ranking.
 	modelTimeDivisor = 25
+	// largeCells is the size from which a search's features are worth a garbage collection.
+	largeCells = 4 << 20
 	// lossError is the accuracy of an entry's loss.
 	lossError = 1e-8
 )
@@ -75,16 +78,16 @@ func (r Request) Reading(options table.Options) (table.Options, error) {
 	case len(r.Candidates) > 0 && options.Terms != nil:
 		return options, compute.Inputf("terms limits a search, and candidates replace it: give one or the other")
 	case len(r.Candidates) > 0:
-		options.Terms = append([]string{}, r.candidateTerms()...)
+		options.Terms = r.candidateTerms()
 	case options.Terms != nil:
 		options.Terms = append(slices.Clip(options.Terms), r.Keep...)
 	}
 	return options, nil
 }
 
-// candidateTerms returns the distinct terms of the candidates.
+// candidateTerms returns the distinct terms of the candidates, in a list that is never nil.
 func (r Request) candidateTerms() []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Candidates...))))
+	return append([]string{}, slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Candidates...))))...)
 }
 
 // A Result is a ranking, shortest code first.
@@ -176,9 +179,15 @@ func Rank(ctx context.Context, t *table.Table, request Request, options compute.
 	if err != nil {
 		return Result{}, err
 	}
+	large := r.frame.Rows*r.mains.width() > largeCells
 	result, err := r.rank(ctx)
 	if err != nil {
 		return Result{}, err
+	}
+	if large {
+		// The search's features are now garbage, and the fit is about to build as many
+		// again. Left to itself, the collector would let the process hold both.
+		debug.FreeOSMemory()
 	}
 	err = result.addModel(ctx, t, request.Timeout, options.Part(rankingProgress, 1))
 	return result, err

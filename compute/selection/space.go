@@ -123,6 +123,8 @@ type space struct {
 	byKey map[string]*term
 	// higherCells counts the numbers held in the features of higher terms.
 	higherCells int
+	// spare holds the memory of dropped features, for use again.
+	spare [][]float64
 	// normalisers remembers the constant of subsetCost for each size of set.
 	normalisers map[int]float64
 }
@@ -130,8 +132,9 @@ type space struct {
 // newSpace lists the main effects of a frame. Their features are not yet built.
 func newSpace(t *table.Table, frame *encode.Frame) *space {
 	s := &space{table: t, frame: frame, byKey: map[string]*term{}, normalisers: map[int]float64{}}
-	for _, count := range frame.Counts {
-		s.rounds, s.total = append(s.rounds, float64(count)), s.total+float64(count)
+	s.rounds = make([]float64, frame.Rows)
+	for i, count := range frame.Counts {
+		s.rounds[i], s.total = float64(count), s.total+float64(count)
 	}
 	if frame.Intercept {
 		s.intercept = [][]float64{slices.Repeat([]float64{1}, frame.Rows+frame.Unlabelled)}

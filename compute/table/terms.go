@@ -3,6 +3,7 @@ package table
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table/formula"
@@ -103,6 +104,12 @@ func (p *plan) usedByTerms(key string) bool {
 // columns are features of the table, spelt as it spells them, and each term's
 // factors are sorted.
 func (t *Table) ResolveTerms(texts []string) ([]formula.Term, error) {
+	return t.ResolveSetting("terms", texts)
+}
+
+// ResolveSetting is [Table.ResolveTerms] for a list that a setting of another name
+// holds, which its errors then blame.
+func (t *Table) ResolveSetting(setting string, texts []string) ([]formula.Term, error) {
 	if texts == nil {
 		texts = t.plan.Terms
 	}
@@ -116,7 +123,7 @@ func (t *Table) ResolveTerms(texts []string) ([]formula.Term, error) {
 		}
 		term, err := t.resolveTerm(text)
 		if err != nil {
-			return nil, message.Within("terms", err)
+			return nil, message.Within(setting, err)
 		}
 		written = append(written, term)
 	}
@@ -153,7 +160,10 @@ func (t *Table) resolveTerm(text string) (formula.Term, error) {
 			continue
 		}
 		index, found := t.FindColumn(f.Column)
-		if !found {
+		if !found && t.looksLikeFormula(f.Column) {
+			return nil, compute.Inputf("%s is not a term: put commas between terms and write an interaction as a:b, or give a formula, "+
+				"which as a candidate starts with ~", message.Quote(text))
+		} else if !found {
 			return nil, t.errNoColumn(f.Column)
 		}
 		c := &t.columns[index]
@@ -167,6 +177,16 @@ func (t *Table) resolveTerm(text string) (formula.Term, error) {
 		}
 	}
 	return term, err
+}
+
+// looksLikeFormula reports whether a text is several columns joined by a formula's
+// operators. In a query string a + arrives as a space.
+func (t *Table) looksLikeFormula(text string) bool {
+	parts := strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("~+* ", r) })
+	return len(parts) > 1 && !slices.ContainsFunc(parts, func(name string) bool {
+		_, found := t.FindColumn(name)
+		return !found
+	})
 }
 
 // fillWildcards returns a term once for each way to put a column in place of its wildcards.

@@ -95,8 +95,11 @@ func (f *Frame) numberGroups(c *column) error {
 	for row, group := range c.groups {
 		if !occurs[group] {
 			what := "the level " + message.Quote(texts[group])
-			if group == 0 {
+			switch group {
+			case 0:
 				what = "a number"
+			case int32(len(texts) - 1):
+				what = "a missing value"
 			}
 			return f.table.Blame(f.Source(row), compute.Inputf("column %s has %s, which no labelled row has, so this row cannot be forecast: "+
 				"correct the value, remove the row, or leave the column out with ignore", message.Quote(c.name), what))
@@ -119,6 +122,8 @@ func (f *Frame) setReferences() error {
 		switch {
 		case !found:
 			return compute.Inputf("reference: there is no column %s; the features are %s", message.Quote(name), message.QuoteAll(f.table.Features()))
+		case clean.Key(name) == clean.Key(formula.Unquote(f.table.Options().Label)):
+			return compute.Inputf("reference: column %s is the label: put its reference class first in classes", message.Quote(name))
 		case done[index]:
 			return compute.Inputf("reference: column %s is listed twice: give it one level", message.Quote(name))
 		}

@@ -90,16 +90,14 @@ func (f *Frame) Features(term formula.Term) ([]Feature, [][]float64, error) {
 	for j := range values {
 		values[j] = make([]float64, len(f.sources))
 	}
-	products, groups := make([]float64, len(f.sources)), f.groupingOf(term).groups
-	if groups == nil {
-		products = values[0]
-	}
+	products, groups := values[0], f.groupingOf(term).groups
 	if err := f.multiply(products, term, 0); err != nil {
 		return nil, nil, err
 	}
 	for row, group := range groups {
-		if group >= 0 {
-			values[group][row] = products[row]
+		product := products[row]
+		if products[row] = 0; group >= 0 {
+			values[group][row] = product
 		}
 	}
 	return f.describe(term), values, nil

@@ -140,6 +140,8 @@ func (f *Frame) merge() error {
 	f.RowOf = slices.Repeat([]int32{-1}, t.Len())
 	// A slot holds the top half of a row's hash above 1 + its index.
 	slots := make([]uint64, 2<<bits.Len(uint(min(t.Len(), MaxDistinctRows-1))))
+	most := min(t.Len(), MaxDistinctRows)
+	f.sources, f.Counts = make([]int32, 0, most), make([]int64, 0, most)
 	mask := uint64(len(slots) - 1)
 	buffer, other := make([]table.Cell, len(f.columns)), make([]table.Cell, len(f.columns))
 	var unlabelled []int32
@@ -173,7 +175,7 @@ func (f *Frame) merge() error {
 	if f.Rows, f.Unlabelled = len(f.sources), len(unlabelled); f.Rows == 0 {
 		return compute.Inputf("every count is 0: give at least one round")
 	}
-	f.sources = append(f.sources, unlabelled...)
+	f.sources, f.Counts = slices.Concat(f.sources, unlabelled), slices.Clone(f.Counts) // without their spare room
 	return nil
 }
 

@@ -161,7 +161,7 @@ func (p *parser) interaction(depth int) expression {
 		value = p.apply(interact, value, p.operand(depth))
 	}
 	if p.token == "^" {
-		p.fail("write a square as I(x^2), and an interaction with * or :")
+		p.fail("write a square as I(x^2), an interaction with * or :, and every pair as (a + b + c) * (a + b + c)")
 	}
 	return value
 }
