@@ -134,7 +134,9 @@ func TestTheCodeIgnoresUnitsNamesAndCounts(t *testing.T) {
 	for _, line := range lines[1:] {
 		var x [3]float64
 		var rest string
-		fmt.Sscan(strings.Replace(line, ",", " ", 3), &x[0], &x[1], &x[2], &rest)
+		if _, err := fmt.Sscan(strings.Replace(line, ",", " ", 3), &x[0], &x[1], &x[2], &rest); err != nil {
+			t.Fatal(err)
+		}
 		plain += line + "\n" + line + "\n"
 		changed += fmt.Sprintf("%g,%.2f,%g,%s,2\n", 1e6-1e3*x[0], x[1]+50, 1e-150*x[2], rename.Replace(rest))
 	}

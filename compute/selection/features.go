@@ -31,18 +31,18 @@ const (
 
 // buildMain builds the features of a main effect, and corrects its width.
 func (s *space) buildMain(t *term) error {
-	described, features, err := s.frame.Features(t.Term)
+	entered, features, err := s.frame.Features(t.Term)
 	if err != nil {
 		return err
 	}
 	switch {
-	case described[0].Kind == online.Numeric:
+	case entered[0].Kind == online.Numeric:
 		// With missing=category a second feature marks the gaps.
 		var gaps []float64
 		if len(features) > 1 {
 			gaps = features[1]
 		}
-		t.curved = takesThreeValues(features[0][:s.frame.Rows], gaps)
+		t.continuous = takesThreeValues(features[0][:s.frame.Rows], gaps)
 		if gaps != nil {
 			s.project(gaps, s.intercept)
 			s.normalise(features[1:])
@@ -93,7 +93,7 @@ func contrasts(indicators [][]float64) [][]float64 {
 func (s *space) buildHigher(t *term) (err error) {
 	a, b := t.parents[0], t.parents[1]
 	switch {
-	case t.product && s.frame.Intercept && a.width*b.width > 0 && (a != b || a.curved):
+	case t.product && s.frame.Intercept && a.width*b.width > 0 && (a != b || a.continuous):
 		// Products of centred features span what the plain products do, given their parents.
 		left, right := a.features, b.features
 		if a == b {

@@ -73,7 +73,7 @@ func (s *space) freedomOf(c component) float64 {
 }
 
 // newSampler prepares to sample the evidence of a fitted model.
-func (w *worker) newSampler(ctx context.Context, v *visit, seed uint64, options compute.Options) (*sampler, error) {
+func (w *worker) newSampler(ctx context.Context, v *node, seed uint64, options compute.Options) (*sampler, error) {
 	p, err := w.laplace(ctx, v.model, v.posterior[0], options)
 	if err != nil {
 		return nil, err

@@ -24,7 +24,7 @@ const (
 	// fitTolerance is the nats to which a mode is found.
 	fitTolerance = 0.01
 	// A scale is left out once its evidence is this many nats below the best one's.
-	hopelessScale = 10
+	scaleWindow = 10
 	// A scale gets a fit of its own if it is within refitWindow nats of the best,
 	// and its mode is a squared distance of refitDistance standard errors from the last fit.
 	refitWindow, refitDistance = 4, 1
@@ -158,7 +158,7 @@ func (w *worker) laplace(ctx context.Context, m model, start component, options 
 				c = w.integrate(&q, scale)
 				centre = c.mode
 			}
-			if p, best = append(p, c), max(best, c.logEvidence); c.logEvidence < best-hopelessScale {
+			if p, best = append(p, c), max(best, c.logEvidence); c.logEvidence < best-scaleWindow {
 				break
 			}
 		}

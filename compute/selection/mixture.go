@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
-	"math"
 	"slices"
 
 	"github.com/regretd/regretd/compute"
@@ -35,10 +33,10 @@ func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) 
 	}
 	fitting, cancel := budget.Share(ctx, fittingShare)
 	defer cancel()
-	var finalists []*visit
+	var finalists []*node
 	if len(r.request.Candidates) > 0 {
 		finalists, err = r.fitCandidates(fitting)
-		found.weighed = finalists
+		found.averaged = finalists
 	} else {
 		finalists, found, err = r.search(fitting)
 	}
@@ -46,7 +44,7 @@ func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) 
 		return found, err
 	}
 	r.options.Report(searchProgress)
-	if finalists, err = r.describe(ctx, finalists, found.search != nil); err != nil {
+	if finalists, err = r.addEntries(ctx, finalists, found.search != nil); err != nil {
 		return found, err
 	}
 	if err := r.sampleEvidence(ctx, finalists); err != nil && !errors.Is(err, context.DeadlineExceeded) {
@@ -59,17 +57,17 @@ func (r *ranker) rankByMixture(ctx context.Context) (found findings, err error) 
 	return found, nil
 }
 
-func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
-	var visits []*visit
+func (r *ranker) fitCandidates(ctx context.Context) ([]*node, error) {
+	var nodes []*node
 	for _, terms := range r.request.Candidates {
 		m, err := r.modelOf(terms)
 		if err != nil {
 			return nil, err
 		}
-		visits = append(visits, &visit{model: m, given: terms, start: component{scale: firstScale}})
+		nodes = append(nodes, &node{model: m, given: terms, start: component{scale: firstScale}})
 	}
-	fitted, err := r.fitAll(ctx, visits)
-	for _, v := range visits {
+	fitted, err := r.fitAll(ctx, nodes)
+	for _, v := range nodes {
 		if v.posterior == nil && err != nil {
 			if err := r.skip(v.given, err, 0); err != nil {
 				return nil, err
@@ -80,52 +78,11 @@ func (r *ranker) fitCandidates(ctx context.Context) ([]*visit, error) {
 	return fitted, nil
 }
 
-// search returns the best models that a search finds, and what else it found.
-func (r *ranker) search(ctx context.Context) (finalists []*visit, found findings, _ error) {
-	s := &bestFirst{ranker: r, byKey: map[string]*visit{}}
-	exhaustive, err := s.run(ctx)
-	if r.late = errors.Is(err, context.DeadlineExceeded); err != nil && (!r.late || len(s.fitted) == 0) {
-		return nil, found, r.skip(r.kept.names(), err, 0)
-	}
-	for _, m := range s.tooLarge {
-		_ = r.skip(m.names(), r.checkSize(m), r.searchCost(m)) // a limit is always recorded
-	}
-	found.search = &Search{Strategy: "stepwise", Considered: len(s.byKey), Description: fmt.Sprintf(
-		"Additions and removals of %s were scored from the best models so far, and the most promising were fitted: %d in all. "+
-			"A better model may have been missed.", r.kinds(), len(s.fitted))}
-	if exhaustive {
-		found.search.Strategy, found.search.Description = "exhaustive", "The search was of every model of "+r.kinds()+"."
-	}
-	empty := func(v *visit) bool { return r.parameters(v.model.width()) == 0 }
-	if finalists = slices.DeleteFunc(slices.Clone(s.fitted), empty); len(finalists) > 0 {
-		finalists = finalists[:min(len(finalists), s.breadth())]
-	}
-	if r.late && len(finalists) > 0 {
-		// What time is left is better spent on the first entry's fit than on distant runners-up.
-		limit := finalists[0].length + laplaceError(finalists[0]) + occamWindow
-		finalists = slices.DeleteFunc(finalists, func(v *visit) bool { return v.length > limit })
-	}
-	unweighed := func(v *visit) bool { return v.posterior != nil || math.IsInf(v.length, 1) }
-	found.weighed = append(s.fitted, slices.DeleteFunc(s.guessed, unweighed)...)
-	return finalists, found, nil
-}
-
-// kinds names the kinds of term that are searched.
-func (s *space) kinds() string {
-	switch {
-	case s.squares:
-		return "main effects, two-way interactions and squares"
-	case s.interactions:
-		return "main effects and two-way interactions"
-	}
-	return "main effects"
-}
-
-// describe gives fitted models their entries, and returns those that got one. An
+// addEntries gives fitted models their entries, and returns those that got one. An
 // entry needs the best loss in hindsight, from which the regret is measured.
-func (r *ranker) describe(ctx context.Context, visits []*visit, searched bool) ([]*visit, error) {
+func (r *ranker) addEntries(ctx context.Context, nodes []*node, searched bool) ([]*node, error) {
 	// Most models have a finite maximum, close to their mode.
-	err := r.eachModel(ctx, visits, func(w *worker, v *visit, options compute.Options) error {
+	err := r.eachModel(ctx, nodes, func(w *worker, v *node, options compute.Options) error {
 		regression := softmax.Regression{Table: r.labelled(v.model), Start: v.posterior[0].mode, Tolerance: lossError / 10}
 		if slices.ContainsFunc(regression.Columns, r.isZero) {
 			return nil
@@ -141,11 +98,11 @@ func (r *ranker) describe(ctx context.Context, visits []*visit, searched bool) (
 	}
 	// The others are separated or aliased, and take many more steps. So a search's
 	// ranking ends when they have had their share.
-	var described []*visit
+	var entered []*node
 	var work float64
-	for _, v := range visits {
+	for _, v := range nodes {
 		if v.entry == nil {
-			if work += separatedSteps * r.work(v.model.width()); searched && work > breadthWork && len(described) >= leastRanked {
+			if work += separatedSteps * r.work(v.model.width()); searched && work > breadthWork && len(entered) >= leastRanked {
 				break
 			}
 			var matrix *encode.Matrix
@@ -159,17 +116,17 @@ func (r *ranker) describe(ctx context.Context, visits []*visit, searched bool) (
 				continue
 			}
 		}
-		if described = append(described, v); searched {
+		if entered = append(entered, v); searched {
 			v.entry.SearchCost = r.searchCost(v.model)
 		}
 		v.entry.setRegret(compute.Estimate{Value: v.length - v.entry.SearchCost - v.entry.Loss, Error: laplaceError(v)}, Laplace, false)
 	}
-	return described, nil
+	return entered, nil
 }
 
 // laplaceError is a generous allowance for the error of Laplace's approximation,
 // for when there is no time to measure it.
-func laplaceError(v *visit) float64 { return 0.15 * float64(1+len(v.posterior[0].mode)) }
+func laplaceError(v *node) float64 { return 0.15 * float64(1+len(v.posterior[0].mode)) }
 
 func (r *ranker) matrix(ctx context.Context, terms []string) (*encode.Matrix, error) {
 	if err := ctx.Err(); err != nil {
@@ -180,10 +137,10 @@ func (r *ranker) matrix(ctx context.Context, terms []string) (*encode.Matrix, er
 
 // sampleEvidence replaces the entries' Laplace approximations by importance
 // sampling. Each round about doubles the draws of every entry that needs more.
-func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
+func (r *ranker) sampleEvidence(ctx context.Context, nodes []*node) error {
 	tolerance := cmp.Or(r.request.Tolerance, DefaultTolerance)
-	for pending := slices.Clone(visits); len(pending) > 0; {
-		err := r.eachModel(ctx, pending, func(w *worker, v *visit, options compute.Options) (err error) {
+	for pending := slices.Clone(nodes); len(pending) > 0; {
+		err := r.eachModel(ctx, pending, func(w *worker, v *node, options compute.Options) (err error) {
 			if v.sampler == nil {
 				if v.sampler, err = w.newSampler(ctx, v, r.options.Seed, options); err != nil {
 					return err
@@ -200,7 +157,7 @@ func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
 		if err != nil {
 			return err
 		}
-		ranked := slices.SortedStableFunc(slices.Values(visits), func(a, b *visit) int { return byEntry(a.entry, b.entry) })
+		ranked := slices.SortedStableFunc(slices.Values(nodes), func(a, b *node) int { return byEntry(a.entry, b.entry) })
 		pending = pending[:0]
 		for place, v := range ranked {
 			// The first entry and its rivals go on past the tolerance, to settle their order.
@@ -217,9 +174,3 @@ func (r *ranker) sampleEvidence(ctx context.Context, visits []*visit) error {
 }
 
 func byEntry(a, b *Entry) int { return cmp.Compare(a.CodeLength, b.CodeLength) }
-
-// drawWork estimates the multiplications that weigh one draw from a model with so many features.
-func (s *space) drawWork(features int) float64 {
-	size := float64(s.parameters(features))
-	return float64(s.frame.Rows)*(2*size+30*float64(s.classes())) + 2*size*size + 300*size + 3000
-}

@@ -59,7 +59,7 @@ func (r *ranker) rankByNML(ctx context.Context) (found findings, err error) {
 			return found, err
 		}
 		found.entries = append(found.entries, c.Entry)
-		found.weighed = append(found.weighed, &visit{model: m, length: c.CodeLength, start: component{scale: firstScale}})
+		found.averaged = append(found.averaged, &node{model: m, length: c.CodeLength, start: component{scale: firstScale}})
 	}
 	return found, nil
 }

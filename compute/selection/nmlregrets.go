@@ -51,8 +51,8 @@ func (n *nmlRanker) roughPass(ctx context.Context, places int) error {
 	ctx, cancel := budget.Share(ctx, roughShare)
 	defer cancel()
 	var longest []float64
-	for _, each := range n.candidates {
-		longest = append(longest, each.Loss+each.bounds.Upper)
+	for _, c := range n.candidates {
+		longest = append(longest, c.Loss+c.bounds.Upper)
 	}
 	slices.Sort(longest)
 	n.candidates = slices.DeleteFunc(n.candidates, func(a *candidate) bool { return a.Loss+a.bounds.Lower > longest[places-1] })

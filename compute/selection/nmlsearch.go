@@ -23,6 +23,8 @@ const (
 )
 
 // A stepwise search under NML steers by each model's loss plus a guess at its regret.
+// It cannot use the score tests of [bestFirst]: they need a prior to keep every fit
+// finite, and this code's best models are often separated.
 type stepwise struct {
 	*nmlRanker
 	// guesses holds the guessed code length of each model, +Inf if it was skipped.
@@ -33,7 +35,7 @@ type stepwise struct {
 
 func (n *nmlRanker) search(ctx context.Context) (*Search, error) {
 	s := &stepwise{nmlRanker: n, guesses: map[string]float64{}, gains: map[*term]float64{}}
-	report := &Search{Strategy: "exhaustive", Description: "The search was of every model of " + n.kinds() + "."}
+	report := n.exhaustive()
 	models := n.every()
 	for _, m := range models {
 		if _, err := s.guess(ctx, m); err != nil {
@@ -77,7 +79,7 @@ func (s *stepwise) guess(ctx context.Context, m model) (float64, error) {
 	if guess, known := s.guesses[key]; known {
 		return guess, nil
 	}
-	if s.late = s.late || len(s.guesses) >= MaxSearched; s.late || s.parameters(m.width()) == 0 {
+	if s.cutShort = s.cutShort || len(s.guesses) >= MaxSearched; s.cutShort || s.parameters(m.width()) == 0 {
 		return math.Inf(1), nil
 	}
 	s.guesses[key] = math.Inf(1)
@@ -114,7 +116,7 @@ func (s *stepwise) additions(m model) []*term {
 func (s *stepwise) run(ctx context.Context) error {
 	current := s.kept
 	length, err := s.guess(ctx, current)
-	for step := 0; err == nil && !s.late; step++ {
+	for step := 0; err == nil && !s.cutShort; step++ {
 		best, shortest := current, length
 		try := func(m model) (guess float64) {
 			if err == nil {

@@ -23,7 +23,7 @@ const (
 
 var serial = compute.Options{Executor: compute.Serial}
 
-// A ranker is the state of one call of Rank that both codes share.
+// A ranker is the state of one call of Rank, under either code.
 type ranker struct {
 	*space
 	request Request
@@ -32,9 +32,9 @@ type ranker struct {
 	workers []*worker
 
 	skipped []Skipped
-	// late says that the deadline, or a limit on steps, left some work undone.
-	late    bool
-	remarks []string
+	// cutShort says that the deadline, or a limit on steps, left some work undone.
+	cutShort bool
+	remarks  []string
 }
 
 func newRanker(t *table.Table, request Request, options compute.Options) (*ranker, error) {
@@ -87,26 +87,6 @@ func frameOf(t *table.Table, request Request) (*encode.Frame, error) {
 	return encode.NewFrame(t, append(append([]string{}, terms...), named...))
 }
 
-// reserve takes the memory of the mixture code's features and fits from the
-// budget. The steps that follow draw on it, and make no reservation of their own.
-func (r *ranker) reserve(ctx context.Context) (release func(), err error) {
-	rows, width := r.frame.Rows+r.frame.Unlabelled, r.mains.width()
-	higher := min(width*(width+1)/2, 4*shortlistHigher)
-	size := min(r.parameters(width+higher), 2*MaxParameters)
-	// The main effects are held twice: the dense model adds their ranks, and a fit in hindsight a copy.
-	words := 2*min(rows*width, maxMainCells) + min(rows*higher, maxHigherCells) + rows*(r.classes()+4) + 4*size*size*len(r.workers)
-	exec := r.options.Exec()
-	r.options.Executor = reserved{exec}
-	return exec.Reserve(ctx, min(8*int64(words), compute.MaxMemory))
-}
-
-// reserved is an executor whose computation already holds its one reservation.
-type reserved struct{ compute.Executor }
-
-func (reserved) Reserve(_ context.Context, bytes int64) (func(), error) {
-	return func() {}, compute.CheckMemory(bytes)
-}
-
 // buildMains builds the main effects, the narrowest first for as long as there is
 // room, and divides them into the kept and the free.
 func (r *ranker) buildMains() (err error) {
@@ -129,7 +109,7 @@ func (r *ranker) buildMains() (err error) {
 		switch {
 		case t.kept || len(r.request.Candidates) > 0:
 		case t.tooLarge != nil:
-			r.skip(r.kept.with(t).names(), t.tooLarge, 0)
+			_ = r.skip(r.kept.with(t).names(), t.tooLarge, 0) // a limit is always recorded
 		case t.width > 0:
 			r.free = append(r.free, t)
 		}
@@ -147,15 +127,16 @@ func (r *ranker) skip(terms []string, err error, floor float64) error {
 	if !ok {
 		return err
 	}
-	r.late = r.late || errors.Is(err, context.DeadlineExceeded)
+	r.cutShort = r.cutShort || errors.Is(err, context.DeadlineExceeded)
 	if !slices.ContainsFunc(r.skipped, func(s Skipped) bool { return slices.Equal(s.Terms, terms) }) {
 		r.skipped = append(r.skipped, Skipped{terms, reason, floor})
 	}
 	return nil
 }
 
-// excuse turns a limit or the deadline into a remark on its outcome. It returns any other error.
-func (r *ranker) excuse(outcome string, err error) error {
+// remarkOn turns a limit or the deadline into a remark, which starts with what the
+// reply lacks for it. It returns any other error.
+func (r *ranker) remarkOn(outcome string, err error) error {
 	reason, ok := reasonToSkip(err)
 	if !ok {
 		return err
@@ -178,16 +159,16 @@ func (r *ranker) each(ctx context.Context, n int, work float64, task func(w *wor
 
 // fitAll gives models their posteriors, and their code lengths without a search
 // cost. It returns those that it fitted, even at the deadline.
-func (r *ranker) fitAll(ctx context.Context, visits []*visit) (fitted []*visit, err error) {
-	var pending []*visit
-	for _, v := range visits {
+func (r *ranker) fitAll(ctx context.Context, nodes []*node) (fitted []*node, err error) {
+	var pending []*node
+	for _, v := range nodes {
 		if err := r.checkSize(v.model); err != nil {
 			_ = r.skip(v.names(), err, 0) // a limit is always recorded
 		} else {
 			pending = append(pending, v)
 		}
 	}
-	err = r.eachModel(ctx, pending, func(w *worker, v *visit, options compute.Options) error {
+	err = r.eachModel(ctx, pending, func(w *worker, v *node, options compute.Options) error {
 		p, err := w.laplace(ctx, v.model, v.start, options)
 		if err != nil {
 			return err
@@ -199,25 +180,25 @@ func (r *ranker) fitAll(ctx context.Context, visits []*visit) (fitted []*visit, 
 		v.posterior, v.length = p, -logEvidence
 		return nil
 	})
-	return slices.DeleteFunc(pending, func(v *visit) bool { return v.posterior == nil }), err
+	return slices.DeleteFunc(pending, func(v *node) bool { return v.posterior == nil }), err
 }
 
 // eachModel runs a task on each of some models, with its features built.
-func (r *ranker) eachModel(ctx context.Context, visits []*visit, task func(*worker, *visit, compute.Options) error) error {
-	for len(visits) > 0 {
+func (r *ranker) eachModel(ctx context.Context, nodes []*node, task func(*worker, *node, compute.Options) error) error {
+	for len(nodes) > 0 {
 		// A group is as many models as have room for their features together.
-		all, size, widest := visits[0].model, 1, visits[0].model.width()
-		for ; size < len(visits) && r.hasRoom(all.with(visits[size].model...)); size++ {
-			all, widest = all.with(visits[size].model...), max(widest, visits[size].model.width())
+		all, size, widest := nodes[0].model, 1, nodes[0].model.width()
+		for ; size < len(nodes) && r.hasRoom(all.with(nodes[size].model...)); size++ {
+			all, widest = all.with(nodes[size].model...), max(widest, nodes[size].model.width())
 		}
 		if err := r.build(all); err != nil {
 			return err
 		}
-		err := r.each(ctx, size, r.work(widest), func(w *worker, i int, options compute.Options) error { return task(w, visits[i], options) })
+		err := r.each(ctx, size, r.work(widest), func(w *worker, i int, options compute.Options) error { return task(w, nodes[i], options) })
 		if err != nil {
 			return err
 		}
-		visits = visits[size:]
+		nodes = nodes[size:]
 	}
 	return nil
 }

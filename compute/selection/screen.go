@@ -15,7 +15,7 @@ const (
 	// Screening every pair of features may take so many sums, and multiplications.
 	pairedSums, pairedWork = 1e6, 1e9
 	// Past so many main effects, a product with no promise is forgotten at once.
-	rememberedMains = 32
+	allPairsMains = 32
 	// The parameters of main effects, and of higher terms, that get exact score tests.
 	shortlistMains, shortlistHigher = 128, 32
 	// shortlistCells bounds those higher terms on a long table, by their features' memory.
@@ -24,9 +24,9 @@ const (
 	screenedRows = 256
 )
 
-// A prospect is a term that a model lacks, with a rough guess at the nats of
+// An addition is a term that a model lacks, with a rough guess at the nats of
 // evidence that adding it would gain.
-type prospect struct {
+type addition struct {
 	// a and b are the parents of a product. A main effect is a alone.
 	a, b *term
 	gain float64
@@ -63,14 +63,14 @@ func (r *residuals) gain(scores []float64, information float64) float64 {
 	return ((vec.Dot(scores, scores)+sum*sum)/(information+r.precision) - float64(len(scores))*math.Log1p(information/r.precision)) / 2
 }
 
-// screenMains returns the prospects of the free main effects that m lacks, the best first.
-func (s *space) screenMains(m model, r *residuals) (prospects []prospect) {
+// screenMains returns the additions of the free main effects that m lacks, the best first.
+func (s *space) screenMains(m model, r *residuals) (additions []addition) {
 	scores, weighted := make([]float64, len(r.byClass)), make([]float64, s.frame.Rows)
 	for _, t := range s.free {
 		if m.has(t) {
 			continue
 		}
-		p := prospect{a: t}
+		p := addition{a: t}
 		for _, feature := range t.features {
 			for class, residual := range r.byClass {
 				scores[class] = vec.Dot(residual, feature)
@@ -78,19 +78,19 @@ func (s *space) screenMains(m model, r *residuals) (prospects []prospect) {
 			vec.Mul(weighted, r.variances, feature)
 			p.gain += r.gain(scores, vec.Dot(weighted, feature))
 		}
-		prospects = append(prospects, p)
+		additions = append(additions, p)
 	}
-	slices.SortStableFunc(prospects, byGain)
-	return prospects
+	slices.SortStableFunc(additions, byGain)
+	return additions
 }
 
-func byGain(a, b prospect) int { return cmp.Compare(b.gain, a.gain) }
+func byGain(a, b addition) int { return cmp.Compare(b.gain, a.gain) }
 
-// screenProducts returns the prospects of the interactions and squares that m
+// screenProducts returns the additions of the interactions and squares that m
 // lacks, the best first. A main effect that it brings counts against it only by
 // what that costs, so an interaction can be found without its main effects.
 // In a wide table only the model's columns and the most promising others are paired.
-func (r *ranker) screenProducts(ctx context.Context, m model, left *residuals, mains []prospect) ([]prospect, error) {
+func (r *ranker) screenProducts(ctx context.Context, m model, left *residuals, mains []addition) ([]addition, error) {
 	all, brought := m.mains(), map[*term]float64{}
 	for _, p := range mains {
 		all, brought[p.a] = append(all, p.a), min(p.gain-math.Log1p(float64(len(r.free)+1)/float64(len(m)+1)), 0)
@@ -104,27 +104,27 @@ func (r *ranker) screenProducts(ctx context.Context, m model, left *residuals, m
 			unpaired = append(unpaired, t)
 		}
 	}
-	prospects, err := r.screenPairs(ctx, paired, left)
+	additions, err := r.screenPairs(ctx, paired, left)
 	for _, t := range unpaired {
 		if r.searches(t, t) && err == nil {
-			var square []prospect
+			var square []addition
 			square, err = r.screenPairs(ctx, model{t}, left)
-			prospects = append(prospects, square...)
+			additions = append(additions, square...)
 		}
 	}
-	prospects = slices.DeleteFunc(prospects, func(p prospect) bool { return m.has(p.a) && m.has(p.b) && m.has(r.productOf(p.a, p.b)) })
-	for i, p := range prospects {
-		if prospects[i].gain += brought[p.a]; p.a != p.b {
-			prospects[i].gain += brought[p.b]
+	additions = slices.DeleteFunc(additions, func(p addition) bool { return m.has(p.a) && m.has(p.b) && m.has(r.productOf(p.a, p.b)) })
+	for i, p := range additions {
+		if additions[i].gain += brought[p.a]; p.a != p.b {
+			additions[i].gain += brought[p.b]
 		}
 	}
-	slices.SortStableFunc(prospects, byGain)
-	return prospects, err
+	slices.SortStableFunc(additions, byGain)
+	return additions, err
 }
 
-// screenPairs returns the prospects of every product of some main effects. The
+// screenPairs returns the additions of every product of some main effects. The
 // scores of all pairs of features are one weighted Gram matrix for each class.
-func (r *ranker) screenPairs(ctx context.Context, mains model, left *residuals) (prospects []prospect, _ error) {
+func (r *ranker) screenPairs(ctx context.Context, mains model, left *residuals) (additions []addition, _ error) {
 	features := r.columns(mains)[len(r.intercept):]
 	if len(features) == 0 {
 		return nil, nil
@@ -144,21 +144,21 @@ func (r *ranker) screenPairs(ctx context.Context, mains model, left *residuals) 
 	for at, a := range mains {
 		if r.searches(a, a) {
 			// Centring takes a third from the variance of a Gaussian's square, and more from most.
-			prospects = append(prospects, prospect{a, a, gain(top, top, 0.5)})
+			additions = append(additions, addition{a, a, gain(top, top, 0.5)})
 		}
 		start := 0
 		for _, b := range mains[:at] {
-			p := prospect{a: a, b: b}
+			p := addition{a: a, b: b}
 			for pair := range a.width * b.width {
 				p.gain += gain(top+pair/b.width, start+pair%b.width, 1)
 			}
-			if start += b.width; r.searches(a, b) && (p.gain > 0 || at < rememberedMains) {
-				prospects = append(prospects, p)
+			if start += b.width; r.searches(a, b) && (p.gain > 0 || at < allPairsMains) {
+				additions = append(additions, p)
 			}
 		}
 		top += a.width
 	}
-	return prospects, nil
+	return additions, nil
 }
 
 // weightedGrams returns, packed, Σ residual · x xᵀ for each class after the first,
@@ -198,14 +198,14 @@ func (r *ranker) weightedGrams(ctx context.Context, features [][]float64, left *
 	return slices.Collect(slices.Chunk(parts[0], size)), nil
 }
 
-// shortlist adds to terms the best prospects that fit in so many parameters. It
+// shortlist adds to terms the best additions that fit in so many parameters. It
 // also takes the first that promises a gain and is too wide for them. It returns
 // apart the promising neighbours of base that are past a limit.
-func (r *ranker) shortlist(terms, base model, prospects []prospect, parameters int) (_ model, tooLarge []model) {
+func (r *ranker) shortlist(terms, base model, additions []addition, parameters int) (_ model, tooLarge []model) {
 	const leastFeatures = 8
 	room := max(parameters/(r.classes()-1), leastFeatures)
-	for tookWide := false; len(prospects) > 0 && room > 0; prospects = prospects[1:] {
-		p, t := prospects[0], prospects[0].a
+	for tookWide := false; len(additions) > 0 && room > 0; additions = additions[1:] {
+		p, t := additions[0], additions[0].a
 		if p.b != nil {
 			t = r.productOf(p.a, p.b)
 		}

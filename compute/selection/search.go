@@ -3,12 +3,12 @@ package selection
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
 	"github.com/regretd/regretd/compute"
-	"github.com/regretd/regretd/compute/minimax"
-	"github.com/regretd/regretd/compute/softmax"
 )
 
 const (
@@ -32,8 +32,9 @@ const (
 	maxExplored, exploringWork = 48, 5e7
 )
 
-// A visit is what the search knows of a model.
-type visit struct {
+// A node is a model with what is known of its code length: a guess, a fit, and
+// at last an entry in the ranking.
+type node struct {
 	model model
 	// length is the code length, with its search cost. Until the model is fitted,
 	// it is a guess from a neighbour's fit.
@@ -52,14 +53,14 @@ type visit struct {
 	sampler *sampler
 }
 
-func (v *visit) names() []string {
+func (v *node) names() []string {
 	if v.given != nil {
 		return v.given
 	}
 	return v.model.names()
 }
 
-func byLength(a, b *visit) int { return cmp.Compare(a.length, b.length) }
+func byLength(a, b *node) int { return cmp.Compare(a.length, b.length) }
 
 // A bestFirst searches the models under the mixture code. It expands the best
 // fitted model that it has not yet expanded: one pass over the rows gives the
@@ -68,9 +69,9 @@ func byLength(a, b *visit) int { return cmp.Compare(a.length, b.length) }
 // removal. Only the best of these guesses are fitted.
 type bestFirst struct {
 	*ranker
-	byKey map[string]*visit
-	// fitted is sorted by length.
-	guessed, fitted []*visit
+	byKey map[string]*node
+	// guessed holds the models that are not yet fitted. fitted is sorted by length.
+	guessed, fitted []*node
 	// shortlisted holds the terms that the last screening chose, and tooLarge the
 	// models that it would have chosen but for a limit.
 	shortlisted model
@@ -81,16 +82,16 @@ type bestFirst struct {
 // run searches, and reports whether it fitted every model.
 func (s *bestFirst) run(ctx context.Context) (exhaustive bool, err error) {
 	if models := s.every(); models != nil && float64(len(models))*s.work(models[len(models)-1].width()) <= exhaustiveWork {
-		var visits []*visit
+		var nodes []*node
 		for _, m := range models {
-			visits = append(visits, s.visitOf(m))
+			nodes = append(nodes, s.nodeOf(m))
 		}
-		return true, s.fit(ctx, visits)
+		return true, s.fit(ctx, nodes)
 	}
-	if err := s.fit(ctx, []*visit{s.visitOf(s.kept)}); err != nil || len(s.fitted) == 0 {
+	if err := s.fit(ctx, []*node{s.nodeOf(s.kept)}); err != nil || len(s.fitted) == 0 {
 		return false, err
 	}
-	if err := s.climb(ctx); err != nil {
+	if err := s.expandBest(ctx); err != nil {
 		return false, err
 	}
 	if err := s.restartFromFull(ctx); err != nil {
@@ -98,10 +99,10 @@ func (s *bestFirst) run(ctx context.Context) (exhaustive bool, err error) {
 	}
 	// The runners-up give the ranking, the averages and a way out of a local minimum.
 	for explored := 0; err == nil; explored++ {
-		if err = s.climb(ctx); err != nil {
+		if err = s.expandBest(ctx); err != nil {
 			break
 		}
-		next := slices.IndexFunc(s.fitted, func(v *visit) bool { return !v.expanded })
+		next := slices.IndexFunc(s.fitted, func(v *node) bool { return !v.expanded })
 		if next < 0 || s.fitted[next].length > s.fitted[0].length+occamWindow || explored >= s.explorable() {
 			break
 		}
@@ -109,16 +110,10 @@ func (s *bestFirst) run(ctx context.Context) (exhaustive bool, err error) {
 	}
 	for round, more := 0, true; err == nil && more && round < s.breadth()/2; round++ {
 		if more, err = s.fitGuesses(ctx, 3*s.breadth()/2); err == nil {
-			err = s.climb(ctx)
+			err = s.expandBest(ctx)
 		}
 	}
 	return false, err
-}
-
-// fullWork returns the most that a Newton step may take in a model with every column.
-// Only a long timeout changes it, so a short one that suffices gives the default's answer.
-func (r *ranker) fullWork() float64 {
-	return fullWorkRate * max(r.request.Timeout, minimax.DefaultTimeout).Seconds()
 }
 
 // breadth returns how many models can be afforded in the ranking.
@@ -133,11 +128,8 @@ func (s *bestFirst) explorable() int {
 	return max(s.breadth()/2, int(min(exploringWork/work, maxExplored)))
 }
 
-// guessWork estimates the multiplications in a guess at a model with so many parameters.
-func guessWork(size float64) float64 { return size * size * (size/6 + 40) }
-
-// climb expands the best model until none of its neighbours is better.
-func (s *bestFirst) climb(ctx context.Context) error {
+// expandBest expands the best model, again and again, until none of its neighbours is better.
+func (s *bestFirst) expandBest(ctx context.Context) error {
 	for !s.fitted[0].expanded {
 		if s.steps++; s.steps > maxSteps {
 			return context.DeadlineExceeded
@@ -156,20 +148,20 @@ func (s *bestFirst) climb(ctx context.Context) error {
 // restartFromFull works back from the model with every shortlisted main effect.
 // That finds columns which help only together, such as two whose difference matters.
 func (s *bestFirst) restartFromFull(ctx context.Context) error {
-	full := s.visitOf(s.kept.with(s.shortlisted.mains()...))
+	full := s.nodeOf(s.kept.with(s.shortlisted.mains()...))
 	if full.posterior != nil || s.checkSize(full.model) != nil || s.work(full.model.width()) > s.fullWork() {
 		return nil
 	}
-	if err := s.fit(ctx, []*visit{full}); err != nil {
+	if err := s.fit(ctx, []*node{full}); err != nil {
 		return err
 	}
 	return s.expand(ctx, full)
 }
 
-func (s *bestFirst) visitOf(m model) *visit {
+func (s *bestFirst) nodeOf(m model) *node {
 	key := m.key()
 	if s.byKey[key] == nil {
-		s.byKey[key] = &visit{model: m, length: math.Inf(1), start: component{scale: firstScale}}
+		s.byKey[key] = &node{model: m, length: math.Inf(1), start: component{scale: firstScale}}
 		s.guessed = append(s.guessed, s.byKey[key])
 	}
 	return s.byKey[key]
@@ -177,7 +169,7 @@ func (s *bestFirst) visitOf(m model) *visit {
 
 // screen chooses the shortlist for a model's neighbourhood. Main effects that miss
 // it keep their rough guesses, so that each has an inclusion probability.
-func (s *bestFirst) screen(ctx context.Context, base *visit) error {
+func (s *bestFirst) screen(ctx context.Context, base *node) error {
 	if err := s.build(base.model); err != nil {
 		return err
 	}
@@ -198,19 +190,19 @@ func (s *bestFirst) screen(ctx context.Context, base *visit) error {
 	return nil
 }
 
-func (s *bestFirst) logEvidence(v *visit) float64 { return s.searchCost(v.model) - v.length }
+func (s *bestFirst) logEvidence(v *node) float64 { return s.searchCost(v.model) - v.length }
 
 // guess records a guess at a model's evidence. The first one stands, since it
 // comes from the best of the model's neighbours.
 func (s *bestFirst) guess(m model, logEvidence float64, start component) {
-	if v := s.visitOf(m); v.posterior == nil && v.start.mode == nil {
+	if v := s.nodeOf(m); v.posterior == nil && v.start.mode == nil {
 		start.information = nil
 		v.length, v.start = s.searchCost(m)-logEvidence, start
 	}
 }
 
 // expand guesses at a model's neighbours, and fits the best guesses so far.
-func (s *bestFirst) expand(ctx context.Context, base *visit) error {
+func (s *bestFirst) expand(ctx context.Context, base *node) error {
 	base.expanded = true
 	near, err := s.neighbourhoodOf(ctx, base)
 	if err != nil {
@@ -255,9 +247,9 @@ func (s *bestFirst) expand(ctx context.Context, base *visit) error {
 // fitGuesses fits the best few guesses that would be among so many best models,
 // and reports whether there were any.
 func (s *bestFirst) fitGuesses(ctx context.Context, places int) (bool, error) {
-	s.guessed = slices.DeleteFunc(s.guessed, func(v *visit) bool { return v.posterior != nil })
+	s.guessed = slices.DeleteFunc(s.guessed, func(v *node) bool { return v.posterior != nil })
 	slices.SortStableFunc(s.guessed, byLength)
-	var batch []*visit
+	var batch []*node
 	for _, v := range s.guessed[:min(len(s.guessed), batchFits, places/2)] {
 		if len(s.fitted) < places || v.length < s.fitted[places-1].length {
 			batch = append(batch, v)
@@ -267,8 +259,8 @@ func (s *bestFirst) fitGuesses(ctx context.Context, places int) (bool, error) {
 }
 
 // fit replaces guesses by fits.
-func (s *bestFirst) fit(ctx context.Context, visits []*visit) error {
-	fitted, err := s.fitAll(ctx, visits)
+func (s *bestFirst) fit(ctx context.Context, nodes []*node) error {
+	fitted, err := s.fitAll(ctx, nodes)
 	for _, v := range fitted {
 		v.length += s.searchCost(v.model)
 	}
@@ -277,66 +269,33 @@ func (s *bestFirst) fit(ctx context.Context, visits []*visit) error {
 	return err
 }
 
-// A neighbourhood is the quadratic expansion of the log likelihood about a
-// model's mode, in that model's terms and some more.
-type neighbourhood struct {
-	terms     model
-	quadratic quadratic
-	scale     int
-	// offset makes the guess at the model itself equal its evidence over all scales.
-	offset float64
-}
-
-func (s *bestFirst) neighbourhoodOf(ctx context.Context, base *visit) (*neighbourhood, error) {
-	near := &neighbourhood{terms: base.model.with(s.shortlisted...), scale: base.posterior[0].scale}
-	if base.model.width() == 0 {
-		near.scale = firstScale
+// search returns the best models that a search finds, and what else it found.
+func (r *ranker) search(ctx context.Context) (finalists []*node, found findings, _ error) {
+	s := &bestFirst{ranker: r, byKey: map[string]*node{}}
+	exhaustive, err := s.run(ctx)
+	if r.cutShort = errors.Is(err, context.DeadlineExceeded); err != nil && (!r.cutShort || len(s.fitted) == 0) {
+		return nil, found, r.skip(r.kept.names(), err, 0)
 	}
-	if err := s.build(near.terms); err != nil {
-		return nil, err
+	for _, m := range s.tooLarge {
+		_ = r.skip(m.names(), r.checkSize(m), r.searchCost(m)) // a limit is always recorded
 	}
-	t, w := s.labelled(near.terms), s.workers[0]
-	weights := make([]float64, t.Parameters())
-	for i, parameter := range near.parameters(s.space, base.model) {
-		weights[parameter] = base.posterior[0].mode[i]
+	found.search = &Search{Strategy: "stepwise", Description: fmt.Sprintf(
+		"Additions and removals of %s were scored from the best models so far, and the most promising were fitted: %d in all. "+
+			"A better model may have been missed.", r.kinds(), len(s.fitted))}
+	if exhaustive {
+		found.search = r.exhaustive()
 	}
-	at, err := w.solver.Evaluate(ctx, t, weights, softmax.LogPartition|softmax.Mean|softmax.Fisher, s.options)
-	if err != nil {
-		return nil, err
+	found.search.Considered = len(s.byKey)
+	empty := func(v *node) bool { return r.parameters(v.model.width()) == 0 }
+	if finalists = slices.DeleteFunc(slices.Clone(s.fitted), empty); len(finalists) == 0 {
+		return nil, found, nil
 	}
-	near.quadratic = newQuadratic(at, weights)
-	near.offset = s.logEvidence(base) - near.guess(w, base.model).logEvidence
-	return near, nil
-}
-
-// parameters returns the places of a model's weights among the neighbourhood's.
-func (n *neighbourhood) parameters(s *space, m model) []int {
-	places, dimension := make([]int, 0, s.parameters(m.width())), len(s.intercept)
-	if dimension > 0 {
-		places = append(places, 0)
+	if finalists = finalists[:min(len(finalists), s.breadth())]; r.cutShort {
+		// What time is left is better spent on the first entry's fit than on distant runners-up.
+		limit := finalists[0].length + laplaceError(finalists[0]) + occamWindow
+		finalists = slices.DeleteFunc(finalists, func(v *node) bool { return v.length > limit })
 	}
-	for _, t := range n.terms {
-		if len(m) > 0 && m[0] == t {
-			for j := range t.width {
-				places = append(places, dimension+j)
-			}
-			m = m[1:]
-		}
-		dimension += t.width
-	}
-	first := places
-	for class := 1; class < s.classes()-1; class++ {
-		for _, place := range first {
-			places = append(places, class*dimension+place)
-		}
-	}
-	return places
-}
-
-// guess approximates the posterior of a model made of the neighbourhood's terms.
-func (n *neighbourhood) guess(w *worker, m model) component {
-	n.quadratic.restrict(&w.restricted, n.parameters(w.space, m))
-	c := w.integrate(&w.restricted, n.scale)
-	c.logEvidence += n.offset
-	return c
+	unused := func(v *node) bool { return v.posterior != nil || math.IsInf(v.length, 1) }
+	found.averaged = slices.Concat(s.fitted, slices.DeleteFunc(s.guessed, unused))
+	return finalists, found, nil
 }

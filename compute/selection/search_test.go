@@ -63,7 +63,9 @@ func TestSearchFindsADifferenceOfColumns(t *testing.T) {
 	for line := range strings.Lines(study{500, 7, 0, func(x []float64, _ int) []float64 { return []float64{1.5 * x[1]} }}.csv(1)) {
 		var a, b float64
 		if fields := strings.SplitN(line, ",", 3); fields[0] != "x0" {
-			fmt.Sscan(fields[0]+" "+fields[1], &a, &b)
+			if _, err := fmt.Sscan(fields[0]+" "+fields[1], &a, &b); err != nil {
+				t.Fatal(err)
+			}
 			text += fmt.Sprint(a, ",", a+b/12, ",", fields[2])
 		}
 	}
@@ -98,10 +100,10 @@ func TestStepwiseAgreesWithEnumeration(t *testing.T) {
 	for seed := range uint64(6) {
 		request := Request{MainEffects: true}
 		r := built(t, weak.csv(seed), request)
-		all := []*visit{{start: component{scale: firstScale}}}
+		all := []*node{{start: component{scale: firstScale}}}
 		for _, term := range r.free {
 			for _, v := range all {
-				all = append(all, &visit{model: v.model.with(term), start: v.start})
+				all = append(all, &node{model: v.model.with(term), start: v.start})
 			}
 		}
 		all, _ = r.fitAll(context.Background(), all)

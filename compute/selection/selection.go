@@ -221,8 +221,8 @@ func (r *ranker) rank(ctx context.Context) (Result, error) {
 	result := r.report(found)
 	averaging, cancel := budget.Share(ctx, averagingShare)
 	defer cancel()
-	result.Forecasts, err = r.forecast(averaging, found.weighed)
-	if err = r.excuse("the reply has no averaged forecasts", err); err != nil {
+	result.Forecasts, err = r.forecast(averaging, found.averaged)
+	if err = r.remarkOn("the reply has no averaged forecasts", err); err != nil {
 		return Result{}, err
 	}
 	result.Remarks = r.remarks
@@ -233,11 +233,11 @@ func (r *ranker) rank(ctx context.Context) (Result, error) {
 func (r *Result) addModel(ctx context.Context, t *table.Table, timeout time.Duration, options compute.Options) error {
 	defer options.Report(1)
 	fit, err := inference.Fit(ctx, t, inference.Request{Terms: r.Ranking[0].Terms, Timeout: timeout / modelTimeDivisor}, options)
-	reason, excused := reasonToSkip(err)
+	reason, ok := reasonToSkip(err)
 	if input, ok := errors.AsType[*compute.InputError](err); ok { // such as labels of one class, which NML can rank
-		reason, excused = input.Detail, true
+		reason, ok = input.Detail, true
 	}
-	if excused {
+	if ok {
 		r.Remarks = append(r.Remarks, "the reply has no model: "+reason)
 		return nil
 	}
@@ -255,12 +255,12 @@ func reasonToSkip(err error) (reason string, ok bool) {
 	return "time ran out before it was fitted; raise timeout", errors.Is(err, context.DeadlineExceeded)
 }
 
-// findings are what ranking under either code gives.
+// findings are what ranking under either code gives, for the report and the forecasts.
 type findings struct {
 	// entries is sorted by code length.
 	entries []*Entry
-	// weighed holds every model that counts towards the averages.
-	weighed []*visit
+	// averaged holds every model that counts towards the inclusion probabilities and forecasts.
+	averaged []*node
 	// search is nil if the candidates were given.
 	search *Search
 }
@@ -269,16 +269,16 @@ func (r *ranker) report(found findings) Result {
 	best := found.entries[0]
 	inDoubt := func(s Skipped) bool { return s.floor <= best.CodeLength+best.Error }
 	result := Result{
-		Code: r.request.Code, Classes: r.table.Classes(), Search: found.search, Skipped: r.skipped, Inclusion: r.inclusion(found.weighed),
-		Resolved: !r.late && !slices.ContainsFunc(r.skipped, inDoubt) && !slices.ContainsFunc(found.entries, best.overlaps),
+		Code: r.request.Code, Classes: r.table.Classes(), Search: found.search, Skipped: r.skipped, Inclusion: r.inclusion(found.averaged),
+		Resolved: !r.cutShort && !slices.ContainsFunc(r.skipped, inDoubt) && !slices.ContainsFunc(found.entries, best.overlaps),
 	}
 	for _, entry := range found.entries {
 		entry.Delta = entry.CodeLength - best.CodeLength
 		result.Ranking = append(result.Ranking, *entry)
 	}
 	if search := result.Search; search != nil {
-		search.Complete, result.Skipped = !r.late && len(r.skipped) == 0, r.skipped[:min(len(r.skipped), MaxFound)]
-		if r.late {
+		search.Complete, result.Skipped = !r.cutShort && len(r.skipped) == 0, r.skipped[:min(len(r.skipped), MaxFound)]
+		if r.cutShort {
 			search.Description += " It stopped early: raise timeout, or name fewer columns in terms."
 		} else if len(r.skipped) > 0 {
 			search.Description += fmt.Sprintf(" It skipped %d of the models, for the reasons in skipped.", len(r.skipped))

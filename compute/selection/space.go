@@ -1,14 +1,8 @@
 package selection
 
 import (
-	"cmp"
-	"encoding/binary"
-	"math"
 	"slices"
 
-	"gonum.org/v1/gonum/stat/combin"
-
-	"github.com/regretd/regretd/compute"
 	"github.com/regretd/regretd/compute/table"
 	"github.com/regretd/regretd/compute/table/encode"
 	"github.com/regretd/regretd/compute/table/formula"
@@ -16,92 +10,6 @@ import (
 
 // maxExhaustive is the most models that a search fits one and all.
 const maxExhaustive = 128
-
-// A term is a main effect, or a higher term: an interaction or a power.
-type term struct {
-	formula.Term
-	// order sorts terms: main effects by column, then the higher terms likewise.
-	order int
-	// parents holds the main effects that a higher term brings.
-	parents []*term
-	// product says that a higher term is the product of two main effects, which
-	// are one and the same for a square.
-	product bool
-	// width is the number of its features.
-	width int
-	// curved says that a main effect is a number with more than two values, so
-	// that it has a square.
-	curved bool
-	// kept says that every searched model has it.
-	kept bool
-	// tooLarge says why a main effect has no features, if a limit is the reason.
-	tooLarge error
-	// features holds the standardised features, once they have been built.
-	features [][]float64
-}
-
-func (t *term) isMain() bool { return t.parents == nil }
-
-// A model is a sorted set of terms that holds the parents of each.
-type model []*term
-
-func (m model) has(t *term) bool {
-	_, found := slices.BinarySearchFunc(m, t, byOrder)
-	return found
-}
-
-func byOrder(a, b *term) int { return cmp.Compare(a.order, b.order) }
-
-// with returns the model with some more terms and their parents.
-func (m model) with(terms ...*term) model {
-	grown := slices.Clone(m)
-	for _, t := range terms {
-		grown = append(append(grown, t.parents...), t)
-	}
-	slices.SortFunc(grown, byOrder)
-	return slices.Compact(grown)
-}
-
-// without returns the model without a term and the higher terms that need it.
-func (m model) without(t *term) model {
-	return slices.DeleteFunc(slices.Clone(m), func(u *term) bool { return u == t || slices.Contains(u.parents, t) })
-}
-
-// toggled returns the model with a term that it lacks, or without one that it has.
-func (m model) toggled(t *term) model {
-	if m.has(t) {
-		return m.without(t)
-	}
-	return m.with(t)
-}
-
-func (m model) mains() model {
-	return slices.DeleteFunc(slices.Clone(m), func(t *term) bool { return !t.isMain() })
-}
-
-func (m model) width() (features int) {
-	for _, t := range m {
-		features += t.width
-	}
-	return features
-}
-
-func (m model) key() string {
-	var key []byte
-	for _, t := range m {
-		key = binary.AppendUvarint(key, uint64(t.order))
-	}
-	return string(key)
-}
-
-// names returns the model as a list of terms, which is never nil.
-func (m model) names() []string {
-	names := make([]string, len(m))
-	for i, t := range m {
-		names[i] = t.String()
-	}
-	return names
-}
 
 // A space is the models that can be made from a table's columns.
 type space struct {
@@ -199,7 +107,7 @@ func (s *space) productOf(a, b *term) *term {
 // searches reports whether a search may add the product of two main effects.
 func (s *space) searches(a, b *term) bool {
 	if a == b {
-		return s.squares && a.curved
+		return s.squares && a.continuous
 	}
 	return s.interactions && a.width*b.width > 0
 }
@@ -237,49 +145,6 @@ func (s *space) every() []model {
 	return models
 }
 
-// searchCost returns the nats that name a model: first its main effects among
-// the free ones, then its higher terms among those that its main effects allow.
-func (s *space) searchCost(m model) float64 {
-	var mains, higher, varying, allowed int
-	for _, t := range m {
-		switch {
-		case t.isMain() && t.width > 0:
-			if s.interactions {
-				allowed += varying
-			}
-			if varying++; s.searches(t, t) {
-				allowed++
-			}
-			if !t.kept {
-				mains++
-			}
-		case !t.kept:
-			higher++
-		case t.product && s.searches(t.parents[0], t.parents[1]):
-			allowed--
-		}
-	}
-	return s.subsetCost(len(s.free), mains) + s.subsetCost(allowed, higher)
-}
-
-// subsetCost returns the nats that name k things out of n: their number, with
-// probability about 1/((k+1)(k+2)), and then which they are. Past n/2 there are
-// fewer subsets to tell apart, but they get no discount for it: otherwise the
-// model with every column would be cheap to name, and would often come first.
-func (s *space) subsetCost(n, k int) float64 {
-	choices := func(k int) float64 { return combin.LogGeneralizedBinomial(float64(n), float64(k)) }
-	cost := func(k int) float64 { return math.Log(float64(k+1)*float64(k+2)) + choices(min(k, n/2)) }
-	if _, known := s.normalisers[n]; !known {
-		sum := 1 - 1/float64(n/2+2) // the sizes up to n/2
-		for size, share := n/2+1, 1.0; size <= n && share > 1e-17; size++ {
-			share = math.Exp(choices(size) - cost(size))
-			sum += share
-		}
-		s.normalisers[n] = math.Log(sum)
-	}
-	return max(cost(k)+s.normalisers[n], 0)
-}
-
 func (s *space) classes() int { return len(s.frame.Masses) }
 
 // parameters returns the number of weights of a model with so many features beside the intercept.
@@ -287,43 +152,18 @@ func (s *space) parameters(features int) int {
 	return (len(s.intercept) + features) * (s.classes() - 1)
 }
 
-// work estimates the multiplications in a Newton step of a model with so many features.
-func (s *space) work(features int) float64 {
-	size := float64(s.parameters(features))
-	return float64(s.frame.Rows)*(size*size/2+16*size+50*float64(s.classes())) + size*size*size/3
+// exhaustive returns the report of a search that fits every model.
+func (s *space) exhaustive() *Search {
+	return &Search{Strategy: "exhaustive", Description: "The search was of every model of " + s.kinds() + "."}
 }
 
-// checkSize returns a *compute.LimitError if a model is too large to fit.
-func (s *space) checkSize(m model) error {
-	if at := slices.IndexFunc(m, func(t *term) bool { return t.tooLarge != nil }); at >= 0 {
-		return m[at].tooLarge
+// kinds names the kinds of term that are searched.
+func (s *space) kinds() string {
+	switch {
+	case s.squares:
+		return "main effects, two-way interactions and squares"
+	case s.interactions:
+		return "main effects and two-way interactions"
 	}
-	if size := s.parameters(m.width()); size > MaxParameters {
-		return compute.Limitf("it has %d parameters and the limit is %d: use fewer terms, levels or classes", size, MaxParameters)
-	}
-	if !s.hasRoom(m) {
-		return compute.Limitf("its interactions need too much memory on %d distinct rows: use fewer terms, levels or rows", s.frame.Rows)
-	}
-	return nil
-}
-
-// hasRoom reports whether the features of some higher terms can be held at once.
-func (s *space) hasRoom(terms model) bool {
-	cells := 0
-	for _, t := range terms {
-		if !t.isMain() {
-			cells += t.width * (s.frame.Rows + s.frame.Unlabelled)
-		}
-	}
-	return cells <= maxHigherCells
-}
-
-// checkRoom returns a *compute.LimitError if a main effect cannot be built
-// beside others that have so many features.
-func (s *space) checkRoom(t *term, built int) error {
-	if s.parameters(t.width-len(s.intercept)) > MaxParameters || (built+t.width)*(s.frame.Rows+s.frame.Unlabelled) > maxMainCells {
-		return compute.Limitf("%s has %d features, too many for %d classes and %d distinct rows: merge its levels, or leave it out with ignore",
-			t, t.width, s.classes(), s.frame.Rows)
-	}
-	return nil
+	return "main effects"
 }

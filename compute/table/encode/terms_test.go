@@ -106,7 +106,9 @@ func TestFeaturesAreWhatTheirNamesSay(t *testing.T) {
 	m := mustMatrix(t, read, terms)
 	for i, row := range rows {
 		var x, z float64
-		fmt.Sscan(row["z"], &z)
+		if _, err := fmt.Sscan(row["z"], &z); err != nil {
+			t.Fatal(err)
+		}
 		values := map[string]float64{encode.InterceptName: 1, "a=" + row["a"]: 1, "b=" + row["b"]: 1, "z": z, "log(z)": math.Log(z), "log(z)^3": math.Pow(math.Log(z), 3)}
 		if _, err := fmt.Sscan(row["x"], &x); err == nil {
 			values["x"], values["x^2"], values["log(x)"] = x, x*x, math.Log(x)
