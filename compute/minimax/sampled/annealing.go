@@ -15,7 +15,7 @@ import (
 
 const (
 	// stagesPerRefill is the number of stages, of a move for each parameter, that one pool serves.
-	stagesPerRefill = 4
+	stagesPerRefill = 8
 	// lookCells is the size of the sample of cells in which grow counts new ties, if they are common.
 	lookCells = 1024
 )

@@ -16,7 +16,8 @@ import (
 const (
 	// evenVariance is the variance of the replicates' logarithms above which they are made longer.
 	evenVariance = 0.5
-	// minReplicates is the fewest that give an estimate.
+	// minReplicates is the fewest that a schedule is judged by. Half as many give an
+	// estimate, and twice as many must count for it to converge.
 	minReplicates = 16
 )
 
@@ -82,7 +83,7 @@ func (s *regionSampler) refine(ctx context.Context) error {
 			err = s.extend(ctx, r)
 		}
 		if err == nil {
-			plan = s.lengthened(r.schedule, r.logs)
+			plan = s.lengthened(r.schedule, r.logs, r.hits/float64(r.count))
 		}
 	}
 	return err
@@ -91,7 +92,7 @@ func (s *regionSampler) refine(ctx context.Context) error {
 // outgrown reports whether a series has shown that its replicates are too short.
 func (s *regionSampler) outgrown(r *replicateSeries) bool {
 	enough := minReplicates
-	if floats.Sum(s.costs(r.schedule)) > longReplicate/2 {
+	if floats.Sum(s.costs(r.schedule)) > longReplicate/8 {
 		enough *= 8
 	}
 	return r.count >= enough && (r.hits < minHits || -math.Log(r.efficiency()) > evenVariance || r.unreached > r.scatter()*float64(r.count))
@@ -120,7 +121,7 @@ func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
 			r.logs[part] = append(r.logs[part], result.logs[part])
 		}
 	}
-	if r.count >= minReplicates {
+	if r.count >= minReplicates/2 {
 		estimate := r.replicated()
 		estimate.Error += math.Log1p(r.unfinished/r.hits) - math.Log1p(-min(r.unreached/float64(r.count), 1))
 		if r.hits < minHits {

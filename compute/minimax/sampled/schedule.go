@@ -14,8 +14,8 @@ const (
 	// minStages is the fewest stages in a part. The first stage leaves out vertices with
 	// three classes tied, whose share falls with the cube of this.
 	minStages = 4
-	// longReplicate is the cost of a replicate of which about fifty fit the default timeout.
-	longReplicate = 2.5e8
+	// longReplicate is the cost of a replicate of which about twenty fit the default timeout.
+	longReplicate = 6e8
 )
 
 // A schedule says how much work each part of a replicate gets.
@@ -65,19 +65,21 @@ func (a *arrangement) costs(plan schedule) []float64 {
 }
 
 // lengthened returns a schedule of a few times the cost, given the logs of each
-// part's results in some replicates. It shares the work for the least variance,
+// part's results in some replicates, and their mean hits. It shares the work for the least variance,
 // supposing that each part's falls as its cost rises.
-func (a *arrangement) lengthened(plan schedule, logs [][]float64) schedule {
-	costs, shares := a.costs(plan), make([]float64, len(logs))
+func (a *arrangement) lengthened(plan schedule, logs [][]float64, hits float64) schedule {
+	costs, variances, shares := a.costs(plan), make([]float64, len(logs)), make([]float64, len(logs))
 	for part := range shares {
-		shares[part] = math.Sqrt(costs[part] * logVariance(logs[part]))
+		variances[part] = logVariance(logs[part])
+		shares[part] = math.Sqrt(costs[part] * variances[part])
 	}
 	cost := floats.Sum(costs)
 	switch {
 	case cost > longReplicate/2:
 		cost *= 2
-	case cost > longReplicate/8:
-		cost = longReplicate
+	case cost > longReplicate/24:
+		// There is time for only one more series.
+		cost = min(cost*max(floats.Sum(variances)/evenVariance, 3), longReplicate)
 	default:
 		cost *= 4
 	}
@@ -87,9 +89,14 @@ func (a *arrangement) lengthened(plan schedule, logs [][]float64) schedule {
 		share := 0.9*shares[part]/(floats.Sum(shares)+1e-300) + 0.1/float64(len(costs))
 		efforts[part] = max(int(math.Round(float64(effort)*cost*share/costs[part])), effort)
 	}
-	// The tests get twice the work of the moves between them.
-	moves := float64(a.poolSize()) * a.moveCost()
-	rate := min(plan.rate*min(2*moves/plan.testCost, 8), 1)
+	// The last part's variance is due to the fewness of the hits, and for the rest to
+	// the chain's staying long among like vertices. Tests help the one, and moves both.
+	moves, byHits := float64(a.poolSize())*a.moveCost(), math.Log1p(2/hits)
+	testsForMoves := min(max(math.Sqrt(byHits*plan.testCost/moves/max(variances[last]-byHits, byHits/2)), 0.3), 2)
+	if hits < 1 {
+		testsForMoves = 2
+	}
+	rate := min(plan.rate*min(testsForMoves*moves/plan.testCost, 8), 1)
 	testCost := plan.testCost * rate / plan.rate
 	efforts[last] = int(math.Ceil(float64(efforts[last]) * (moves + plan.testCost) / (moves + testCost)))
 	return schedule{efforts, rate, testCost}

@@ -47,6 +47,9 @@ func (r *series) estimate() compute.Estimate {
 	// Labels' terms differ, and those missed may be the larger.
 	const termRatio = 1.5
 	estimate, limit, missed := r.tally.estimate(), r.shift+math.Log(r.sum), 0.0
+	if r.effort.stages > 0 && r.efficiency() > even && r.count >= 4*minSamples {
+		estimate = r.replicated()
+	}
 	for _, logWeight := range slices.Sorted(maps.Keys(r.prospects)) {
 		if float64(logWeight) > limit {
 			missed += r.prospects[logWeight] / float64(r.count)

@@ -87,20 +87,18 @@ func (t *tally) estimate() compute.Estimate {
 	return compute.Estimate{Value: logMean, Error: margin*t.scatter() + caution*t.unseen(logMean)}
 }
 
-// replicated is estimate for a few weights that are each a product of many factors,
-// and so about log-normal. The fewer that count, the more their scatter understates the error.
+// replicated is estimate for weights that are each a product of many factors, and so
+// about log-normal. The fewer and less even they are, the more their scatter
+// understates the error. If very few count there is none to give.
 func (t *tally) replicated() compute.Estimate {
-	const caution = 3
-	fewest := 5.0
-	if t.count >= minSamples {
-		fewest = 3
-	}
+	const fewest, caution = 3, 4.5
 	if t.shift <= logZero/2 {
 		return compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
 	}
-	estimate := compute.Estimate{Value: t.shift + math.Log(t.sum/float64(t.count)), Error: math.Inf(1)}
-	if t.effective() >= fewest {
-		estimate.Error = t.scatter() * (margin + caution*math.Sqrt((1-t.efficiency())/t.effective()))
+	count := float64(t.count)
+	estimate := compute.Estimate{Value: t.shift + math.Log(t.sum/count), Error: math.Inf(1)}
+	if t.effective() >= max(fewest, 0.7*math.Sqrt(count)) {
+		estimate.Error = t.scatter() * (margin + caution*math.Sqrt(max(1-t.efficiency(), 0)/min(count, tailLength)))
 	}
 	return estimate
 }
