@@ -46,7 +46,7 @@ func (s *sampler) annealing(ctx context.Context, r *series) (stages int, err err
 			return 0, err
 		}
 		// The variance falls about as the stages rise, and near a third the weights have light tails.
-		if variance := logVariance(r.tail); variance < 3 || 16*stages > most {
+		if variance := logVariance(r.firstLogs); variance < 3 || 16*stages > most {
 			return min(max(int(3*variance*float64(stages)), stages), most), nil
 		}
 	}

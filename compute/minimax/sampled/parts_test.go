@@ -117,7 +117,7 @@ func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
 // Log-normal weights have known means.
 func TestFewReplicatesCover(t *testing.T) {
 	random := compute.Random(9, 0)
-	for _, c := range [][2]float64{{minReplicates, 0.5}, {minReplicates, 1}, {50, 1}, {50, 1.5}, {minReplicates, 1.5}} {
+	for _, c := range [][2]float64{{minReplicates, 0.5}, {minReplicates, 1}, {50, 1}, {50, 1.5}, {minReplicates, 1.5}, {minReplicates / 2, 1}, {300, 1.5}} {
 		const runs = 1000
 		covered, sigma := 0, c[1]
 		for range runs {

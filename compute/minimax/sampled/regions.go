@@ -133,7 +133,7 @@ func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
 			scatter = r.scatter()
 		}
 		s.keep(estimate, scatter, cost*float64(r.count))
-		s.options.Report(math.Pow(s.tolerance/estimate.Error, 2))
+		s.options.Report(s.tolerance * s.tolerance / (estimate.Error * estimate.Error))
 	}
 	return err
 }

@@ -40,6 +40,8 @@ type tally struct {
 	// batchSquares sums the squares of the batches' sums.
 	batches      int
 	batchSquares float64
+	// firstLogs holds the first tailLength log weights.
+	firstLogs []float64
 	// tail holds at least the tailLength largest log weights, and none left out is above floor.
 	tail    []float64
 	floor   float64
@@ -49,6 +51,7 @@ type tally struct {
 func newTally() *tally { return &tally{shift: logZero, floor: math.Inf(-1)} }
 
 func (t *tally) add(logWeights []float64) {
+	t.firstLogs = append(t.firstLogs, logWeights[:min(len(logWeights), tailLength-len(t.firstLogs))]...)
 	top := t.shift
 	for _, logWeight := range logWeights {
 		if logWeight > t.floor {
@@ -88,17 +91,23 @@ func (t *tally) estimate() compute.Estimate {
 }
 
 // replicated is estimate for weights that are each a product of many factors, and so
-// about log-normal. The fewer and less even they are, the more their scatter
-// understates the error. If very few count there is none to give.
+// about log-normal. A few of them that miss their largest have too small a scatter, so
+// it adds a term in the spread of their logs, whose constants were set by simulation.
+// If very few count there is no error to give.
 func (t *tally) replicated() compute.Estimate {
-	const fewest, caution = 3, 4.5
+	const fewest, widening, caution, lowest = 2.5, 1.15, 1.7, -3
 	if t.shift <= logZero/2 {
 		return compute.Estimate{Value: math.Inf(-1), Error: math.Inf(1)}
 	}
 	count := float64(t.count)
 	estimate := compute.Estimate{Value: t.shift + math.Log(t.sum/count), Error: math.Inf(1)}
-	if t.effective() >= max(fewest, 0.7*math.Sqrt(count)) {
-		estimate.Error = t.scatter() * (margin + caution*math.Sqrt(max(1-t.efficiency(), 0)/min(count, tailLength)))
+	if t.effective() >= max(fewest, 0.6*math.Sqrt(count)) {
+		logs := make([]float64, len(t.firstLogs))
+		for i, logWeight := range t.firstLogs {
+			logs[i] = max(logWeight-estimate.Value, lowest)
+		}
+		spread := stat.StdDev(logs, nil)
+		estimate.Error = math.Log1p(widening*t.scatter()) + caution*spread*(1+spread)/math.Pow(count, 0.75)
 	}
 	return estimate
 }

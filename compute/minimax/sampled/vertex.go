@@ -250,12 +250,27 @@ func (c *chain) overtake(place, leader int, distance float64) (class int, at flo
 	return class, distance
 }
 
+// stays reports whether a round's leader stays ahead between two ends. It is the quick
+// test that spares most calls of overtake.
+func (c *chain) stays(place, leader int, ends *[2]crossing) bool {
+	places, low, high := len(c.pool), ends[0].distance, ends[1].distance
+	least := c.least * c.lengths[c.pool[place].cell]
+	utilities, slopes := c.utilities[place:], c.slopes[place:][:len(c.utilities)-place]
+	utility, slope := utilities[leader*places], slopes[leader*places]
+	for other := 0; other < len(utilities); other += places {
+		if lead, gain := math.Abs(utility-utilities[other]), slopes[other]-slope; (gain-least)*high > lead || (gain+least)*low > lead {
+			return false
+		}
+	}
+	return true
+}
+
 // segment returns the two ends of the part of the line on which the ties,
 // all but one, go on leading their rounds. An end that is endless has the class −1.
 func (c *chain) segment(except int) (ends [2]crossing) {
 	ends = [2]crossing{{tie{class: -1}, -endless}, {tie{class: -1}, endless}}
 	for i, t := range c.ties {
-		if i == except || c.pool[t.place].restricted {
+		if i == except || c.pool[t.place].restricted || c.stays(t.place, t.hub, &ends) {
 			continue
 		}
 		for side := range ends {
@@ -296,6 +311,9 @@ func (c *chain) cross(place, axis int, ends *[2]crossing) (weight float64) {
 		}
 	default:
 		first := c.leader(place)
+		if c.stays(place, first, ends) {
+			return 0
+		}
 		for _, end := range ends {
 			for leader := first; ; {
 				class, at := c.overtake(place, leader, end.distance)
