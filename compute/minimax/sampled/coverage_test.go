@@ -1,6 +1,7 @@
 package sampled
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"math"
@@ -21,8 +22,7 @@ var (
 	designsFlag   = flag.Int("designs", 1, "random designs of each kind in the tests of coverage")
 	kindFlag      = flag.String("kind", "", "part of the name of the kinds to run in the tests of coverage")
 	seedsFlag     = flag.Int("seeds", 3, "seeds for each design in the tests of coverage")
-	largeFlag     = flag.Float64("large", 0, "tolerance in the test of coverage on large designs, which 0 skips")
-	timeoutFlag   = flag.Duration("within", time.Minute, "time for each run in the tests of coverage")
+	largeFlag     = flag.Duration("large", 0, "time for each run in the test of coverage on large designs, which 0 skips")
 	toleranceFlag = flag.Float64("tolerance", 0.15, "tolerance in the tests of coverage")
 )
 
@@ -188,36 +188,43 @@ func solved(t *testing.T, k known) (*design.Group, float64) {
 }
 
 // coverage runs Regret on random designs whose values are known, and counts the
-// intervals that cover. Every run must converge.
+// intervals that cover. Every run must reach the tolerance, or without one must give
+// an estimate in the time of the flag.
 func coverage(t *testing.T, name string, stream int, tolerance float64, next func(*rand.Rand) (*design.Group, float64)) (covered, runs int) {
 	t.Helper()
 	if !strings.Contains(name, *kindFlag) {
 		return 0, 0
 	}
 	random := compute.Random(1, uint64(stream))
-	var worst, bias float64
+	var worst, bias, widest float64
 	for range *designsFlag {
 		g, want := next(random)
 		for range *seedsFlag {
-			ctx, cancel := context.WithTimeout(t.Context(), *timeoutFlag)
-			got, err := Regret(ctx, g, tolerance, compute.Options{Seed: random.Uint64()})
+			timeout := time.Minute
+			if tolerance == 0 {
+				timeout = *largeFlag
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), timeout)
+			got, err := Regret(ctx, g, cmp.Or(tolerance, 0.01), compute.Options{Seed: random.Uint64()})
 			cancel()
 			miss := math.Abs(got.Value-want) / got.Error
-			if err != nil || !got.Converged || miss > 3 {
+			if err != nil || tolerance > 0 && !got.Converged || math.IsInf(got.Error, 1) || miss > 3 {
 				t.Errorf("%s: got %+v and %v, want %v", name, got, err, want)
 			}
 			if miss <= 1 {
 				covered++
 			}
+			widest = max(widest, got.Error)
 			runs, worst, bias = runs+1, max(worst, miss), bias+(got.Value-want)/got.Error
 		}
 	}
-	t.Logf("%s: %d of %d cover; in errors, the worst miss is %.2f and the bias %.2f", name, covered, runs, worst, bias/float64(runs))
+	t.Logf("%s: %d of %d cover, with errors up to %.2f; in errors, the worst miss is %.2f and the bias %.2f", name, covered, runs, widest, worst, bias/float64(runs))
 	return covered, runs
 }
 
 // The oracle is the exact sum. The documentation's figures come from a longer run, by the flags above.
 func TestCoverage(t *testing.T) {
+	skipIfShort(t)
 	var allCovered, allRuns int
 	for stream, kind := range kinds {
 		covered, runs := coverage(t, kind.name, stream, *toleranceFlag, func(r *rand.Rand) (*design.Group, float64) { return solved(t, kind.make(r)) })
@@ -232,7 +239,7 @@ func TestCoverageOfLargeDesigns(t *testing.T) {
 	}
 	var allCovered, allRuns int
 	for stream, kind := range largeKinds {
-		covered, runs := coverage(t, kind.name, stream, *largeFlag, func(r *rand.Rand) (*design.Group, float64) {
+		covered, runs := coverage(t, kind.name, stream, 0, func(r *rand.Rand) (*design.Group, float64) {
 			g, value := solved(t, kind.make(r))
 			return copiesOf(g, kind.copies, r), float64(kind.copies) * value
 		})

@@ -106,6 +106,7 @@ func byLabels(ctx context.Context, g *design.Group, tolerance float64, options c
 }
 
 func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
+	skipIfShort(t)
 	for _, c := range load(t, "regret") {
 		if g := c.group(); g.Rounds() <= 20 && g.Spread() < 1e3 {
 			expect(t, c.Name+" by regions", byRegions, g, 0.1, c.Value)

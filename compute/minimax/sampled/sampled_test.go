@@ -21,6 +21,12 @@ import (
 
 type method func(context.Context, *design.Group, float64, compute.Options) (compute.Estimate, error)
 
+func skipIfShort(t *testing.T) {
+	if t.Helper(); testing.Short() {
+		t.Skip("takes a second or more")
+	}
+}
+
 // groupOf makes one group of the rows as they are, even if they would split.
 func groupOf(rows [][]float64, counts []int64, classes int) *design.Group {
 	return &design.Group{Classes: classes, Rows: mat.NewDense(len(rows), len(rows[0]), slices.Concat(rows...)), Counts: counts}
@@ -125,6 +131,7 @@ func TestVolumeOfThreeScalesToFourDigits(t *testing.T) {
 
 // Near ties among three classes make hundreds of thin ridges, which every seed must find.
 func TestSeedsAgreeOnManyRidges(t *testing.T) {
+	skipIfShort(t)
 	g, _ := solved(t, known{Features: [][]float64{{1, 4e-6}, {1, 7e-6}, {1, 5e-6}, {1, -14e-6}, {1, 1.99999}, {1, 2.000006}}, Classes: 3})
 	first, err := Volume(t.Context(), g, 0.02, compute.Options{Seed: 1})
 	if err != nil {
@@ -135,6 +142,7 @@ func TestSeedsAgreeOnManyRidges(t *testing.T) {
 
 // Fits to jittered levels must come back to cells that an earlier step left far out.
 func TestJitteredLevels(t *testing.T) {
+	skipIfShort(t)
 	random := compute.Random(8, 0)
 	jittered := func() float64 { return float64(random.IntN(3)) + 1e-4*random.NormFloat64() }
 	g, want := solved(t, known{Features: withIntercept(12, 4, jittered), Classes: 2})
@@ -171,6 +179,7 @@ func TestContinuousRowsAreNearTheSeparableCount(t *testing.T) {
 // Two rows with a column of their own can always share a label. If they do not,
 // their difference acts as one more row. A random vertex hardly ever holds them by chance.
 func TestRareCategoryAmongManyRows(t *testing.T) {
+	skipIfShort(t)
 	const cells, dimension = 2500, 16
 	rows := withIntercept(cells+2, dimension, compute.Random(5, 0).NormFloat64)
 	for i := range rows {
