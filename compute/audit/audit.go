@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"slices"
@@ -88,8 +89,18 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 	if err := all.check(request); err != nil {
 		return Result{}, err
 	}
-	matrix, err := encode.NewMatrix(t, nil)
-	if err != nil {
+	// Encoding takes one core, so the scores are found beside it.
+	var scored Result
+	var matrix *encode.Matrix
+	var errs [2]error
+	err := options.Exec().Run(ctx, len(errs), func(_, job int) {
+		if job == 0 {
+			matrix, errs[job] = encode.NewMatrix(t, nil)
+		} else {
+			errs[job] = scored.addScores(ctx, all, compute.Options{Executor: compute.Serial})
+		}
+	})
+	if err := cmp.Or(errs[0], errs[1], err); err != nil {
 		return Result{}, err
 	}
 	whole, err := newPrefix(all, matrix)
@@ -100,9 +111,7 @@ func Audit(ctx context.Context, t *table.Table, request Request, options compute
 	if err != nil {
 		return Result{}, err
 	}
-	if err := result.addScores(ctx, all, options); err != nil {
-		return Result{}, err
-	}
+	result.Scores, result.Calibration, result.Omitted = scored.Scores, scored.Calibration, scored.Omitted
 	options.Report(fitShare)
 	if err := result.addGuarantees(ctx, whole, request, options.Part(fitShare, 1)); err != nil {
 		return Result{}, err

@@ -47,10 +47,12 @@ type outcome struct {
 
 // addScores sets the scores and the calibration, if there are forecasts.
 func (r *Result) addScores(ctx context.Context, t rounds, options compute.Options) error {
-	if !t.HasForecasts() || r.Rounds == 0 {
+	if !t.HasForecasts() {
 		return nil
 	}
-	r.Calibration = calibrate(t)
+	if r.Calibration = calibrate(t); len(r.Calibration) == 0 {
+		return nil // No round counts.
+	}
 	if r.Brier, r.BrierError = brier(t); t.Classes().Count != 2 {
 		return nil
 	}

@@ -25,7 +25,7 @@ const (
 	chunkOperations = 1e7
 	// refitTolerance is the error of a maximum with some weights held, in nats.
 	refitTolerance = 1e-8
-	// roughestRefit is the error from which one is of no use. Rounding reaches it at about 1e13 rounds.
+	// roughestRefit is the error from which one is of no use. Rounding reaches it at about 1e12 rounds.
 	roughestRefit = 0.01
 )
 
