@@ -3,7 +3,8 @@ package design
 import (
 	"context"
 	"errors"
-	"math"
+	"iter"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
@@ -32,7 +33,10 @@ type coordinate struct {
 
 // A frame holds rows written in a basis chosen among them.
 type frame struct {
-	rows [][]coordinate
+	// at returns a row's coordinate k, from the memory of the elimination.
+	at func(row, k int) twofold.Number
+	// doubts holds that of each coordinate, row after row.
+	doubts []float64
 	// basis and kept list the rows and columns of the features that span them.
 	basis, kept []int
 	// slack bounds the error that the elimination left in a coordinate.
@@ -58,9 +62,12 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 	if err := e.condition(); err != nil {
 		return nil, err
 	}
-	rank := len(e.pivots)
-	f := &frame{rows: make([][]coordinate, len(e.rows)), basis: e.pivots, kept: e.kept, snappedColumns: e.snapped}
-	entries := make([]coordinate, len(e.rows)*rank)
+	var zero T
+	rank, vectors := len(e.pivots), e.vectors
+	f := &frame{
+		at:     func(row, k int) twofold.Number { return vectors[k][row].approximate() },
+		doubts: make([]float64, len(e.rows)*rank), basis: e.pivots, kept: e.kept, snappedColumns: e.snapped,
+	}
 	for _, column := range e.vectors {
 		for _, x := range column[len(e.rows):] {
 			f.slack = max(f.slack, e.trusted*trustedDigits*size(x))
@@ -68,21 +75,18 @@ func frameBy[T number[T]](e *elimination[T]) (*frame, error) {
 	}
 	doubts := newPropagation(e)
 	fractionsAffordable := e.spent < MaxOperations/fractionCost
-	for i := range f.rows {
-		row := entries[i*rank : (i+1)*rank]
-		f.rows[i] = row
-		largest := 0.0
-		for k := range row {
-			row[k].Number = e.vectors[k][i].approximate()
-			largest = max(largest, math.Abs(row[k].High))
+	sizes := make([]float64, rank)
+	for i := range e.rows {
+		for k, vector := range vectors {
+			sizes[k] = size(vector[i])
 		}
-		doubts.apply(row, i)
-		snapped := false
-		for k, x := range row {
-			switch magnitude := math.Abs(x.High); {
-			case e.vectors[k][i].isZero():
-			case magnitude < x.doubt && magnitude < largest:
-				row[k].Number, snapped = twofold.Number{}, true
+		largest, snapped := slices.Max(sizes), false
+		doubts.apply(f.doubts[i*rank:][:rank], sizes, i)
+		for k, magnitude := range sizes {
+			switch {
+			case vectors[k][i].isZero():
+			case magnitude < f.doubts[i*rank+k] && magnitude < largest:
+				vectors[k][i], snapped = zero, true
 			case magnitude < e.trusted && (fractionsAffordable || magnitude == 0):
 				return nil, errImprecise
 			case !(magnitude >= smallestCoordinate):
@@ -115,12 +119,12 @@ type propagation struct {
 	inverse [][]float64 // |B⁻¹|, by row
 	inBasis []bool
 
-	before, after []float64
+	before []float64
 }
 
 func newPropagation[T number[T]](e *elimination[T]) *propagation {
 	rank := len(e.pivots)
-	p := &propagation{basis: make([][]float64, rank), inBasis: make([]bool, len(e.rows)), after: make([]float64, rank)}
+	p := &propagation{basis: make([][]float64, rank), inBasis: make([]bool, len(e.rows))}
 	for j, doubts := range e.doubts {
 		if doubts == nil {
 			continue
@@ -137,40 +141,35 @@ func newPropagation[T number[T]](e *elimination[T]) *propagation {
 	return p
 }
 
-// apply sets the doubts of row, the i-th. A basis row has none.
-func (p *propagation) apply(row []coordinate, i int) {
+// apply adds to dst the doubts of row i, whose coordinates have the given sizes. A basis row has none.
+func (p *propagation) apply(dst, sizes []float64, i int) {
 	if len(p.columns) == 0 || p.inBasis[i] {
 		return
 	}
 	for j, doubts := range p.columns {
 		p.before[j] = doubts[i]
 	}
-	for k, x := range row {
-		if x.High != 0 {
-			floats.AddScaled(p.before, math.Abs(x.High), p.basis[k])
+	for k, size := range sizes {
+		if size != 0 {
+			floats.AddScaled(p.before, size, p.basis[k])
 		}
 	}
-	clear(p.after)
 	for j, doubt := range p.before {
 		if doubt != 0 {
-			floats.AddScaled(p.after, doubt, p.inverse[j])
+			floats.AddScaled(dst, doubt, p.inverse[j])
 		}
-	}
-	for k, doubt := range p.after {
-		row[k].doubt = doubt
 	}
 }
 
-// entries returns the given coordinates of the given rows, row after row.
-func (f *frame) entries(rows, columns []int) []coordinate {
-	if len(rows) == len(f.rows) {
-		return f.rows[0][:len(rows)*len(columns)] // All the rows lie end to end already.
-	}
-	entries := make([]coordinate, 0, len(rows)*len(columns))
-	for _, row := range rows {
-		for _, column := range columns {
-			entries = append(entries, f.rows[row][column])
+// entries yields the given coordinates of the given rows, row after row, and counts them from 0.
+func (f *frame) entries(rows, columns []int) iter.Seq2[int, coordinate] {
+	return func(yield func(int, coordinate) bool) {
+		for i, row := range rows {
+			for j, k := range columns {
+				if !yield(i*len(columns)+j, coordinate{f.at(row, k), f.doubts[row*len(f.basis)+k]}) {
+					return
+				}
+			}
 		}
 	}
-	return entries
 }

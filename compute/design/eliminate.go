@@ -19,7 +19,7 @@ const (
 	// operationsPerRow for each row instead.
 	MaxOperations, operationsPerRow = 80_000_000, 20_000
 	// entryBytes is the most memory that Reduce holds for one of those entries.
-	entryBytes = 56
+	entryBytes = 48
 
 	// uncertainty is the relative doubt in a number that is not whole. Two such
 	// numbers are equal when they agree to 1e-13.

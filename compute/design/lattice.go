@@ -1,6 +1,7 @@
 package design
 
 import (
+	"iter"
 	"math"
 	"slices"
 
@@ -27,14 +28,14 @@ const (
 
 // commonFractions writes the entries over one small denominator, within slack if
 // it can and else within their doubts. It returns nil if there is none.
-func commonFractions(entries []coordinate, slack float64) (numerators []int64, denominator int64, snapped bool) {
+func commonFractions(entries iter.Seq2[int, coordinate], count int, slack float64) (numerators []int64, denominator int64, snapped bool) {
 	denominator = commonDenominator(entries, slack, false)
 	if snapped = denominator == 0; snapped {
 		if denominator = commonDenominator(entries, slack, true); denominator == 0 {
 			return nil, 0, false
 		}
 	}
-	numerators = make([]int64, len(entries))
+	numerators = make([]int64, count)
 	for i, x := range entries {
 		numerators[i] = int64(math.Round(x.High * float64(denominator)))
 	}
@@ -42,7 +43,7 @@ func commonFractions(entries []coordinate, slack float64) (numerators []int64, d
 }
 
 // commonDenominator returns 0 if there is no small one.
-func commonDenominator(entries []coordinate, slack float64, doubting bool) int64 {
+func commonDenominator(entries iter.Seq2[int, coordinate], slack float64, doubting bool) int64 {
 	fits := func(x coordinate, denominator float64) bool {
 		scaled := x.Times(twofold.Of(denominator))
 		nearest := math.Round(scaled.High)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"iter"
 	"slices"
 
 	"gonum.org/v1/gonum/mat"
@@ -113,7 +114,7 @@ func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 	if f.snappedRows > 0 {
 		d.Snapped = append(d.Snapped, fmt.Sprintf("rows were read as combinations of fewer others (%d in all)", f.snappedRows))
 	}
-	uses := func(row, k int) bool { return f.rows[row][k].High != 0 }
+	uses := func(row, k int) bool { return f.at(row, k).High != 0 }
 	for _, group := range sharingColumns(len(rows), len(f.basis), uses) {
 		counts, members := make([]int64, len(group)), make([]cell, len(group))
 		from := source{rows: make([][]float64, len(group)), kept: f.kept}
@@ -127,9 +128,9 @@ func (d reduction) addGroups(ctx context.Context, cells []cell) error {
 			}
 		}
 		entries := f.entries(group, columns)
-		g, snapped := newGroup(d.Classes, entries, f.slack, counts)
+		g, snapped := newGroup(d.Classes, len(columns), entries, f.slack, counts)
 		if g.Noise > Rounding {
-			from.doubts = make([]float64, len(entries))
+			from.doubts = make([]float64, len(group)*len(columns))
 			for i, x := range entries {
 				from.doubts[i] = min(x.doubt, maxNoise)
 			}
@@ -178,13 +179,12 @@ func anyUses(rows [][]float64, column int) bool {
 	return slices.ContainsFunc(rows, func(row []float64) bool { return row[column] != 0 })
 }
 
-// newGroup returns the group whose rows are laid end to end in entries, and
+// newGroup returns the group whose rows hold the entries, and
 // whether they were snapped to a lattice.
-func newGroup(classes int, entries []coordinate, slack float64, counts []int64) (g Group, snapped bool) {
-	dimension := len(entries) / len(counts)
-	values := make([]float64, len(entries))
+func newGroup(classes, dimension int, entries iter.Seq2[int, coordinate], slack float64, counts []int64) (g Group, snapped bool) {
+	values := make([]float64, len(counts)*dimension)
 	g = Group{Classes: classes, Rows: mat.NewDense(len(counts), dimension, values), Noise: Rounding, Counts: counts}
-	numerators, denominator, snapped := commonFractions(entries, slack)
+	numerators, denominator, snapped := commonFractions(entries, len(values), slack)
 	if numerators == nil {
 		for i, x := range entries {
 			values[i] = x.High
