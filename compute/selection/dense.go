@@ -27,8 +27,11 @@ func (r *ranker) dense(ctx context.Context) (*node, error) {
 		return nil, err
 	}
 	ranks := make([][]float64, len(continuous))
+	for i := range ranks {
+		ranks[i] = r.newFeature()
+	}
 	err := r.each(ctx, len(continuous), min(100*float64(r.frame.Rows), chunkWork), func(w *worker, i int, _ compute.Options) error {
-		ranks[i] = w.ranks(continuous[i].features[0])
+		w.setRanks(ranks[i], continuous[i].features[0])
 		return nil
 	})
 	if err != nil {
@@ -49,10 +52,10 @@ type rowValue struct {
 	row   int
 }
 
-// ranks returns a feature's standardised mid-ranks among the labelled rounds.
-func (w *worker) ranks(feature []float64) []float64 {
+// setRanks sets ranks to a feature's standardised mid-ranks among the labelled rounds.
+func (w *worker) setRanks(ranks, feature []float64) {
 	w.sorted = slices.Grow(w.sorted[:0], len(feature))
-	s, sorted, ranks := w.space, w.sorted[:len(feature)], make([]float64, len(feature))
+	s, sorted := w.space, w.sorted[:len(feature)]
 	for row, value := range feature {
 		sorted[row] = rowValue{value, row}
 	}
@@ -72,7 +75,6 @@ func (w *worker) ranks(feature []float64) []float64 {
 	}
 	s.project(ranks, s.intercept)
 	s.normalise([][]float64{ranks})
-	return ranks
 }
 
 // rowSpace rotates more features than rows into one for each labelled row: the

@@ -114,7 +114,7 @@ func (r *ranker) buildMains() (err error) {
 			r.free = append(r.free, t)
 		}
 	}
-	if r.frame.Intercept && len(r.request.Candidates)+len(r.request.Keep) == 0 {
+	if r.frame.Intercept && len(r.request.Candidates) == 0 && len(r.kept.mains()) == len(r.kept) {
 		r.frame.Release() // every other term is a product of the main effects' features
 	}
 	return nil
