@@ -233,11 +233,11 @@ func (r *ranker) rank(ctx context.Context) (Result, error) {
 func (r *Result) addModel(ctx context.Context, t *table.Table, timeout time.Duration, options compute.Options) error {
 	defer options.Report(1)
 	fit, err := inference.Fit(ctx, t, inference.Request{Terms: r.Ranking[0].Terms, Timeout: timeout / modelTimeDivisor}, options)
-	reason, ok := reasonToSkip(err)
+	reason, omitted := reasonToSkip(err)
 	if input, ok := errors.AsType[*compute.InputError](err); ok { // such as labels of one class, which NML can rank
-		reason, ok = input.Detail, true
+		reason, omitted = input.Detail, true
 	}
-	if ok {
+	if omitted {
 		r.Remarks = append(r.Remarks, "the reply has no model: "+reason)
 		return nil
 	}
