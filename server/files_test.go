@@ -59,6 +59,7 @@ func TestEveryFormOfAFileGivesOneAnswer(t *testing.T) {
 	post("&terms="+url.QueryEscape("Q1: dose, mg"), csvType, awkward).expect(422, "backticks")
 	post("", csvType, dosesWorkbook(t)).expect(415, ".xlsx")
 	post("", csvType, gzipped(t, dosesCSV, 1)).expect(415, "Content-Encoding: gzip")
+	post("", csvType, "$FL2@(#) IBM SPSS").expect(415, "SPSS")
 	post("", csvType, dosesCSV, "Content-Encoding", "gzip").expect(400, "not gzip")
 	post("", csvType, gzipped(t, dosesCSV, 1)[:30], "Content-Encoding", "gzip").expect(400, "cut short")
 	post("", csvType, strings.ReplaceAll(dosesCSV, "\n", "")).expect(422, "--data-binary")

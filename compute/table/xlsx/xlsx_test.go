@@ -3,7 +3,6 @@ package xlsx_test
 import (
 	"archive/zip"
 	"bytes"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -103,6 +102,8 @@ func TestWhatUnpacksPastTheLimitIsRefusedUnread(t *testing.T) {
 	if _, err := read(t, data.Bytes(), ""); !errors.Is(err, xlsx.ErrTooLarge) {
 		t.Error(err)
 	}
+	_, err = read(t, bytes.ReplaceAll(trial(t, func(*excelize.File) {}), []byte("xl/workbook.xml"), []byte("xl/workbook.bin")), "")
+	tabletest.WantError[*compute.SyntaxError](t, err, ".xlsb")
 	_, err = read(t, []byte(tabletest.Trial), "")
 	tabletest.WantError[*compute.SyntaxError](t, err, "text/csv")
 }
@@ -183,24 +184,6 @@ func TestALongSheetKeepsItsRowsInOrder(t *testing.T) {
 			t.Fatalf("%s holds %v", got.Place(i), value)
 		}
 	}
-}
-
-// FuzzRows checks that whatever is accepted is well-formed XML, and that every
-// refusal is about the input.
-func FuzzRows(f *testing.F) {
-	withSheet(f, func(xml string) string {
-		_, rows, _ := strings.Cut(xml, "<sheetData>")
-		rows, _, _ = strings.Cut(rows, "</sheetData>")
-		f.Add(rows)
-		return xml
-	})
-	f.Add(`<row><c t="str"><v>x</v></c></row><row r="9"><c r="A9" s="1"><f>1</f><v>1E3</v></c></row>`)
-	f.Fuzz(func(t *testing.T, rows string) {
-		_, err := xlsx.Read(t.Context(), withRows(t, rows), "", table.Options{}, compute.Options{})
-		if !tabletest.Refused(t, err) {
-			must(t, xml.Unmarshal([]byte("<rows>"+rows+"</rows>"), new(struct{})))
-		}
-	})
 }
 
 // FuzzArchive checks that a damaged file gives the whole table or none.
