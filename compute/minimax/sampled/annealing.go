@@ -147,6 +147,9 @@ func (w *regionWorker) findRarities(ctx context.Context, random *rand.Rand) {
 	for range vertices {
 		c.restart(random)
 		w.grow(ctx, slices.Repeat([]int{1}, w.parameters), make([]float64, w.parameters))
+		if ctx.Err() != nil {
+			return
+		}
 		c.copyFrom(&w.extended)
 		c.refill(1)
 		for constraint := 0; constraint < len(c.ties) && ctx.Err() == nil; constraint++ {

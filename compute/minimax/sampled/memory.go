@@ -12,10 +12,10 @@ func (p *problem) spannedEdges() int {
 
 // workerMemory estimates the most bytes that one worker holds.
 func (p *problem) workerMemory() int64 {
-	const matrices, usualTrail = 8, 40
+	const matrices, usualAnchors = 8, 40
 	labels := 2 * len(p.Counts) * (p.Classes + 1)
 	terms := maxBases + maxDraws + min(len(p.Counts)*p.Classes, 2*maxLearned*p.Dimension)
-	perLane := labels + 2*p.spannedEdges() + terms + matrices*p.parameters*p.parameters + usualTrail*p.parameters
+	perLane := labels + 2*p.spannedEdges() + terms + matrices*p.parameters*p.parameters + usualAnchors*p.parameters
 	return 8 * int64(p.lanes*perLane+4*len(p.Rows)+16*blockEntries)
 }
 

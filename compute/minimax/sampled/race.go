@@ -52,8 +52,8 @@ type estimator struct {
 func newEstimator(tolerance float64, options compute.Options, sharedMemory, workerMemory int64) *estimator {
 	width := max(1, min(int64(options.Exec().Width()), maxWorkerMemory/workerMemory))
 	return &estimator{
-		options: options, tolerance: tolerance, width: int(width), inefficiency: math.Inf(1), handicap: 3, lower: math.Inf(-1), best: compute.Estimate{Error: math.Inf(1)},
-		memory: sharedMemory + width*workerMemory,
+		options: options, tolerance: tolerance, width: int(width), memory: sharedMemory + width*workerMemory,
+		best: compute.Estimate{Error: math.Inf(1)}, inefficiency: math.Inf(1), handicap: 3, lower: math.Inf(-1),
 	}
 }
 
@@ -87,7 +87,7 @@ type runner struct {
 	refine func(context.Context) error
 }
 
-// solve surveys a group, and races the estimators that enter chooses.
+// solve surveys a group, and races the estimators that enter chooses. See sampler for data and p.
 func solve(ctx context.Context, data, p *problem, tolerance float64, options compute.Options, enter func(*sampler) []runner) (compute.Estimate, error) {
 	if !(tolerance > 0) {
 		return compute.Estimate{}, compute.Syntaxf("tolerance must be positive, not %v", tolerance)

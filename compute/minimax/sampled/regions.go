@@ -31,8 +31,8 @@ const (
 //
 // A region is counted at its lowest vertex (Greene and Zaslavsky 1983). Of the nested
 // spans of some random axes, take the first that the region meets, and there its
-// point nearest the span before. As many classes tie at that point as the span has
-// dimensions. Each replicate counts the vertices (annealing.go), moves among them
+// point nearest the span before. As many pairs of classes tie at that point as the span
+// has dimensions. Each replicate counts the vertices (annealing.go), moves among them
 // (vertex.go), and tests some of their regions (containment.go).
 type regionSampler struct {
 	*estimator
@@ -92,7 +92,8 @@ func (s *regionSampler) refine(ctx context.Context) error {
 // outgrown reports whether a series has shown that its replicates are too short.
 func (s *regionSampler) outgrown(r *replicateSeries) bool {
 	enough := minReplicates
-	if floats.Sum(s.costs(r.schedule)) > longReplicate/8 {
+	// Starting again would waste most of the usual timeout.
+	if cost := floats.Sum(s.costs(r.schedule)); cost > longReplicate/3 || cost > longReplicate/8 && r.efficiency() > 0.4 {
 		enough *= 8
 	}
 	return r.count >= enough && (r.hits < minHits || -math.Log(r.efficiency()) > evenVariance || r.unreached > r.scatter()*float64(r.count))
@@ -138,7 +139,7 @@ func (s *regionSampler) extend(ctx context.Context, r *replicateSeries) error {
 	return err
 }
 
-// replicate runs the chain once.
+// replicate counts the vertices, then multiplies by the share whose regions hold their best weights.
 func (w *regionWorker) replicate(ctx context.Context, plan schedule, random *rand.Rand) (r replicate) {
 	c, restricted := w.chain, 1.0
 	c.restart(random)

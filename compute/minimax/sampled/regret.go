@@ -28,8 +28,8 @@ const (
 	labelsCost = 150
 )
 
-// Regret estimates the minimax regret, the log of the Shtarkov sum, at a cost
-// that does not grow with the counts. See the package comment for the result.
+// Regret estimates the minimax regret, the log of the Shtarkov sum, against the
+// group's penalty if it has one. See the package comment for the result.
 func Regret(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
 	p := newProblem(g)
 	return solve(ctx, p, p, tolerance, options, func(s *sampler) []runner {

@@ -273,6 +273,17 @@ func TestDeadlineGivesAnHonestEstimate(t *testing.T) {
 	}
 }
 
+// A deadline may come in any phase of a replicate.
+func TestRegionsStopAnywhere(t *testing.T) {
+	g, want := solved(t, known{Features: withIntercept(7, 2, compute.Random(6, 0).NormFloat64), Classes: 3})
+	for looks := 0; looks < 20000; looks += 1 + looks/3 {
+		got, err := byRegions(&countdown{t.Context(), looks}, g, 1e-9, compute.Options{Executor: compute.Serial})
+		if err != nil || got.Converged || got.Value > want+1.5*got.Error || got.Value+1.5*got.Error < want || math.IsNaN(got.Value+min(got.Error, 1)) {
+			t.Errorf("after %d looks: got %+v and %v, want %v", looks, got, err, want)
+		}
+	}
+}
+
 func TestCancellationAndBadToleranceAreErrors(t *testing.T) {
 	g, _, _ := saturated([]int64{3, 4}, 2)
 	ctx, cancel := context.WithCancel(t.Context())
