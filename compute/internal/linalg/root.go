@@ -16,14 +16,8 @@ type Root struct {
 
 // NewRoot factors a packed matrix as [Cholesky.Factor] does.
 func NewRoot(packed []float64, size int) Root {
-	var cholesky Cholesky
-	cholesky.Factor(packed, size)
-	return cholesky.Root()
-}
-
-// Root writes out the factor, when there is one lane.
-func (c *Cholesky) Root() Root {
-	size := c.size
+	var c Cholesky
+	c.Factor(packed, size)
 	r := Root{Lower: vec.Zeros(size, size), Inverse: vec.Zeros(size, size)}
 	c.Invert(r.Lower)
 	vec.Transpose(r.Inverse, r.Lower)
