@@ -1286,7 +1286,7 @@ components:
     Experts:
       description: |
         For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
-        within ln((K + 2) T) of the best of the K.
+        within ln((K + 2) T) of the best of the K. With `counts` above 1, the bound grows with the largest.
       type: array
       items: {type: string}
     Ordered:

@@ -879,7 +879,7 @@ type Counts = []int64
 type Dropped = int
 
 // Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
-// within ln((K + 2) T) of the best of the K.
+// within ln((K + 2) T) of the best of the K. With `counts` above 1, the bound grows with the largest.
 type Experts = []string
 
 // Features The rows, all arrays or all objects.
@@ -1210,7 +1210,7 @@ type PredictRequest struct {
 	Counts *[]RowWeight `json:"counts,omitempty"`
 
 	// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
-	// within ln((K + 2) T) of the best of the K.
+	// within ln((K + 2) T) of the best of the K. With `counts` above 1, the bound grows with the largest.
 	Experts *Experts `json:"experts,omitempty"`
 
 	// Features The rows, all arrays or all objects.
@@ -1772,7 +1772,7 @@ type StreamSettings struct {
 	DefaultLabel Label `json:"default_label,omitempty"`
 
 	// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
-	// within ln((K + 2) T) of the best of the K.
+	// within ln((K + 2) T) of the best of the K. With `counts` above 1, the bound grows with the largest.
 	Experts *Experts `json:"experts,omitempty"`
 
 	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
@@ -1860,7 +1860,7 @@ type TableSettings struct {
 	Delimiter *string `json:"delimiter,omitempty"`
 
 	// Experts For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
-	// within ln((K + 2) T) of the best of the K.
+	// within ln((K + 2) T) of the best of the K. With `counts` above 1, the bound grows with the largest.
 	Experts *Experts `json:"experts,omitempty"`
 
 	// FoldCase Whether categories that differ only in letter case are one. Unset, meeting such a pair in a CSV is a 422.
@@ -1979,7 +1979,7 @@ type DecimalQuery string
 type DelimiterQuery string
 
 // ExpertsQuery For `adaptive` with two classes, columns that hold other models' probabilities of the second. After T rounds the loss is
-// within ln((K + 2) T) of the best of the K.
+// within ln((K + 2) T) of the best of the K. With `counts` above 1, the bound grows with the largest.
 type ExpertsQuery = Experts
 
 // FittedQuery Whether to add `fitted`, the model's probabilities for the labelled rows.
