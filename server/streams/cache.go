@@ -141,7 +141,7 @@ func (c *cache) tryCheckOut(r *resident, bytes int64) (*state, error) {
 func (c *cache) reserve(r *resident, bytes int64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.waiting) > 0 && bytes > r.bytes+jumpBytes {
+	if len(c.waiting) > 0 && min(bytes, c.limit()) > r.bytes+jumpBytes {
 		return errNoMemory
 	}
 	return c.grow(r, bytes)

@@ -191,7 +191,9 @@ func TestAgainstTheModel(t *testing.T) {
 		rigs := []*rig{newRig(t, config), nil}
 		rigs[1] = rigs[0].replica(config)
 		for seed := range uint64(4) {
-			checkModel(t, rigs, seed)
+			if seed < 2 || !testing.Short() {
+				checkModel(t, rigs, seed)
+			}
 		}
 	})
 }

@@ -85,6 +85,9 @@ func TestWhatWasAcknowledgedStays(t *testing.T) {
 
 // The oracle is the rate at which the test clicks.
 func TestFirstWindowIsCalibrated(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays tens of thousands of rounds")
+	}
 	r := newRig(t, storetest.SQLite(t))
 	for _, rate := range []float64{0.02, 0.3} {
 		name, random := fmt.Sprint(rate), compute.Random(3, 0)
@@ -204,6 +207,9 @@ func TestWritersShareAStream(t *testing.T) {
 
 // The oracle is the rate at which the test clicks.
 func TestOnlyClicksReportBack(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it plays tens of thousands of rounds")
+	}
 	storetest.Both(t, func(t *testing.T, config store.Config) {
 		r := newRig(t, config)
 		labeller := r.replica(config)
