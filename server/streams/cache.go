@@ -16,7 +16,7 @@ const (
 	// Loading and saving streams makes much garbage, for which room must be left.
 	shares = 4
 	// memoryPatience is how long a request waits for memory, looking every memoryPoll.
-	memoryPatience = 30 * time.Second
+	memoryPatience = time.Minute
 	memoryPoll     = 20 * time.Millisecond
 	// Streams that do not fit together would spend all their time loading. So one
 	// that was slow to load stays for repayFactor times as long, up to maxRepayTime,
