@@ -21,15 +21,18 @@ const (
 )
 
 // annealing returns the stages that give even weights, having made the mixture a
-// ladder alone. It returns 0 if annealing does not suit, given a series of the volume.
+// ladder alone. Given a series of the volume, it returns 0 and leaves the mixture if
+// annealing is needless or would take too long.
 func (s *sampler) annealing(ctx context.Context, r *series) (stages int, err error) {
 	ridges := s.rays || s.reach > annealedReach
 	if s.problem != s.data && !s.mild {
 		ridges = s.probesHit
 	}
-	if r.efficiency() > annealedEfficiency || s.parameters < annealedParameters || ridges {
+	if s.annealingTried || r.efficiency() > annealedEfficiency || s.parameters < annealedParameters || ridges {
 		return 0, nil
 	}
+	s.annealingTried = true
+	before, covered := s.mixture, s.covered
 	m := &mixture{parameters: s.parameters, degrees: s.mixture.degrees, rungs: s.mixture.rungs, ladderOnly: true}
 	m.shares, s.mixture, s.covered = evenShares(len(m.rungs)), m, true
 	for range 2 {
@@ -46,8 +49,12 @@ func (s *sampler) annealing(ctx context.Context, r *series) (stages int, err err
 			return 0, err
 		}
 		// The variance falls about as the stages rise, and near a third the weights have light tails.
-		if variance := logVariance(r.firstLogs); variance < 3 || 16*stages > most {
+		if variance := logVariance(r.firstLogs); variance < 3 {
 			return min(max(int(3*variance*float64(stages)), stages), most), nil
+		}
+		if 16*stages > most {
+			s.mixture, s.covered = before, covered
+			return 0, nil
 		}
 	}
 }
