@@ -26,7 +26,7 @@
 //
 // The mixture code is in mixture.go, with:
 //
-//   - features.go: the standardised features that the prior is defined on
+//   - features.go, outliers.go: the standardised features that the prior is defined on
 //   - laplace.go: the prior, and the evidence by Laplace's approximation
 //   - importance.go: the evidence by importance sampling
 //   - searchcost.go: the nats that name a model

@@ -38,17 +38,25 @@ func (s *space) buildMain(t *term) error {
 	switch {
 	case entered[0].Kind == online.Numeric:
 		// With missing=category a second feature marks the gaps.
-		var gaps []float64
+		var gaps, missing []float64
 		if len(features) > 1 {
-			gaps = features[1]
+			gaps, missing = features[1], slices.Clone(features[1])
 		}
 		t.continuous = takesThreeValues(features[0][:s.frame.Rows], gaps)
 		if gaps != nil {
 			s.project(gaps, s.intercept)
 			s.normalise(features[1:])
 		}
-		s.project(features[0], slices.Concat(s.intercept, features[1:]))
-		s.normalise(features[:1])
+		scaled := false
+		if s.frame.Intercept {
+			if scaled, err = s.scaleByBulk(entered[0].Name, features[0], missing); err != nil {
+				return err
+			}
+		}
+		if !scaled {
+			s.project(features[0], slices.Concat(s.intercept, features[1:]))
+			s.normalise(features[:1])
+		}
 	case s.frame.Intercept:
 		features = contrasts(features)
 		for _, feature := range features {
