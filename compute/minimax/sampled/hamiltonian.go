@@ -15,7 +15,7 @@ const (
 	stepSize = 0.7
 	// Annealing takes over from a mixture whose efficiency is below annealedEfficiency, from
 	// annealedParameters up. It cannot find the thin ridges of bases beyond annealedReach.
-	annealedEfficiency, annealedParameters, annealedReach = 0.03, 15, 1e4
+	annealedEfficiency, annealedParameters, annealedReach = 0.03, 18, 1e4
 	// firstStages is the shortest annealing, and maxAnnealingCost bounds the longest.
 	firstStages, maxAnnealingCost = 32, 1e8
 )
@@ -28,10 +28,9 @@ func (s *sampler) annealing(ctx context.Context, r *series) (stages int, err err
 	if s.problem != s.data && !s.mild {
 		ridges = s.probesHit
 	}
-	if s.annealingTried || r.efficiency() > annealedEfficiency || s.parameters < annealedParameters || ridges {
+	if r.efficiency() > annealedEfficiency || s.parameters < annealedParameters || ridges {
 		return 0, nil
 	}
-	s.annealingTried = true
 	before, covered := s.mixture, s.covered
 	m := &mixture{parameters: s.parameters, degrees: s.mixture.degrees, rungs: s.mixture.rungs, ladderOnly: true}
 	m.shares, s.mixture, s.covered = evenShares(len(m.rungs)), m, true

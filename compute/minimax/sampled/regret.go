@@ -94,13 +94,10 @@ func (s *sampler) train(ctx context.Context) (effort, error) {
 		spent += samples * (r.cost + 2*s.cost)
 		// Candidates make up for a poorer mixture, so each refit asks less of the next.
 		variance := 1/r.efficiency() - 1
-		trained := s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2) || 2*spent > trainingCost
-		if trained || refits >= 3 {
+		if s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2) || 2*spent > trainingCost {
 			if stages, err := s.annealing(ctx, r); stages > 0 || err != nil {
 				return effort{candidates: 1, stages: stages, draws: min(max(stages/8, 4*firstDraws), maxDraws)}, err
 			}
-		}
-		if trained {
 			return s.firstEffort(r), nil
 		}
 		if err := s.refit(ctx, newTraining(r.first)); err != nil {

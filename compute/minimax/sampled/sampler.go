@@ -41,7 +41,6 @@ type sampler struct {
 	blind, covered bool
 	// probesHit is set once any probe has found mass, and mild if a penalty leaves J its far mass.
 	probesHit, mild bool
-	annealingTried  bool
 }
 
 // onWorkers is parallel, for jobs that need a worker's memory.
