@@ -2,6 +2,7 @@ package forecast
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/regretd/regretd/compute"
@@ -26,7 +27,7 @@ const (
 	blockRounds   = 1 << 14
 	blockFeatures = 1 << 18
 	// sideShare of a block takes about as long to encode as a chunk takes to play.
-	sideShare = 1.0 / 8
+	sideShare = 1.0 / 16
 )
 
 var blocks = sync.Pool{New: func() any { return new(block) }}
@@ -55,7 +56,10 @@ func (b *block) encode(encoder *encode.Encoder, share float64) {
 			b.dropped++
 		}
 		b.rounds = append(b.rounds, online.Round{Features: all[len(b.features):len(all):len(all)], Label: pick.Label, Count: pick.Count})
-		b.features = all
+		if b.features = all; len(b.rounds) == 1 {
+			// Room is made at once for rows like the first, since growing by steps copies a block many times.
+			b.features = slices.Grow(all, min(len(all)*min(b.rows.count-b.start-1, blockRounds), blockFeatures))
+		}
 	}
 }
 

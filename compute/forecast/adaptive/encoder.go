@@ -14,6 +14,8 @@ const (
 	maxNumbers = 1 << 14
 	// maxUsual is the most numeric features whose absence is looked for.
 	maxUsual = 2048
+	// maxPlain bounds the indices of plain numbers.
+	maxPlain = 2 * maxUsual
 )
 
 // A numeric feature has up to three terms.
@@ -45,8 +47,13 @@ type feature struct {
 	Category uint8
 	Kind     online.Kind
 	Column   uint16
-	// Plain is set for a usual, settled number whose one term has a slot.
-	Plain bool
+}
+
+// A plainNumber is a copy of all that is needed to encode a usual, settled number
+// whose one term has a slot. For any other feature Slot is 0.
+type plainNumber struct {
+	Straight affine
+	Slot     slot
 }
 
 // key returns the key of one of a feature's terms.
@@ -77,6 +84,8 @@ type encoder struct {
 	Learned  int64
 	Features []feature
 	Numbers  []number
+	// Plain is indexed like Features, and is small enough to stay in cache.
+	Plain []plainNumber
 	// Usual counts the numbers, the first ones, that are usual.
 	Usual int
 	// DenseSize and WideSize are the lengths of a row's blocks.
@@ -164,16 +173,30 @@ func (e *encoder) encode(features []online.Feature, learn bool, r *row, store *r
 // encodePlain adds features to a row for as long as they are plain numbers, and returns
 // how many it did. It is the inner loop for rows of many measurements.
 func (e *encoder) encodePlain(features []online.Feature, r *row) int {
-	known, numbers := e.Features, e.Numbers
+	plain, wide := e.Plain, r.wide
 	for i := range features {
 		in := &features[i]
-		if uint(in.Index) >= uint(len(known)) || in.Fresh || !known[in.Index].Plain {
+		if uint(in.Index) >= uint(len(plain)) || in.Fresh {
 			return i
 		}
-		n := &numbers[known[in.Index].Number-1]
-		r.set(n.Views[straightView].Slot, squash(n.Scale.Shape.Straight.score(in.Value)))
+		n := &plain[in.Index]
+		switch value := squash(n.Straight.score(in.Value)); {
+		case n.Slot < 0:
+			wide[-1-int(n.Slot)] = value
+		case n.Slot > 0:
+			r.set(n.Slot, value)
+		default:
+			return i
+		}
 	}
 	return len(features)
+}
+
+// clearPlain sends a feature the general way until it is next observed.
+func (e *encoder) clearPlain(index int32) {
+	if int(index) < len(e.Plain) {
+		e.Plain[index].Slot = 0
+	}
 }
 
 // encodeNumber adds the terms of a feature that has a scale to a row.
@@ -252,6 +275,7 @@ func (e *encoder) encodeFresh(in *online.Feature, learn bool, r *row, levels *le
 		return
 	}
 	e.Features = extended(e.Features, int(in.Index)+1)
+	e.clearPlain(in.Index)
 	if old := e.Features[in.Index].Number; numeric && old != 0 {
 		f.Number = old
 	} else if numeric && len(e.Numbers) < maxNumbers {
@@ -284,8 +308,13 @@ func (e *encoder) observe(f *feature, n *number, value float64, count int64) {
 		}
 	}
 	shape := &n.Scale.Shape
-	f.Plain = n.Scale.Settled && n.Usual && !shape.Sparse && shape.Curve == noCurve &&
-		n.Views[straightView].Slot != 0 && f.Category == 0 && f.Kind == online.Numeric
+	plain := n.Scale.Settled && n.Usual && !shape.Sparse && shape.Curve == noCurve && f.Category == 0 && f.Kind == online.Numeric
+	if !plain || n.Index >= maxPlain {
+		e.clearPlain(n.Index)
+		return
+	}
+	e.Plain = extended(e.Plain, int(n.Index)+1)
+	e.Plain[n.Index] = plainNumber{shape.Straight, n.Views[straightView].Slot}
 }
 
 // markMissing sets the markers of the usual numbers that a round lacks.

@@ -99,7 +99,8 @@ func (s *state) countTerms() (candidates []candidate, numbers int) {
 			kept[use.Slot] = true
 		case use.Slot > 0:
 			m.retire(int(use.Slot))
-			use.Slot, f.Plain = 0, false
+			use.Slot = 0
+			e.clearPlain(index)
 		case use.Slot == 0 && share >= denseShare && (use.Count > 1 || e.Counted < 16) && f.Kind != online.Intercept:
 			if candidates = append(candidates, candidate{f.term(index, view), use}); common {
 				numbers++
@@ -109,8 +110,9 @@ func (s *state) countTerms() (candidates []candidate, numbers int) {
 			use.Count = 0
 		}
 		if f.Number != 0 && view == straightView && share >= denseShare && f.Category == 0 && e.Numbers[f.Number-1].Scale.mayBeLevels(common && use.Slot > 0) {
-			f.Category = e.Crosses.add(category{Column: f.Column, Whole: true, Unproven: true})
-			f.Plain = f.Plain && f.Category == 0
+			if f.Category = e.Crosses.add(category{Column: f.Column, Whole: true, Unproven: true}); f.Category != 0 {
+				e.clearPlain(index)
+			}
 		}
 	})
 	e.Counted *= fading

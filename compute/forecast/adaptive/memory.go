@@ -20,8 +20,8 @@ func (f *Forecaster) Bytes() int64 {
 	logits := int64(len(m.Dense))
 	total := int64(unsafe.Sizeof(*s)) + held(s.History.Rounds) + int64(s.History.Size)*sizeOf[online.Feature]()
 
-	total += held(e.Features) + held(e.Numbers) + int64(len(e.Numbers))*8*sampleSize
-	total += held(e.Factors.Axes) + held(e.Crosses.Waiting) + held(e.Crosses.Used)
+	total += held(e.Features) + held(e.Plain) + held(e.Numbers) + int64(len(e.Numbers))*8*sampleSize
+	total += 2*held(e.Factors.Axes) + held(e.Crosses.Waiting) + held(e.Crosses.Used)
 
 	total += held(m.Dense) + held(m.Wide) + held(m.DenseSlots) + held(m.WideSlots)
 	total += logits * (held(m.Dense[0].Covariance) + int64(1+len(horizons))*(held(m.Dense[0].Mean)+64) + 2*held(m.Wide[0].Mean))
@@ -50,6 +50,7 @@ func (f *Forecaster) MaxBytes(features, rounds int) int64 {
 
 	total := f.Bytes() + regrown(cap(e.Features), features, sizeOf[feature]())
 	total += regrown(cap(e.Numbers), numbers, sizeOf[number]()+8*sampleSize)
+	total += regrown(cap(e.Plain), min(features, maxPlain), sizeOf[plainNumber]())
 	total += regrown(cap(m.Priors.Groups), groups, sizeOf[prior]()+mapEntry+sizeOf[cross]())
 	total += regrown(cap(m.Sparse.Keys), sparse, int64(8*sparseStride*logits+56))
 	total += regrown(0, logits*(dense*(dense+8)+2*wide+64)+wide*(3*min(learned, maxFactors)+8), 8)

@@ -12,7 +12,7 @@ const (
 	// blockWork and sharedWork count multiplications, roughly. A block takes each
 	// stage under a millisecond, and is shared between cores only if that saves more
 	// than waking one costs.
-	blockWork  = 1 << 21
+	blockWork  = 1 << 20
 	sharedWork = 1 << 16
 	// maxCount bounds how many times the models learn one round.
 	maxCount = 1e9
@@ -76,21 +76,25 @@ var workspaces = sync.Pool{New: func() any { return new(workspace) }}
 func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64, w *workspace) error {
 	finished, played, encoded, next := &w.blocks[0], &w.blocks[1], &w.blocks[2], &w.blocks[3]
 	due := false
+	encode := func() {
+		for len(next.steps) < len(rounds) && !due && next.work < blockWork {
+			round := &rounds[len(next.steps)]
+			s.addStep(next, round, round.Label.Known())
+			due = round.Label.Known() && s.record(round)
+		}
+		size := len(next.steps) * s.Classes
+		next.forecasts, rounds, forecasts = forecasts[:size], rounds[len(next.steps):], forecasts[size:]
+	}
+	// The stages that may be slowest start first, so that the cores finish together.
 	const stageCount = 5
 	stage := func(_, number int) {
 		switch number {
 		case 0:
-			for len(next.steps) < len(rounds) && !due && next.work < blockWork {
-				round := &rounds[len(next.steps)]
-				s.addStep(next, round, round.Label.Known())
-				due = round.Label.Known() && s.record(round)
-			}
-			size := len(next.steps) * s.Classes
-			next.forecasts, rounds, forecasts = forecasts[:size], rounds[len(next.steps):], forecasts[size:]
+			s.Linear.play(played, &w.linear, s.Classes)
 		case 1:
 			s.finish(finished, w)
 		case 2:
-			s.Linear.play(played, &w.linear, s.Classes)
+			encode()
 		case 3:
 			s.Neighbours.play(played, s.Classes)
 		case 4:
@@ -104,7 +108,7 @@ func (s *state) play(ctx context.Context, exec compute.Executor, rounds []online
 		for i := range w.blocks {
 			w.blocks[i].reset()
 		}
-		if stage(0, 0); next.work < sharedWork {
+		if encode(); next.work < sharedWork {
 			// A short run goes straight through.
 			s.Encoder.Factors.extract(next.steps, &next.store)
 			s.Linear.play(next, &w.linear, s.Classes)

@@ -36,7 +36,7 @@ type opinion struct {
 	chance float64
 }
 
-// set gives a value to a slot other than 0.
+// set gives a value to a place of the dense or the wide block.
 func (r *row) set(at slot, value float64) {
 	if at < 0 {
 		r.wide[-1-at] = value
@@ -64,7 +64,8 @@ func (s *rowStore) reserve(rows, dense, wide int) {
 func (s *rowStore) open(r *row, dense, wide int) {
 	s.dense, s.wide = extended(s.dense, len(s.dense)+dense), extended(s.wide, len(s.wide)+wide)
 	r.dense, r.wide = s.dense[len(s.dense)-dense:], s.wide[len(s.wide)-wide:]
-	r.dense[0], r.support, r.sparse, r.experts = 1, append(s.support, 0), s.sparse, s.experts
+	r.support, r.sparse, r.experts = s.support, s.sparse, s.experts
+	r.set(0, 1)
 }
 
 // close keeps what was put in the open row, and cuts the row down to that.

@@ -5,7 +5,7 @@ import (
 	"github.com/regretd/regretd/compute/online"
 )
 
-const snapshotVersion = "adaptive/8"
+const snapshotVersion = "adaptive/9"
 
 // MarshalBinary returns a snapshot of all that has been learned.
 func (f *Forecaster) MarshalBinary() ([]byte, error) {

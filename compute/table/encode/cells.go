@@ -22,6 +22,22 @@ type familiar struct {
 	// numbers holds the feature of each column's number, and levels that of each
 	// level. places does the same for lists of numbers, in any table.
 	numbers, levels, places []remembered
+	// order is that of the latest row to hold just familiar numbers.
+	order rowOrder
+}
+
+// A rowOrder lists the cells of a row of numbers in the order of their features, so
+// that later rows with the same columns need no sorting.
+type rowOrder struct {
+	columns []int32
+	cells   []orderedCell
+	// misses counts the rows since the order was made that had other columns.
+	misses int
+}
+
+type orderedCell struct {
+	remembered
+	place int32
 }
 
 // A remembered feature has 1 + its index, so that the zero value is none.
@@ -30,7 +46,9 @@ type remembered struct {
 	column uint16
 }
 
-func (f *familiar) bytes() int64 { return 8 * int64(2*cap(f.columns)+cap(f.levels)+cap(f.places)) }
+func (f *familiar) bytes() int64 {
+	return 8 * int64(2*cap(f.columns)+cap(f.levels)+cap(f.places)+2*cap(f.order.cells))
+}
 
 // lengthened returns items with zeros added, up to a length.
 func lengthened[T any](items []T, length int) []T {
@@ -67,6 +85,39 @@ func (f *familiar) fill(out []online.Feature, cells []table.Cell, columns []int3
 		out[j] = online.Feature{Index: known.index - 1, Column: known.column, Kind: kind, Value: value}
 	}
 	return len(cells)
+}
+
+// learn records the order of a row's features, given in the order of its columns,
+// if all are numbers. That costs a sort, so rows whose columns vary seldom replace it.
+func (o *rowOrder) learn(features []online.Feature, columns []int32) {
+	const patience = 256
+	if o.misses++; o.cells != nil && o.misses < patience {
+		return
+	}
+	if slices.ContainsFunc(features, func(f online.Feature) bool { return f.Kind != online.Numeric }) {
+		return
+	}
+	*o = rowOrder{columns: append(o.columns[:0], columns...), cells: o.cells[:0]}
+	for place, feature := range features {
+		o.cells = append(o.cells, orderedCell{remembered{feature.Index + 1, feature.Column}, int32(place)})
+	}
+	slices.SortFunc(o.cells, func(a, b orderedCell) int { return int(a.index - b.index) })
+}
+
+// fill writes a row's features in order of index, and reports whether it could.
+func (o *rowOrder) fill(out []online.Feature, r table.Row) bool {
+	if len(o.cells) == 0 || !slices.Equal(o.columns, r.Columns) {
+		return false
+	}
+	out = out[:len(o.cells)]
+	for i, known := range o.cells {
+		c := r.Cells[known.place]
+		if !c.IsNumber() {
+			return false
+		}
+		out[i] = online.Feature{Index: known.index - 1, Column: known.column, Value: c.Number()}
+	}
+	return true
 }
 
 // appendRemembered is appendKeyed for a feature that may become familiar.
@@ -120,9 +171,16 @@ func (e *Encoder) appendNamed(out []online.Feature, t *table.Table, r table.Row)
 			out, _ = e.appendKeyed(out, online.Intercept, 1, "")
 		}
 	}
-	for j := 0; j < len(r.Cells); {
+	j := 0
+	if out = slices.Grow(out, len(r.Cells)); !crowded && e.familiar.order.fill(out[len(out):cap(out)], r) {
+		out, j = out[:len(out)+len(r.Cells)], len(r.Cells)
+	}
+	for j < len(r.Cells) {
 		if out = slices.Grow(out, len(r.Cells)-j); !crowded {
 			filled := e.familiar.fill(out[len(out):cap(out)], r.Cells[j:], r.Columns[j:])
+			if filled == len(r.Cells) {
+				e.familiar.order.learn(out[len(out):][:filled], r.Columns)
+			}
 			if out, j = out[:len(out)+filled], j+filled; j == len(r.Cells) {
 				break
 			}
