@@ -184,3 +184,23 @@ func TestOnlyAColumnOfCodesReadsNumeralsAsLevels(t *testing.T) {
 		}
 	}
 }
+
+// One table lets the Encoder reuse the order of an earlier row. A table for each row does not.
+func TestRowsOfNumbersAreEncodedAlikeInOneTableOrMany(t *testing.T) {
+	rows := slices.Repeat([]string{`{"z":1,"a":2,"m":3}`}, 4)
+	rows = append(rows, `{"z":4,"a":"word","m":5}`, `{"z":6,"a":null,"m":7}`, `{"m":8,"z":9,"a":10}`, `{"z":11,"a":12}`, `{"z":13,"a":14,"m":15}`)
+	together, apart := newRig(t, table.Encoding{}), newRig(t, table.Encoding{})
+	whole := together.read(rows...)
+	for i, row := range rows {
+		got, _, err := together.Encode(nil, whole, i, true)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want, _, err := apart.Encode(nil, apart.read(row), 0, true); err != nil || !slices.Equal(got, want) {
+			t.Errorf("%s: got %v, want %v (%v)", row, got, want, err)
+		}
+	}
+	if len(together.familiar.order.cells) != 3 {
+		t.Error("no order was kept")
+	}
+}
