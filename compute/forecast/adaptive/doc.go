@@ -14,7 +14,8 @@
 //
 // A round goes through these steps, which pipeline.go runs side by side:
 //
-//	features to terms   encoder.go, row.go; scale.go, shape.go (numbers), crosses.go (pairs), factors.go
+//	features to terms   encoder.go, row.go; crosses.go (pairs), factors.go (wide rows)
+//	numbers to terms    scale.go, shape.go, sentinel.go
 //	the linear model    linear.go, link.go, gaussian.go, sparse.go; drift.go
 //	corrections         neighbours.go; trees.go, split.go; stack.go
 //	the guarantees      mixture.go

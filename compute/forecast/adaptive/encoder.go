@@ -201,11 +201,12 @@ func (e *encoder) clearPlain(index int32) {
 
 // encodeNumber adds the terms of a feature that has a scale to a row.
 func (f *feature) encodeNumber(in *online.Feature, n *number, count float32, r *row) {
-	if !n.Usual {
+	missing := n.Scale.Sentinel.is(in.Value)
+	if missing == n.Usual {
 		f.put(in.Index, markerView, &n.Views[markerView], 1, count, r)
 	}
 	shape := &n.Scale.Shape
-	if shape.Straight.Gain == 0 || shape.Sparse && in.Value == 0 {
+	if missing || shape.Straight.Gain == 0 || shape.Sparse && in.Value == 0 {
 		return
 	}
 	f.put(in.Index, straightView, &n.Views[straightView], squash(shape.Straight.score(in.Value)), count, r)
@@ -308,7 +309,7 @@ func (e *encoder) observe(f *feature, n *number, value float64, count int64) {
 		}
 	}
 	shape := &n.Scale.Shape
-	plain := n.Scale.Settled && n.Usual && !shape.Sparse && shape.Curve == noCurve && f.Category == 0 && f.Kind == online.Numeric
+	plain := n.Scale.Settled && !n.Scale.Sentinel.Found && n.Usual && !shape.Sparse && shape.Curve == noCurve && f.Category == 0 && f.Kind == online.Numeric
 	if !plain || n.Index >= maxPlain {
 		e.clearPlain(n.Index)
 		return

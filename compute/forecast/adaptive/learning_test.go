@@ -104,6 +104,18 @@ func TestForecastsApproachTheTruth(t *testing.T) {
 			}
 			return numeric(1e12), 0.5
 		}},
+		{"−999 for missing", 1000, 4000, 0.005, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			if x := r.NormFloat64(); r.IntN(3) > 0 {
+				return numeric(x), sigmoid(2 * x)
+			}
+			return numeric(-999), 0.8
+		}},
+		{"0 for a missing year", 1000, 4000, 0.005, func(_ int, r *rand.Rand) ([]online.Feature, float64) {
+			if x := r.NormFloat64(); r.IntN(4) > 0 {
+				return numeric(math.Round(2000 + 10*x)), sigmoid(2 * x)
+			}
+			return numeric(0), 0.3
+		}},
 		{"missing values that tell", 500, 4000, 0.005, func(i int, r *rand.Rand) ([]online.Feature, float64) {
 			if x := r.NormFloat64(); i == 0 || r.IntN(3) > 0 {
 				return numeric(x), sigmoid(x - 1)

@@ -44,6 +44,8 @@ type scale struct {
 	// Odd is the lead of the odd values, and Last the latest value observed.
 	Odd  int8
 	Last float64
+	// Sentinel is left out of all of the above.
+	Sentinel sentinel
 }
 
 // A rescaling is what observing a value did to a scale.
@@ -59,6 +61,9 @@ const (
 
 // observe learns a value that stands for count of them.
 func (s *scale) observe(value float64, count int64) rescaling {
+	if s.Sentinel.is(value) {
+		return sameScale
+	}
 	if value == 0 {
 		// This may be the first value to differ from the others, or make zeros the most.
 		s.Zeros += count
@@ -70,12 +75,12 @@ func (s *scale) observe(value float64, count int64) rescaling {
 	s.Values += count
 	if s.Thinnings > 0 && s.Shape.Straight.Gain == 0 && value != s.Last {
 		// A column that was long constant is scaled on the values that it now takes.
-		*s = scale{Sample: append(s.Sample[:0], s.Last, value), Values: 2, Observed: 2, Last: value}
+		*s = scale{Sample: append(s.Sample[:0], s.Last, value), Values: 2, Observed: 2, Last: value, Sentinel: s.Sentinel}
 		s.Shape = s.fit()
 		return newUnits
 	}
 	if s.watch(value) {
-		*s = scale{Sample: append(s.Sample[:0], value), Values: 1, Observed: 1, Last: value}
+		*s = scale{Sample: append(s.Sample[:0], value), Values: 1, Observed: 1, Last: value, Sentinel: s.Sentinel}
 		return newUnits
 	}
 	if s.Observed++; s.Observed&(1<<s.Thinnings-1) != 0 {
@@ -83,6 +88,10 @@ func (s *scale) observe(value float64, count int64) rescaling {
 	}
 	s.Sample = append(s.Sample, value)
 	size := uint(len(s.Sample))
+	if bits.OnesCount(size) == 1 && s.findSentinel() {
+		s.Shape, s.Kinds = s.fit(), s.wholeKinds()
+		return newMeaning
+	}
 	if s.Thinnings == 0 && (bits.OnesCount(size) == 1 || s.Shape.Straight.Gain == 0 && value != s.Sample[0]) {
 		s.Shape, s.Kinds = s.fit(), s.wholeKinds()
 	}
