@@ -21,6 +21,7 @@
 //	the guarantees      mixture.go
 //
 // At growing intervals refit.go assigns the slots (layout.go), learns the priors
-// (prior.go, sparsity.go), ends trials (trial.go) and, early on, learns the first rounds
-// again (replay.go).
+// (prior.go, wordprior.go), ends trials (trial.go) and, early on, learns the first rounds
+// again (replay.go). weights.go describes the model to users, memory.go counts its
+// bytes and snapshot.go saves it.
 package adaptive

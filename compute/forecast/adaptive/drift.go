@@ -151,7 +151,7 @@ func (h *horizon) test(dense []gaussian, share float64, limits [2]float64, found
 // followDrift widens the beliefs about whatever drifts, so that it is learned again.
 func (m *linear) followDrift() {
 	var found findings
-	limits := [2]float64{significance(m.Rounds - m.Drift.Found[0]), significance(m.Rounds - m.Drift.Found[1])}
+	limits := [2]float64{significance(m.Rounds - m.Drift.Found[ofIntercepts]), significance(m.Rounds - m.Drift.Found[ofSlopes])}
 	for h, rounds := range horizons {
 		m.Drift.Horizons[h].test(m.Dense, driftEvery/rounds, limits, &found)
 	}

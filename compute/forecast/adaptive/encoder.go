@@ -18,7 +18,8 @@ const (
 	maxPlain = 2 * maxUsual
 )
 
-// A numeric feature has up to three terms.
+// A numeric feature has up to three terms, its views: its standard score, that of its
+// logarithm or logit, and a marker.
 const (
 	straightView = iota
 	curvedView
@@ -215,7 +216,7 @@ func (f *feature) encodeNumber(in *online.Feature, n *number, count float32, r *
 	}
 }
 
-// put adds one of a numeric feature's terms to a row.
+// put adds one of a feature's terms to a row, and step to the term's count.
 func (f *feature) put(index int32, view int, use *usage, value float64, step float32, r *row) {
 	if use.Count += step; use.Slot != 0 {
 		r.set(use.Slot, value)
@@ -250,11 +251,7 @@ func (f *feature) encode(in *online.Feature, r *row, levels *levelKeys) {
 	case online.Indicator:
 		levels[f.Category] = f.key(in.Index, 0) | 1
 	}
-	if f.Usage.Slot != 0 {
-		r.set(f.Usage.Slot, value)
-		return
-	}
-	r.sparse = append(r.sparse, entry{f.term(in.Index, 0), value})
+	f.put(in.Index, 0, &f.Usage, value, 0, r)
 }
 
 // encodeFresh adds a feature that has no history to a row. A number adds nothing,

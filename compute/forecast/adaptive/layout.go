@@ -135,7 +135,8 @@ func (m *linear) freeSlots() int {
 	return free
 }
 
-// priority puts the curved views last.
+// priority orders the candidates for slots: the most frequent first, and logarithms
+// and logits late.
 func (a candidate) priority() float32 {
 	if a.term.Group.family() == curveFamily {
 		return a.usage.Count / 8

@@ -169,7 +169,7 @@ func (m *linear) play(b *block, s *linearScratch, classes int) {
 func (m *linear) learnPriors() {
 	groups := &m.Priors
 	for i := range groups.Groups {
-		groups.Groups[i].found, groups.Groups[i].Sizes.found = evidence{}, sizeEvidence{}
+		groups.Groups[i].found, groups.Groups[i].Words.found = evidence{}, shareEvidence{}
 	}
 	for at, t := range m.DenseSlots {
 		if t.Term.Key != 0 {
@@ -190,7 +190,7 @@ func (m *linear) learnPriors() {
 	m.Sparse.applyPriors(groups)
 	m.applyPriors()
 	for i := range groups.Groups {
-		groups.Groups[i].Sizes.learn()
+		groups.Groups[i].Words.learn()
 	}
 }
 
@@ -200,7 +200,7 @@ func (m *linear) applyPriors() {
 		t := &m.DenseSlots[at]
 		to := m.Priors.variance(t.Term.Group)
 		if t.Term.Group.family() == wordFamily {
-			own := word{group: &m.Priors.Groups[m.Priors.place(t.Term.Group)]}
+			own := wordEvidence{group: &m.Priors.Groups[m.Priors.place(t.Term.Group)]}
 			for i := range m.Dense {
 				own.add(m.Dense[i].Mean[at], *m.Dense[i].variance(at), t.Prior)
 			}

@@ -139,11 +139,11 @@ func TestWordsLearnWhetherTheirEffectsAreSparse(t *testing.T) {
 		return f.state.Linear.Priors.Groups[f.state.Linear.Priors.find(newGroup(wordFamily, 0, 0))]
 	}
 	even := priorOf(bags(func(word int) float64 { return 0.5 * effect(0, word) }))
-	if even.Sizes.Shares[1] < 0.6 || even.Variance < 0.15 || even.Variance > 0.4 {
-		t.Errorf("Gaussian effects of variance 0.25 have the prior %v × %v", even.Variance, even.Sizes.Shares)
+	if even.Words.Shares[1] < 0.6 || even.Variance < 0.15 || even.Variance > 0.4 {
+		t.Errorf("Gaussian effects of variance 0.25 have the prior %v × %v", even.Variance, even.Words.Shares)
 	}
 	sparse := priorOf(bags(func(word int) float64 { return 1.5 * effect(0, word) * float64(word%10/9) }))
-	if sparse.Sizes.Shares[0] < 0.7 {
-		t.Errorf("effects of which nine in ten are 0 have the shares %v", sparse.Sizes.Shares)
+	if sparse.Words.Shares[0] < 0.7 {
+		t.Errorf("effects of which nine in ten are 0 have the shares %v", sparse.Words.Shares)
 	}
 }

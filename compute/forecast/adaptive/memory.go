@@ -54,7 +54,7 @@ func (f *Forecaster) MaxBytes(features, rounds int) int64 {
 	total += regrown(cap(m.Priors.Groups), groups, sizeOf[prior]()+mapEntry+sizeOf[cross]())
 	total += regrown(cap(m.Sparse.Keys), sparse, int64(8*sparseStride*logits+56))
 	total += regrown(0, logits*(dense*(dense+8)+2*wide+64)+wide*(3*min(learned, maxFactors)+8), 8)
-	total += regrown(0, min(capacity(classes), len(s.Neighbours.Codes.Tags)+rounds), int64(dense+4*classes+4))
+	total += regrown(0, min(mostNeighbours(classes), len(s.Neighbours.Codes.Tags)+rounds), int64(dense+4*classes+4))
 	total += regrown(0, min(windowRows, len(s.Trees.Window.Weights)+rounds), int64(dense+256))
 
 	// The history is held as rounds, and is encoded whole to be learned again. A closed

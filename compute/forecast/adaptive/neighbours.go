@@ -40,9 +40,9 @@ type neighbours struct {
 	Trial   trial
 }
 
-// capacity is the most rows remembered: 512 for each class, within bounds on the
+// mostNeighbours is the most rows remembered: 512 for each class, within bounds on the
 // time to search them and on the memory for their counts.
-func capacity(classes int) int { return min(512*classes, 8192, 1<<18/classes) }
+func mostNeighbours(classes int) int { return min(512*classes, 8192, 1<<18/classes) }
 
 func (n *neighbours) grow(size, classes int) {
 	for len(n.Gains) < size {
@@ -113,7 +113,7 @@ func (n *neighbours) vote(nearest *vec.Matches, votes []float64) {
 func (n *neighbours) remember(code []byte, best vec.Match, step *step, classes int) {
 	index := best.Index()
 	if best.Distance() != 0 {
-		index, n.Next = n.Next, (n.Next+1)%capacity(classes)
+		index, n.Next = n.Next, (n.Next+1)%mostNeighbours(classes)
 		n.Codes.Set(index, code)
 		if index*classes == len(n.Counts) {
 			n.Counts = append(n.Counts, make([]float32, classes)...)
@@ -173,7 +173,7 @@ func (n *neighbours) reweigh(classes int) {
 			n.Codes.Map(slot, func(code byte) byte { return toByte((float64(code) - zeroCode) * ratio) })
 		}
 	}
-	if fading := float64(4*capacity(classes)) / vec.Sum(n.Masses); fading < 1 {
+	if fading := float64(4*mostNeighbours(classes)) / vec.Sum(n.Masses); fading < 1 {
 		for _, sums := range append(n.Sums[:classes:classes], n.Masses, n.Squares) {
 			vec.Scale(sums, fading, sums)
 		}

@@ -32,8 +32,10 @@ type step struct {
 type block struct {
 	steps []step
 	store rowStore
-	work  int
-	// These are the outputs of the stages. The caller owns forecasts.
+	// work is the cost of the steps, in the units of blockWork.
+	work int
+	// These hold, for each step, the linear forecast, the neighbours' votes, the trees'
+	// correction and the final forecast. The caller owns forecasts.
 	linear, votes, boosts, forecasts []float64
 	_                                padding
 }

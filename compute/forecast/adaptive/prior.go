@@ -88,8 +88,8 @@ func (e *evidence) test(mean, variance, prior float64) {
 type prior struct {
 	Group    group
 	Variance float64
-	// Sizes is for a group of words.
-	Sizes sizes
+	// Words is the mixture prior of a group of words or tags.
+	Words wordShares
 	// Trend tests the group's sparse weights for drift.
 	Trend trend
 	found evidence
@@ -147,7 +147,7 @@ func (p *priors) place(g group) int32 {
 			p.places = map[group]int32{}
 		}
 		place = int32(len(p.Groups))
-		p.Groups, p.places[g] = append(p.Groups, prior{Group: g, Variance: p.Families[g.family()], Sizes: sizes{Shares: firstShares}}), place
+		p.Groups, p.places[g] = append(p.Groups, prior{Group: g, Variance: p.Families[g.family()], Words: wordShares{Shares: firstShares}}), place
 	}
 	return place
 }

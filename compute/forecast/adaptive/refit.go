@@ -32,7 +32,8 @@ type history struct {
 	Rounds []online.Round
 	// Size counts the numbers in them, and Used the rounds at the last fit to them.
 	Size, Used int
-	Closed     bool
+	// Closed is set while no rounds are being kept.
+	Closed bool
 }
 
 func (h *history) add(round *online.Round, classes int) {
@@ -75,6 +76,7 @@ func (s *state) record(round *online.Round) bool {
 // While the history holds every round, it is learned again under those.
 func (s *state) refit(w *workspace) {
 	h, e, m, b := &s.History, &s.Encoder, &s.Linear, &w.blocks[0]
+	// The history is complete while it holds every round learned.
 	complete, due, size := int64(len(h.Rounds)) == e.Learned, h.due(), e.DenseSize
 	if due || !complete {
 		s.assignSlots()
@@ -117,7 +119,7 @@ func (s *state) judgeCorrections() int64 {
 	// Trees need longer to show their worth where one class has nearly all the rounds.
 	minority := 1 - slices.Max(s.Mixture.Outcomes)/s.Mixture.Total
 	learned, stretch := s.Encoder.Learned, min(max(0.05/(minority+tiny), 1), heaviestShare)
-	votes, trees := s.Stack.takeGains()
+	votes, trees := s.Stack.takeBenefits()
 	s.Neighbours.Trial.judge(learned, votes, 1)
 	s.Trees.Trial.judge(learned, trees, stretch)
 	if !s.Neighbours.Trial.Paused && s.Neighbours.Repeats > mostlyRepeats && learned > 256 {

@@ -29,6 +29,7 @@ type sparseTable struct {
 	index []int32
 }
 
+// capacity is the most terms that the table holds.
 func (t *sparseTable) capacity() int { return MaxWeights / t.Logits }
 
 func (t *sparseTable) weights(place int32) []float64 {
@@ -131,7 +132,7 @@ func (t *sparseTable) applyPriors(priors *priors) {
 	for place, at := range t.Groups {
 		from, to, weights := t.Priors[place], priors.Groups[at].Variance, t.weights(int32(place))
 		if priors.Groups[at].Group.family() == wordFamily {
-			own := word{group: &priors.Groups[at]}
+			own := wordEvidence{group: &priors.Groups[at]}
 			for i := 0; i < len(weights); i += sparseStride {
 				own.add(weights[i+sparseMean], weights[i+sparseVariance], from)
 			}

@@ -52,10 +52,10 @@ type stack struct {
 	// Choice weighs the corrected forecast, the linear one and the narrow vote.
 	Choice [3]float64
 	Rounds uint64
-	// VoteGain, TreeGain and Surprise are for the trials, and cover the rounds since the
+	// VoteBenefit, TreeBenefit and Surprise are for the trials, and cover the rounds since the
 	// last refit. Over them the stack's likelihood is Lead·exp(LogLead) times the linear
 	// model's.
-	VoteGain, TreeGain, Surprise, Lead, LogLead float64
+	VoteBenefit, TreeBenefit, Surprise, Lead, LogLead float64
 }
 
 type stackScratch struct {
@@ -194,8 +194,8 @@ func (s *stack) learn(label *online.Label, count float64, corrected, evidence []
 	slope, curvature, weights := count*surprise, count*side*rest, s.Weights.Mean
 	// To second order, this is what leaving out a correction would have lost.
 	gained := func(move float64) float64 { return move * (slope + curvature*move/2) }
-	s.VoteGain += gained(weights[narrowSignal]*direction[narrowSignal] + weights[wideSignal]*direction[wideSignal])
-	s.TreeGain += s.Choice[0] * gained(weights[treeSignal]*direction[treeSignal])
+	s.VoteBenefit += gained(weights[narrowSignal]*direction[narrowSignal] + weights[wideSignal]*direction[wideSignal])
+	s.TreeBenefit += s.Choice[0] * gained(weights[treeSignal]*direction[treeSignal])
 	s.Surprise += slope
 
 	_, variance := s.Weights.project(direction[:], allSignals, gain[:])
@@ -203,13 +203,13 @@ func (s *stack) learn(label *online.Label, count float64, corrected, evidence []
 	s.Weights.update(gain[:], slope*damping, curvature*damping)
 }
 
-// takeGains returns what the votes and the trees have gained since it was last called.
-func (s *stack) takeGains() (votes, trees gain) {
+// takeBenefits returns what the votes and the trees have gained since it was last called.
+func (s *stack) takeBenefits() (votes, trees benefit) {
 	joint := s.LogLead + math.Log(s.Lead)
-	votes, trees = gain{s.VoteGain, joint, s.Surprise}, gain{s.TreeGain, joint, s.Surprise}
+	votes, trees = benefit{s.VoteBenefit, joint, s.Surprise}, benefit{s.TreeBenefit, joint, s.Surprise}
 	if s.Choice[2] > 0.5 {
 		votes.Own = joint
 	}
-	s.VoteGain, s.TreeGain, s.Surprise, s.Lead, s.LogLead = 0, 0, 0, 1, 0
+	s.VoteBenefit, s.TreeBenefit, s.Surprise, s.Lead, s.LogLead = 0, 0, 0, 1, 0
 	return votes, trees
 }

@@ -6,14 +6,14 @@ const (
 	// A correction's trial takes a quarter of the rounds so far, within these bounds.
 	shortestTrial = 3000
 	longestTrial  = 6000
-	// To stay in use it must save the share leastGain of the surprise, and half a nat.
-	leastGain = 0.002
+	// To stay in use it must save half a nat, plus this share of its benefit's Surprise.
+	leastBenefit = 0.002
 	// A paused one is tried again when the rounds have grown by this factor.
 	retrial = 4
 )
 
-// A gain is what a correction has done over some rounds.
-type gain struct {
+// A benefit is what a correction has done over some rounds.
+type benefit struct {
 	// Own estimates the loss that leaving out just this correction would have added.
 	// Joint is what all of them have saved, which is exact.
 	Own, Joint float64
@@ -28,8 +28,8 @@ type trial struct {
 	// Helped is set if it passed its last trial.
 	Helped bool
 	// Since is the round at which it was last judged or resumed.
-	Since int64
-	Gain  gain
+	Since   int64
+	Benefit benefit
 }
 
 // due returns the round at which the correction is next judged, if it is in use. Its
@@ -45,17 +45,17 @@ func (t *trial) due(stretch float64) int64 {
 	return t.Since + length
 }
 
-// judge takes the gain since it was last called, and pauses or resumes the correction.
-func (t *trial) judge(learned int64, latest gain, stretch float64) {
+// judge takes the benefit since it was last called, and pauses or resumes the correction.
+func (t *trial) judge(learned int64, latest benefit, stretch float64) {
 	if t.Paused {
 		if learned >= retrial*t.Since {
 			*t = trial{Since: learned}
 		}
 		return
 	}
-	t.Gain = gain{t.Gain.Own + latest.Own, t.Gain.Joint + latest.Joint, t.Gain.Surprise + latest.Surprise}
+	t.Benefit = benefit{t.Benefit.Own + latest.Own, t.Benefit.Joint + latest.Joint, t.Benefit.Surprise + latest.Surprise}
 	if learned >= t.due(stretch) {
-		helped := min(t.Gain.Own, t.Gain.Joint) >= leastGain*t.Gain.Surprise+0.5
+		helped := min(t.Benefit.Own, t.Benefit.Joint) >= leastBenefit*t.Benefit.Surprise+0.5
 		*t = trial{Paused: !helped, Helped: helped, Since: learned}
 	}
 }

@@ -12,18 +12,18 @@ var (
 	firstShares = [len(multiples)]float64{0.5, 0.45, 0.05}
 )
 
-// sizes holds the shares of a group's words that have each of the multiples.
-type sizes struct {
+// wordShares holds the shares of a group's words that have each of the multiples.
+type wordShares struct {
 	Shares [len(multiples)]float64
-	found  sizeEvidence
+	found  shareEvidence
 }
 
-// sizeEvidence has the slope of the log evidence in each share, and its curvature.
-type sizeEvidence struct{ slopes, curvatures [len(multiples)]float64 }
+// shareEvidence has the slope of the log evidence in each share, and its curvature.
+type shareEvidence struct{ slopes, curvatures [len(multiples)]float64 }
 
 // learn takes half a Newton step in each share.
-func (s *sizes) learn() {
-	if s.found == (sizeEvidence{}) {
+func (s *wordShares) learn() {
+	if s.found == (shareEvidence{}) {
 		return
 	}
 	total := 0.0
@@ -36,15 +36,15 @@ func (s *sizes) learn() {
 	}
 }
 
-// A word gathers what the outcomes say of one word's weights, apart from their prior.
-type word struct {
+// wordEvidence gathers what the outcomes say of one word's weights, apart from their prior.
+type wordEvidence struct {
 	group *prior
 	// logLikelihoods has one for each multiple.
 	logLikelihoods     [len(multiples)]float64
 	precision, weights float64
 }
 
-func (w *word) add(mean, variance, prior float64) {
+func (w *wordEvidence) add(mean, variance, prior float64) {
 	precision, shift := max(1/variance-1/prior, 0), mean/variance
 	for k, multiple := range multiples {
 		spread := multiple * w.group.Variance
@@ -55,20 +55,20 @@ func (w *word) add(mean, variance, prior float64) {
 
 // variance returns the prior variance of the Gaussian that shrinks the word's weights
 // as much as the mixture does, and adds the word to the evidence on the shares.
-func (w *word) variance() float64 {
+func (w *wordEvidence) variance() float64 {
 	var likelihoods [len(multiples)]float64
 	var mixed, sum, total float64
-	sizes, top := &w.group.Sizes, slices.Max(w.logLikelihoods[:])
+	shares, top := &w.group.Words, slices.Max(w.logLikelihoods[:])
 	for k, multiple := range multiples {
 		likelihoods[k] = math.Exp(w.logLikelihoods[k] - top)
-		spread, chance := multiple*w.group.Variance, sizes.Shares[k]*likelihoods[k]
+		spread, chance := multiple*w.group.Variance, shares.Shares[k]*likelihoods[k]
 		weight := chance / (1 + spread*w.precision/w.weights)
 		mixed, sum, total = mixed+chance, sum+weight*spread, total+weight
 	}
 	for k, likelihood := range likelihoods {
 		slope := likelihood/mixed - 1
-		sizes.found.slopes[k] += slope
-		sizes.found.curvatures[k] += slope * slope
+		shares.found.slopes[k] += slope
+		shares.found.curvatures[k] += slope * slope
 	}
 	return min(sum/total, greatestVariance)
 }
