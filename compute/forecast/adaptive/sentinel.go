@@ -5,7 +5,7 @@ import "slices"
 // A repeated value is a sentinel if it lies sentinelGap times the range of the column's
 // other values away from them, and at least sentinelOthers of those differ.
 const (
-	sentinelGap    = 3
+	sentinelGap    = 8
 	sentinelOthers = 8
 )
 
