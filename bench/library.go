@@ -63,7 +63,7 @@ func (t task) solve(text []byte) error {
 	}
 	switch t.route {
 	case "/predict":
-		_, err = forecast.Predict(ctx, compute.AllCores(), player, rows)
+		_, err = forecast.Predict(ctx, player, rows, compute.Options{})
 	case "/fit":
 		_, err = inference.Fit(ctx, rows, inference.Request{}, compute.Options{})
 	case "/select":

@@ -50,7 +50,7 @@ func Example_forecasts() {
 	options := settings.Options()
 	options.Label = "next"
 	days := must(table.New(table.Values{"sky": []string{"grey", "blue", "grey"}, "next": []string{"wet", "dry", ""}}, options))
-	result := must(forecast.Predict(context.Background(), compute.AllCores(), settings, days))
+	result := must(forecast.Predict(context.Background(), settings, days, compute.Options{}))
 	fmt.Println(result.Forecast(2))
 	// Output: [0.25 0.75]
 }

@@ -165,7 +165,7 @@ func (p *linePlayer) play(ctx context.Context, exchange *duplex.Exchange, lines 
 				return err
 			}
 			var result *forecast.Result
-			if result, unplayable = p.session.Play(ctx, options.Exec(), played.rows); result != nil {
+			if result, unplayable = p.session.Play(ctx, played.rows, options); result != nil {
 				played.Result.Result = *result
 				p.answer(played, began)
 			}

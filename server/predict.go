@@ -114,7 +114,7 @@ func (s *Server) playOnce(ctx context.Context, in *request.Request) (*batch, err
 		if played.rows, err = in.Table(ctx, reading, options); err != nil {
 			return err
 		}
-		result, err := forecast.Predict(ctx, options.Exec(), wanted, played.rows)
+		result, err := forecast.Predict(ctx, wanted, played.rows, options)
 		if err != nil {
 			return err
 		}

@@ -35,7 +35,7 @@ func minimaxRegret(t *testing.T, method minimax.Method, rows [][]float64, counts
 func auditStrategy(t *testing.T, settings forecast.Settings, body fields, classes int) Result {
 	t.Helper()
 	settings.Classes = table.Classes{Count: classes}
-	played, err := forecast.Predict(t.Context(), compute.Serial, settings, readFields(t, body, settings.Options()))
+	played, err := forecast.Predict(t.Context(), settings, readFields(t, body, settings.Options()), compute.Options{Executor: compute.Serial})
 	if err != nil {
 		t.Fatal(err)
 	}

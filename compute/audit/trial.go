@@ -94,7 +94,7 @@ func (s *worker) playBatch(ctx context.Context) error {
 		s.features[i] = online.Feature{Index: int32(cell), Kind: online.Indicator, Value: 1}
 		s.rounds[i] = online.Round{Features: s.features[i : i+1], Label: online.Label{Class: class}}
 	}
-	if _, err := t.player.Play(ctx, compute.Serial, s.rounds[:size], forecasts); err != nil {
+	if _, err := t.player.Play(ctx, s.rounds[:size], forecasts, compute.Options{Executor: compute.Serial}); err != nil {
 		return err
 	}
 	s.played += int64(size)

@@ -23,7 +23,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	result, err := session.Play(ctx, compute.Serial, rows)
+	result, err := session.Play(ctx, rows, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -121,13 +121,13 @@ func checkTable(t *table.Table, rows int) error {
 //
 // At an invalid row it stops, and returns the Result of the rows before it with
 // the error. The session can go on from there, unless it is Broken.
-func (s *Session) Play(ctx context.Context, exec compute.Executor, t *table.Table) (*Result, error) {
-	return s.play(ctx, exec, schedule{t, nil, t.Len()})
+func (s *Session) Play(ctx context.Context, t *table.Table, options compute.Options) (*Result, error) {
+	return s.play(ctx, options.Exec(), schedule{t, nil, t.Len()})
 }
 
 // PlayRows is like Play for chosen rows and labels. The Result follows the picks.
-func (s *Session) PlayRows(ctx context.Context, exec compute.Executor, t *table.Table, picks []Pick) (*Result, error) {
-	return s.play(ctx, exec, schedule{t, picks, len(picks)})
+func (s *Session) PlayRows(ctx context.Context, t *table.Table, picks []Pick, options compute.Options) (*Result, error) {
+	return s.play(ctx, options.Exec(), schedule{t, picks, len(picks)})
 }
 
 // ResultBytes estimates the memory of a table's Result.
@@ -181,7 +181,7 @@ func (s *Session) playBlock(ctx context.Context, exec compute.Executor, rounds [
 	end := start + len(rounds)*result.Classes.Count
 	// Set beforehand, so that it stays set after a panic.
 	s.broken = true
-	bound, err := s.forecaster.Play(ctx, exec, rounds, result.Forecasts[start:end:end])
+	bound, err := s.forecaster.Play(ctx, rounds, result.Forecasts[start:end:end], compute.Options{Executor: exec})
 	if refusal, refused := errors.AsType[*online.Refusal](err); refused {
 		rounds, end = rounds[:refusal.Round], start+refusal.Round*result.Classes.Count
 	} else if err != nil {

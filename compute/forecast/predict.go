@@ -13,14 +13,14 @@ import (
 // Predict plays a table against a new forecaster with the table's classes. The
 // table must have been read with the settings' Options. Minimax refuses at once
 // what it could not finish by ctx's deadline.
-func Predict(ctx context.Context, exec compute.Executor, settings Settings, t *table.Table) (*Result, error) {
+func Predict(ctx context.Context, settings Settings, t *table.Table, options compute.Options) (*Result, error) {
 	settings.Classes = t.Classes()
 	settings, err := settings.Resolve()
 	if err != nil {
 		return nil, err
 	}
 	if settings.Strategy == Minimax {
-		return playMinimax(ctx, exec, t, settings.A)
+		return playMinimax(ctx, t, settings.A, options)
 	}
 	session, err := New(settings)
 	if err != nil {
@@ -38,14 +38,14 @@ func Predict(ctx context.Context, exec compute.Executor, settings Settings, t *t
 	if err != nil {
 		return nil, err
 	}
-	result, err := session.Play(ctx, exec, t)
+	result, err := session.Play(ctx, t, options)
 	if err != nil {
 		return nil, err
 	}
 	return result, nil
 }
 
-func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table, a float64) (*Result, error) {
+func playMinimax(ctx context.Context, t *table.Table, a float64, options compute.Options) (*Result, error) {
 	if err := checkTable(t, t.Len()); err != nil {
 		return nil, err
 	}
@@ -65,7 +65,7 @@ func playMinimax(ctx context.Context, exec compute.Executor, t *table.Table, a f
 	}
 	// A forecast is the ratio of two sums.
 	result := &Result{Classes: t.Classes(), Error: 2 * exact.Tolerance}
-	if result.Forecasts, err = exact.PlayPenalised(ctx, rows, labels, matrix.Classes, a, compute.Options{Executor: exec}); err != nil {
+	if result.Forecasts, err = exact.PlayPenalised(ctx, rows, labels, matrix.Classes, a, options); err != nil {
 		return nil, err
 	}
 	for i := range rows {

@@ -20,18 +20,18 @@ func TestARowThatTheStrategyRefusesIsLikeAnyInvalidRow(t *testing.T) {
 	session, clean := must(New(settings)), must(New(settings))
 	rows := readLines(before+refused, session.Options())
 	foretold := session.Check(rows)
-	got, err := session.Play(background, compute.Serial, rows)
+	got, err := session.Play(background, rows, compute.Options{Executor: compute.Serial})
 	if _, limit := errors.AsType[*compute.LimitError](err); !limit || !strings.Contains(err.Error(), "line 3") || session.Broken() {
 		t.Fatalf("got %v, broken %t", err, session.Broken())
 	}
 	if foretold == nil || foretold.Error() != err.Error() {
 		t.Errorf("Check gave %v", foretold)
 	}
-	if want := must(clean.Play(background, compute.Serial, readLines(before, clean.Options()))); !slices.Equal(got.Forecasts, want.Forecasts) {
+	if want := must(clean.Play(background, readLines(before, clean.Options()), compute.Options{Executor: compute.Serial})); !slices.Equal(got.Forecasts, want.Forecasts) {
 		t.Errorf("the rows before it got %v, want %v", got.Forecasts, want.Forecasts)
 	}
 	for _, s := range []*Session{session, clean} {
-		must(s.Play(background, compute.Serial, readLines(after, s.Options())))
+		must(s.Play(background, readLines(after, s.Options()), compute.Options{Executor: compute.Serial}))
 	}
 	if !bytes.Equal(must(session.MarshalBinary()), must(clean.MarshalBinary())) {
 		t.Error("the refused row left a trace")
@@ -46,6 +46,6 @@ func TestAFractionInQuotesCannotFixAColumnsKind(t *testing.T) {
 
 	readLines(line("2.5"), must(New(Settings{Encoding: table.Encoding{Categorical: []string{"dose"}}})).Options())
 	readLines(line("25"), session.Options())
-	must(session.Play(background, compute.Serial, readLines(line("none")+line("2.5"), session.Options())))
+	must(session.Play(background, readLines(line("none")+line("2.5"), session.Options()), compute.Options{Executor: compute.Serial}))
 	readLines(line("3.5"), session.Options())
 }

@@ -109,7 +109,7 @@ func TestForecastsDependOnlyOnTheRowsLearned(t *testing.T) {
 			rounds[i] = randomRound(random, gaps)
 		}
 		session := must(New(settings))
-		want := must(session.Play(background, compute.Serial, send(random, rounds, session.Options())))
+		want := must(session.Play(background, send(random, rounds, session.Options()), compute.Options{Executor: compute.Serial}))
 
 		var got []float64
 		for session = must(New(settings)); len(rounds) > 0; {
@@ -120,7 +120,7 @@ func TestForecastsDependOnlyOnTheRowsLearned(t *testing.T) {
 			if err := session.Check(batch); err != nil {
 				t.Fatal(err)
 			}
-			got, rounds = append(got, must(session.Play(background, compute.Parallel(2), batch)).Forecasts[2:]...), rounds[count:]
+			got, rounds = append(got, must(session.Play(background, batch, compute.Options{Executor: compute.Parallel(2)})).Forecasts[2:]...), rounds[count:]
 			if random.IntN(3) == 0 {
 				snapshot := must(session.MarshalBinary())
 				session = must(New(settings))
@@ -139,7 +139,7 @@ func TestDirichletCountsNamedRows(t *testing.T) {
 	settings := Settings{Strategy: Dirichlet}
 	settings.Missing = table.MissingDrop
 	rows := must(readCSV("site,y\na,yes\nb,no\na,yes\nNA,no\na,\n", settings.Options()))
-	got := must(Predict(background, compute.Serial, settings, rows))
+	got := must(Predict(background, settings, rows, compute.Options{Executor: compute.Serial}))
 	want := &Result{
 		Classes:   table.Named("no", "yes"),
 		Forecasts: []float64{0.5, 0.5, 0.5, 0.5, 0.25, 0.75, 0.5, 0.5, 1.0 / 6, 5.0 / 6},
@@ -155,7 +155,7 @@ func TestMinimaxPlaysTheWholeTable(t *testing.T) {
 	// Two rounds of a coin have the maximised likelihoods 1, ¼, ¼ and 1, and each
 	// site is a coin of its own.
 	settings := Settings{Strategy: Minimax}
-	got := must(Predict(background, compute.Serial, settings, must(readCSV("site,y\na,1\nb,\na,0\n", settings.Options()))))
+	got := must(Predict(background, settings, must(readCSV("site,y\na,1\nb,\na,0\n", settings.Options())), compute.Options{Executor: compute.Serial}))
 	want := &Result{
 		Classes: table.Classes{Count: 2}, Forecasts: []float64{0.5, 0.5, 0.5, 0.5, 0.2, 0.8},
 		Losses: []float64{math.Ln2, 0, math.Log(5)}, Learned: 2, Loss: math.Log(10),
@@ -185,12 +185,12 @@ func TestAnInvalidRowChangesNothing(t *testing.T) {
 		rows := readLines(c.first+"\n"+c.second, session.Options())
 		wantInputError(t, session.Check(rows), c.mention)
 		same()
-		result, err := session.Play(background, compute.Serial, rows)
+		result, err := session.Play(background, rows, compute.Options{Executor: compute.Serial})
 		wantInputError(t, err, "line 2")
 		if result.Len() != 1 || session.Broken() {
 			t.Errorf("%d rows were played before %s", result.Len(), c.second)
 		}
-		must(clean.Play(background, compute.Serial, readLines(c.first, clean.Options())))
+		must(clean.Play(background, readLines(c.first, clean.Options()), compute.Options{Executor: compute.Serial}))
 		same()
 	}
 }
@@ -198,7 +198,7 @@ func TestAnInvalidRowChangesNothing(t *testing.T) {
 func TestTooManyParametersLeaveBayesUsable(t *testing.T) {
 	session := must(New(Settings{Strategy: Bayes, Classes: table.Classes{Count: 50}}))
 	rows := must(readCSV("site,y\na,0\nb,1\n", session.Options()))
-	result, err := session.Play(background, compute.Serial, rows)
+	result, err := session.Play(background, rows, compute.Options{Executor: compute.Serial})
 	if _, ok := errors.AsType[*compute.LimitError](err); !ok || result.Len() != 1 || session.Broken() {
 		t.Errorf("%d rows were played before %v", result.Len(), err)
 	}
@@ -206,8 +206,8 @@ func TestTooManyParametersLeaveBayesUsable(t *testing.T) {
 
 func TestACSVIsReadByWhatItsColumnsHeld(t *testing.T) {
 	session := must(New(Settings{}))
-	must(session.Play(background, compute.Serial, readLines(`{"features":{"zip":"10001","age":"unknown"},"label":1}`, session.Options())))
-	must(session.Play(background, compute.Serial, must(readCSV("age,zip,y\n40,7,0\n", session.Options()))))
+	must(session.Play(background, readLines(`{"features":{"zip":"10001","age":"unknown"},"label":1}`, session.Options()), compute.Options{Executor: compute.Serial}))
+	must(session.Play(background, must(readCSV("age,zip,y\n40,7,0\n", session.Options())), compute.Options{Executor: compute.Serial}))
 	weights, total := session.Strongest(0, 10)
 	var names []string
 	for _, weight := range weights {
@@ -224,11 +224,11 @@ func TestACSVIsReadByWhatItsColumnsHeld(t *testing.T) {
 func TestPlayRowsOverridesLabels(t *testing.T) {
 	session := must(New(Settings{Strategy: Dirichlet}))
 	rows := readJSON(`{"features":[[1],[2]],"labels":[0,0]}`, session.Options())
-	result := must(session.PlayRows(background, compute.Serial, rows, []Pick{{1, online.Label{Class: 1}, 3}, {Row: 1, Label: online.Unlabelled}}))
+	result := must(session.PlayRows(background, rows, []Pick{{1, online.Label{Class: 1}, 3}, {Row: 1, Label: online.Unlabelled}}, compute.Options{Executor: compute.Serial}))
 	if got := fmt.Sprint(result.Forecasts, result.Learned); got != "[0.5 0.5 0.125 0.875] 1" {
 		t.Error(got)
 	}
-	if none := must(session.PlayRows(background, compute.Serial, rows, nil)); none.Len() != 0 {
+	if none := must(session.PlayRows(background, rows, nil, compute.Options{Executor: compute.Serial})); none.Len() != 0 {
 		t.Error("rows were played that were not picked")
 	}
 	wantInputError(t, session.CheckRows(rows, []Pick{{Label: online.Label{Class: 2}}}), "2 classes")
@@ -237,7 +237,7 @@ func TestPlayRowsOverridesLabels(t *testing.T) {
 func TestBlocksCoverLongTables(t *testing.T) {
 	const rows = 2*blockRounds + 1
 	settings := Settings{Strategy: Dirichlet}
-	result := must(Predict(background, compute.Serial, settings, must(readCSV("x,y\n"+strings.Repeat("1,1\n", rows), settings.Options()))))
+	result := must(Predict(background, settings, must(readCSV("x,y\n"+strings.Repeat("1,1\n", rows), settings.Options())), compute.Options{Executor: compute.Serial}))
 	for i := range rows {
 		if got, want := result.Forecast(i)[0], 0.5/float64(i+1); math.Abs(got-want) > 1e-15 {
 			t.Fatalf("forecast %d is %v, want %v", i, got, want)
@@ -260,7 +260,7 @@ func TestEncodingAheadStopsAtAnInvalidRow(t *testing.T) {
 	for i := range results {
 		session := must(New(Settings{Encoding: table.Encoding{Experts: []string{"p"}}}))
 		var err error
-		results[i], err = session.Play(background, compute.Parallel(i+1), must(readCSV("p,user,y\n"+text.String(), session.Options())))
+		results[i], err = session.Play(background, must(readCSV("p,user,y\n"+text.String(), session.Options())), compute.Options{Executor: compute.Parallel(i + 1)})
 		wantInputError(t, err, fmt.Sprint("line ", valid+2))
 		snapshots[i] = must(session.encoder.MarshalBinary())
 	}

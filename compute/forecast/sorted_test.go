@@ -10,7 +10,7 @@ import (
 
 func predictLabels(settings Settings, labels string) error {
 	text := "x,y\n1," + strings.Join(strings.Split(labels, ""), "\n1,") + "\n"
-	_, err := Predict(background, compute.Serial, settings, must(readCSV(text, settings.Options())))
+	_, err := Predict(background, settings, must(readCSV(text, settings.Options())), compute.Options{Executor: compute.Serial})
 	return err
 }
 

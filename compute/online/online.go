@@ -139,7 +139,7 @@ type Forecaster interface {
 	// keeps no reference to its arguments. It returns a 95% bound on their
 	// largest numerical error, which is 0 for a rule in closed form. After an
 	// error other than a *Refusal the forecaster must not be used.
-	Play(ctx context.Context, exec compute.Executor, rounds []Round, forecasts []float64) (float64, error)
+	Play(ctx context.Context, rounds []Round, forecasts []float64, options compute.Options) (float64, error)
 
 	// Weights describes the features learned, or is nil if there are no weights.
 	Weights() []Weight

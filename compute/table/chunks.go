@@ -24,7 +24,8 @@ type Chunk struct {
 // ReadChunks replaces the builder's rows with those that read writes for each
 // chunk, in parallel. Each worker numbers columns and levels by itself, and the
 // numberings are merged at the end. The error is that of the first bad chunk.
-func (b *Builder) ReadChunks(ctx context.Context, exec compute.Executor, chunks []Chunk, read func(i int, w *RowWriter) error) error {
+func (b *Builder) ReadChunks(ctx context.Context, chunks []Chunk, read func(i int, w *RowWriter) error, options compute.Options) error {
+	exec := options.Exec()
 	rows := 0
 	for _, chunk := range chunks {
 		rows += chunk.MostRows

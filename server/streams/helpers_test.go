@@ -171,7 +171,7 @@ func stateless(t testing.TB, settings Settings, lines []string) *forecast.Result
 	must(t, err)
 	rows, err := readLines(session.Options(), lines)
 	must(t, err)
-	result, err := session.Play(t.Context(), compute.Serial, rows)
+	result, err := session.Play(t.Context(), rows, compute.Options{Executor: compute.Serial})
 	must(t, err)
 	return result
 }

@@ -172,7 +172,7 @@ func (t *transaction) playStored(ctx context.Context, exec compute.Executor, ent
 		if err := t.reserveToPlay(rows); err != nil {
 			return err
 		}
-		result, err = t.session.PlayRows(ctx, exec, rows, picks)
+		result, err = t.session.PlayRows(ctx, rows, picks, compute.Options{Executor: exec})
 	}
 	if err != nil && !t.refused(err) {
 		return err

@@ -225,7 +225,7 @@ func (b *batch) count(i int) float64 {
 // so that the database can store each while the next is played.
 func (b *batch) playNew(ctx context.Context, exec compute.Executor, picks []forecast.Pick) error {
 	for part := range slices.Chunk(picks, max(len(picks)/max(b.size/partBytes, 1), 1)) {
-		result, err := b.session.PlayRows(ctx, exec, b.table, part)
+		result, err := b.session.PlayRows(ctx, b.table, part, compute.Options{Executor: exec})
 		if err != nil && !b.refused(err) {
 			return err
 		}

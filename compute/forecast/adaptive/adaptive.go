@@ -61,7 +61,8 @@ func New(classes int) (*Forecaster, error) {
 
 // Play forecasts each round and then learns it if it has a label. Values must be
 // finite. The forecasts are in closed form, so their error is 0.
-func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
+func (f *Forecaster) Play(ctx context.Context, rounds []online.Round, forecasts []float64, options compute.Options) (float64, error) {
+	exec := options.Exec()
 	w := workspaces.Get().(*workspace)
 	defer workspaces.Put(w)
 	return 0, f.state.play(ctx, exec, rounds, forecasts, w)

@@ -36,7 +36,7 @@ func BenchmarkData(b *testing.B) {
 			}
 			var result *forecast.Result
 			for b.Loop() {
-				if result, err = forecast.Predict(b.Context(), compute.AllCores(), settings, rows); err != nil {
+				if result, err = forecast.Predict(b.Context(), settings, rows, compute.Options{}); err != nil {
 					b.Fatal(err)
 				}
 			}
@@ -81,7 +81,7 @@ func BenchmarkPlay(b *testing.B) {
 			for b.Loop() {
 				f, _ = adaptive.New(c.classes)
 				for from := 0; from < c.rounds; from += c.batch {
-					if _, err := f.Play(b.Context(), compute.AllCores(), rounds[from:][:c.batch], forecasts); err != nil {
+					if _, err := f.Play(b.Context(), rounds[from:][:c.batch], forecasts, compute.Options{}); err != nil {
 						b.Fatal(err)
 					}
 				}

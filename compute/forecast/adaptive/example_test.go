@@ -27,7 +27,7 @@ func Example() {
 		log.Fatal(err)
 	}
 	forecasts := make([]float64, 2*len(rounds))
-	if _, err := forecaster.Play(context.Background(), compute.AllCores(), rounds, forecasts); err != nil {
+	if _, err := forecaster.Play(context.Background(), rounds, forecasts, compute.Options{}); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("first: %.1f\n2025: %.1f\n", forecasts[:2], forecasts[len(forecasts)-2:])

@@ -50,7 +50,8 @@ func New(classes int, a, tolerance float64, seed uint64) (*Forecaster, error) {
 }
 
 // Play implements online.Forecaster.
-func (f *Forecaster) Play(ctx context.Context, exec compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
+func (f *Forecaster) Play(ctx context.Context, rounds []online.Round, forecasts []float64, options compute.Options) (float64, error) {
+	exec := options.Exec()
 	ws := newWorkspace(ctx, exec)
 	var bound errorBound
 	for i, given := range rounds {

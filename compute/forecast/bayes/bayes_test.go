@@ -116,7 +116,7 @@ func TestBadSettings(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	refused := func(f *Forecaster, r online.Round) bool {
-		_, err := f.Play(t.Context(), compute.Serial, []online.Round{r}, make([]float64, f.classes))
+		_, err := f.Play(t.Context(), []online.Round{r}, make([]float64, f.classes), compute.Options{Executor: compute.Serial})
 		_, limit := errors.AsType[*compute.LimitError](err)
 		return limit
 	}
@@ -167,7 +167,7 @@ func TestCancellationInAnyPass(t *testing.T) {
 	rounds := game{classes: 4, features: 6, rounds: 12, scale: 30, signal: 30}.draw(compute.Random(10, 0))
 	for runs := 1; runs < 60; runs += 5 {
 		ctx, cancel := context.WithCancel(t.Context())
-		_, err := mustNew(t, 4, 0.5, 0.2, 0).Play(ctx, &cancelling{compute.Serial, runs, cancel}, rounds, make([]float64, 4*len(rounds)))
+		_, err := mustNew(t, 4, 0.5, 0.2, 0).Play(ctx, rounds, make([]float64, 4*len(rounds)), compute.Options{Executor: &cancelling{compute.Serial, runs, cancel}})
 		if cancel(); !errors.Is(err, context.Canceled) {
 			t.Fatalf("after %d runs: got %v", runs, err)
 		}

@@ -17,7 +17,7 @@ func Example() {
 	}
 	heads := online.Round{Features: []online.Feature{{Value: 1}}, Label: online.Label{Class: 1}}
 	forecasts := make([]float64, 3*2)
-	bound, err := forecaster.Play(context.Background(), compute.Serial, []online.Round{heads, heads, heads}, forecasts)
+	bound, err := forecaster.Play(context.Background(), []online.Round{heads, heads, heads}, forecasts, compute.Options{Executor: compute.Serial})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -70,7 +70,7 @@ func New(classes int, concentration float64) (*Forecaster, error) {
 }
 
 // Play implements online.Forecaster. The numerical error is always 0.
-func (f *Forecaster) Play(ctx context.Context, _ compute.Executor, rounds []online.Round, forecasts []float64) (float64, error) {
+func (f *Forecaster) Play(ctx context.Context, rounds []online.Round, forecasts []float64, _ compute.Options) (float64, error) {
 	for i, round := range rounds {
 		if i%roundsPerCheck == 0 && ctx.Err() != nil {
 			return 0, ctx.Err()

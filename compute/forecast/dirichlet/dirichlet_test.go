@@ -103,7 +103,7 @@ func TestWhenFullTheLeastSeenRowIsForgotten(t *testing.T) {
 	heavy, forecast := at(1, label), make([]float64, classes)
 	heavy.Count = 2.5
 	first := func(round online.Round) float64 {
-		if _, err := f.Play(t.Context(), compute.Serial, []online.Round{round}, forecast); err != nil {
+		if _, err := f.Play(t.Context(), []online.Round{round}, forecast, compute.Options{Executor: compute.Serial}); err != nil {
 			t.Fatal(err)
 		}
 		return forecast[0]

@@ -17,7 +17,7 @@ func Example() {
 	}
 	heads := online.Round{Features: []online.Feature{{Value: 1}}, Label: online.Label{Class: 1}}
 	forecasts := make([]float64, 3*2)
-	if _, err := forecaster.Play(context.Background(), compute.Serial, []online.Round{heads, heads, heads}, forecasts); err != nil {
+	if _, err := forecaster.Play(context.Background(), []online.Round{heads, heads, heads}, forecasts, compute.Options{Executor: compute.Serial}); err != nil {
 		log.Fatal(err)
 	}
 	fmt.Printf("%.3f\n", forecasts)

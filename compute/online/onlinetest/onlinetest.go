@@ -17,7 +17,7 @@ import (
 func Play(t testing.TB, f online.Forecaster, classes int, exec compute.Executor, rounds []online.Round) (forecasts []float64, bound float64) {
 	t.Helper()
 	forecasts = make([]float64, len(rounds)*classes)
-	bound, err := f.Play(t.Context(), exec, rounds, forecasts)
+	bound, err := f.Play(t.Context(), rounds, forecasts, compute.Options{Executor: exec})
 	if err != nil || !(bound >= 0 && bound <= 1) {
 		t.Fatalf("bound %v, error %v", bound, err)
 	}

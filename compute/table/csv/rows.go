@@ -73,10 +73,11 @@ func (f *file) readRows(ctx context.Context, exec compute.Executor, lines []tabl
 	read := func(lines []table.Chunk) error {
 		chunks := f.belowHeader(lines)
 		f.chunks = make([]chunkIndex, len(chunks))
-		return f.builder.ReadChunks(ctx, exec, chunks, func(i int, w *table.RowWriter) (err error) {
+		return f.builder.ReadChunks(ctx, chunks, func(i int, w *table.RowWriter) (err error) {
 			f.chunks[i], err = f.readChunk(w, chunks[i])
 			return err
-		})
+		}, compute.Options{Executor: exec})
+
 	}
 	err := read(lines)
 	if last := lines[len(lines)-1]; errors.Is(err, errOpenQuote) {

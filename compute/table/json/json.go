@@ -58,7 +58,7 @@ func readFeatures(ctx context.Context, exec compute.Executor, b *table.Builder, 
 	if first := (scanner{data, 1}); first.peek() == ']' {
 		return compute.Syntaxf("features is empty: send at least one row")
 	}
-	return b.ReadChunks(ctx, exec, chunks, func(i int, w *table.RowWriter) error { return readChunk(w, data, chunks[i]) })
+	return b.ReadChunks(ctx, chunks, func(i int, w *table.RowWriter) error { return readChunk(w, data, chunks[i]) }, compute.Options{Executor: exec})
 }
 
 func readChunk(w *table.RowWriter, data []byte, chunk table.Chunk) error {
