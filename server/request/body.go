@@ -49,7 +49,7 @@ func (in *Request) readBody(w http.ResponseWriter, r *http.Request) (err error) 
 		return err
 	}
 	body := make([]byte, 0, min(max(r.ContentLength, 511), firstRead)+1)
-	allowed, deadline := wire.TransferTimeout, time.Now().Add(wire.TransferTimeout)
+	deadline := time.Now().Add(wire.TransferTimeout)
 	for ended := false; !ended; {
 		if len(body) == cap(body) {
 			size := nextRoom(len(body), int(r.ContentLength))
@@ -59,7 +59,8 @@ func (in *Request) readBody(w http.ResponseWriter, r *http.Request) (err error) 
 			body = append(roomFor(size), body...)
 			in.buffer = body
 		}
-		if allowed = wire.TransferTimeout; cap(body) > stallBytes {
+		allowed := wire.TransferTimeout
+		if cap(body) > stallBytes {
 			allowed = min(stallTime, time.Until(deadline))
 			_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(allowed))
 		}

@@ -71,7 +71,8 @@ var quoted = strings.NewReplacer(`"`, `""`, "\r\n", " ", "\r", " ", "\n", " ")
 
 // resolve replaces a cell's value by the text that a CSV would have for it.
 func (b *workbook) resolve(c *cell) error {
-	isNumber, text := c.kind == "" || c.kind == "n", ""
+	var text string
+	isNumber := c.kind == "" || c.kind == "n"
 	switch {
 	case c.hasFormula && isNumber && (len(c.value) == 0 || b.uncalculated && string(c.value) == "0"):
 		// Libraries save nothing or 0. This has the form of a formula that failed.

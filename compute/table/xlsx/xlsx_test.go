@@ -75,9 +75,14 @@ func TestAWorkbookGetsTheChecksOfACSV(t *testing.T) {
 	}
 }
 
+func before(text, mark string) string {
+	start, _, _ := strings.Cut(text, mark)
+	return start
+}
+
 func TestEmptyRowsAndHiddenSheetsArePassedOver(t *testing.T) {
 	_, err := read(t, withSheet(t, func(xml string) string {
-		return xml[:strings.Index(xml, "<row")] + xml[strings.Index(xml, `<row r="3"`):]
+		return before(xml, "<row") + xml[len(before(xml, `<row r="3"`)):]
 	}), "")
 	must(t, err)
 	_, err = read(t, trial(t, func(book *excelize.File) {
@@ -140,7 +145,7 @@ func TestADamagedSheetIsRefused(t *testing.T) {
 		return withSheet(t, func(xml string) string { return strings.Replace(xml, old, with, 1) })
 	}
 	for name, data := range map[string][]byte{
-		"cut short":      withSheet(t, func(xml string) string { return xml[:strings.Index(xml, `<row r="8"`)] }),
+		"cut short":      withSheet(t, func(xml string) string { return before(xml, `<row r="8"`) }),
 		"a bare sign":    replace(`<row r="8"`, `& <row r="8"`),
 		"an open cell":   replace(`1500.25</v></c>`, `1500.25</v>`),
 		"rows disorder":  replace(`<row r="8"`, `<row r="2"`),
