@@ -96,7 +96,8 @@ func (s *sampler) train(ctx context.Context) (effort, error) {
 		variance := 1/r.efficiency() - 1
 		if s.covered && (variance < 0.3*float64(1+refits) || refits >= maxRefits-2) || 2*spent > trainingCost {
 			if stages, err := s.annealing(ctx, r); stages > 0 || err != nil {
-				return effort{candidates: 1, stages: stages, draws: min(max(stages/8, 4*firstDraws), maxDraws)}, err
+				// A draw costs a third of a stage, and with too few the evidence has the heavier tail.
+				return effort{candidates: 1, stages: stages, draws: min(max(stages, 4*firstDraws), maxDraws)}, err
 			}
 			return s.firstEffort(r), nil
 		}
