@@ -121,9 +121,14 @@ func (s *serve) Run(chosen *commands) (err error) {
 		debug.SetGCPercent(40)
 	}
 	// Without a ballast the heap is so small that it is collected every few hundred
-	// requests. It is never touched, so it takes no real memory.
-	const ballast = 60 << 20
-	defer runtime.KeepAlive(make([]byte, ballast))
+	// requests. It is never touched, so it takes no real memory. It comes in parts,
+	// because Go clears the whole of an allocation that overlaps used memory.
+	const ballast, part = 60 << 20, 2 << 20
+	var parts [ballast / part][]byte
+	for i := range parts {
+		parts[i] = make([]byte, part)
+	}
+	defer runtime.KeepAlive(&parts)
 	debug.SetMemoryLimit(config.SoftMemoryLimit() + ballast)
 
 	db, err := store.Open(ctx, s.Storage.config(), logger)

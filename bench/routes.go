@@ -20,6 +20,9 @@ type task struct {
 	choice string
 }
 
+// A workbook of many more cells unpacks past the limit on a body.
+const workbookCells = 1_000_000
+
 // copyRoute stands for PUT /streams/{name} with from.
 const copyRoute = "/streams/copy"
 
@@ -101,7 +104,9 @@ func (t task) attempts(rows sample) map[string]attempt {
 	}
 	csv := post(t.route+query(t.settings())+"&label=y", csvType, rows.csv())
 	ways := map[string]attempt{"JSON": always(post(t.route, jsonType, rows.json(t.settings()))), "CSV": always(csv)}
-	ways["Workbook"] = always(post(csv.path, workbookType, rows.workbook()))
+	if len(rows.rows)*(t.numeric+len(t.levels)) <= workbookCells {
+		ways["Workbook"] = always(post(csv.path, workbookType, rows.workbook()))
+	}
 	if t.route != "/predict" {
 		ways["Job"] = asJob(csv)
 	} else if t.choice != "minimax" {
