@@ -29,7 +29,7 @@ func (l load) Run(w rig) error {
 		post("/fit?label=y", csvType, table.csv()).compressed(),
 		post("/fit?label=y", workbookType, counts.workbook()),
 		post("/select?label=y", csvType, counts.csv()),
-		get("/streams/s"), get("/streams/s/regret?last=200"), get("/metrics/streams"),
+		get("/streams/s"), get("/streams/s/regret?last=200&timeout=0.05"), get("/metrics/streams"),
 		post("/simulate", jsonType, []byte(`{"strategy": "dirichlet", "rounds": 2000}`)),
 	}
 	return w.with(func(s service) error {

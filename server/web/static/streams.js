@@ -72,7 +72,7 @@ function followList(chosen, leaving, after = "") {
 
 /** @param {string} name @param {AbortSignal} signal @returns {void} */
 function followStream(name, signal) {
-  const path = `streams/${encodeURIComponent(name)}`, auditPath = `${path}/regret?last=${roundsAudited}`;
+  const path = `streams/${encodeURIComponent(name)}`, auditPath = `${path}/regret?last=${roundsAudited}&timeout=1`;
   const summary = html("div", { class: "card" }), plots = html("div", { class: "side-by-side" }), weights = html("div", {});
   show(result, summary, plots, weights);
   let learned = 0, audited = 0, revealed = false;
