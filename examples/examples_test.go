@@ -44,7 +44,7 @@ func output(t *testing.T, cmd *exec.Cmd) []byte {
 	return out
 }
 
-// TestExamples runs the walk-through and the clients against the service.
+// TestExamples runs the README, the walk-through and the clients against the service.
 func TestExamples(t *testing.T) {
 	program, err := launch.Build(t.TempDir())
 	if err != nil {
@@ -60,7 +60,8 @@ func TestExamples(t *testing.T) {
 		}
 	})
 	url := service.URL
-	t.Run("walk-through", func(t *testing.T) { walkThrough(t, url) })
+	t.Run("README", func(t *testing.T) { runSteps(t, "../README.md", url) })
+	t.Run("walk-through", func(t *testing.T) { runSteps(t, "../docs/walkthrough.md", url) })
 	for program, args := range map[string][]string{"python3": {"examples/client.py"}, "Rscript": {"examples/client.R"}, "go": {"run", "./examples"}} {
 		t.Run(program, func(t *testing.T) {
 			if program == "Rscript" && command(t, program, "-e", "library(httr); library(jsonlite)").Run() != nil {
@@ -89,8 +90,9 @@ chance of a cure: 0.06
 // A step is a block of commands and the block that shows their output.
 var step = regexp.MustCompile("(?s)```sh\n([^`]*)```\n\n```json\n([^`]*)```")
 
-func walkThrough(t *testing.T, url string) {
-	page, err := os.ReadFile("../docs/walkthrough.md")
+// runSteps runs a page's commands, and compares their output with what it shows.
+func runSteps(t *testing.T, path, url string) {
+	page, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
