@@ -291,6 +291,45 @@ func logOrHalfGapPortable(dst []float64, x []float64, coin []float64, share floa
 	}
 }
 
+// SoftplusRise sets dst to how much ln(1 + e^(sign · z)) rises from before to after, or 0 if it falls.
+func SoftplusRise(dst []float64, after []float64, before []float64, sign float64) {
+	if len(dst) == 0 {
+		return
+	}
+	_ = after[len(dst)-1]
+	_ = before[len(dst)-1]
+	if useAVX2 {
+		softplusRiseAVX2(len(dst), &dst[0], &after[0], &before[0], sign)
+	} else {
+		softplusRisePortable(dst, after, before, sign)
+	}
+}
+
+func softplusRisePortable(dst []float64, after []float64, before []float64, sign float64) {
+	for i := range dst {
+		v2 := after[i]
+		v3 := sign
+		v4 := v2 * v3
+		v5 := max(float64(0), v4)
+		v6 := math.Abs(v4)
+		v7 := -(v6)
+		v8 := math.Exp(v7)
+		v9 := math.Log1p(v8)
+		v10 := v5 + v9
+		v12 := before[i]
+		v13 := v12 * v3
+		v14 := max(float64(0), v13)
+		v15 := math.Abs(v13)
+		v16 := -(v15)
+		v17 := math.Exp(v16)
+		v18 := math.Log1p(v17)
+		v19 := v14 + v18
+		v20 := v10 - v19
+		v21 := max(float64(0), v20)
+		dst[i] = v21
+	}
+}
+
 // Affine sets dst = factor · x + offset.
 func Affine(dst []float64, factor float64, x []float64, offset float64) {
 	if len(dst) == 0 {

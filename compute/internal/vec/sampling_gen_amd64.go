@@ -32,4 +32,7 @@ func sechCauchyAVX2(length int, dst *float64, z *float64, core float64, rate flo
 func logOrHalfGapAVX2(length int, dst *float64, x *float64, coin *float64, share float64, width float64, scale float64)
 
 //go:noescape
+func softplusRiseAVX2(length int, dst *float64, after *float64, before *float64, sign float64)
+
+//go:noescape
 func affineAVX2(length int, dst *float64, factor float64, x *float64, offset float64)

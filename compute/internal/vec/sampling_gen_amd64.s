@@ -1856,6 +1856,669 @@ done:
 	VZEROUPPER
 	RET
 
+// func softplusRiseAVX2(length int, dst *float64, after *float64, before *float64, sign float64)
+// Requires: AVX, AVX2, FMA3
+TEXT ·softplusRiseAVX2(SB), NOSPLIT, $32-40
+	MOVQ         length+0(FP), CX
+	MOVQ         dst+8(FP), DX
+	MOVQ         after+16(FP), BX
+	MOVQ         before+24(FP), SI
+	VBROADCASTSD sign+32(FP), Y0
+	VMOVUPD      Y0, (SP)
+	XORQ         AX, AX
+
+by2:
+	CMPQ        CX, $0x00000008
+	JL          by2Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMOVUPD     32(BX)(AX*1), Y1
+	VMULPD      (SP), Y0, Y0
+	VMULPD      (SP), Y1, Y1
+	VMOVUPD     constant3<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y2
+	VMOVUPD     constant3<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y3
+	VANDPD      constant16<>+0(SB), Y0, Y0
+	VANDPD      constant16<>+0(SB), Y1, Y1
+	VXORPD      constant17<>+0(SB), Y0, Y0
+	VXORPD      constant17<>+0(SB), Y1, Y1
+	VMOVUPD     constant36<>+0(SB), Y4
+	VMAXPD      Y0, Y4, Y0
+	VMOVUPD     constant36<>+0(SB), Y4
+	VMAXPD      Y1, Y4, Y1
+	VMOVUPD     constant35<>+0(SB), Y4
+	VMINPD      Y0, Y4, Y0
+	VMOVUPD     constant35<>+0(SB), Y4
+	VMINPD      Y1, Y4, Y1
+	VMOVUPD     Y0, Y4
+	VMOVUPD     constant38<>+0(SB), Y5
+	VFMADD132PD constant37<>+0(SB), Y5, Y4
+	VMOVUPD     Y1, Y5
+	VMOVUPD     constant38<>+0(SB), Y6
+	VFMADD132PD constant37<>+0(SB), Y6, Y5
+	VSUBPD      constant38<>+0(SB), Y4, Y6
+	VSUBPD      constant38<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y8
+	VFMADD132PD constant40<>+0(SB), Y0, Y8
+	VMOVUPD     Y7, Y0
+	VFMADD132PD constant40<>+0(SB), Y1, Y0
+	VMOVUPD     Y6, Y1
+	VFMADD132PD constant39<>+0(SB), Y8, Y1
+	VMOVUPD     Y7, Y6
+	VFMADD132PD constant39<>+0(SB), Y0, Y6
+	VMOVUPD     constant34<>+0(SB), Y0
+	VFMADD213PD constant41<>+0(SB), Y1, Y0
+	VMOVUPD     constant34<>+0(SB), Y7
+	VFMADD213PD constant41<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant42<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant42<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant43<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant43<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant44<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant44<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant45<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant45<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant46<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant46<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant47<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant47<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant48<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant48<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant49<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant49<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant4<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant4<>+0(SB), Y6, Y7
+	VMOVUPD     Y0, Y0
+	VFMADD213PD constant4<>+0(SB), Y1, Y0
+	VMOVUPD     Y7, Y1
+	VFMADD213PD constant4<>+0(SB), Y6, Y1
+	VPSLLQ      $0x34, Y4, Y4
+	VPSLLQ      $0x34, Y5, Y5
+	VMULPD      Y4, Y0, Y0
+	VMULPD      Y5, Y1, Y1
+	VADDPD      constant51<>+0(SB), Y0, Y4
+	VADDPD      constant51<>+0(SB), Y1, Y5
+	VDIVPD      Y4, Y0, Y0
+	VDIVPD      Y5, Y1, Y1
+	VMULPD      Y0, Y0, Y4
+	VMULPD      Y1, Y1, Y5
+	VMOVUPD     constant50<>+0(SB), Y6
+	VFMADD213PD constant52<>+0(SB), Y4, Y6
+	VMOVUPD     constant50<>+0(SB), Y7
+	VFMADD213PD constant52<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant53<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant53<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant54<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant54<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant55<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant55<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant56<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant56<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant57<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant57<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant58<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant58<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant59<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant59<>+0(SB), Y5, Y7
+	VMOVUPD     Y6, Y6
+	VFMADD213PD constant60<>+0(SB), Y4, Y6
+	VMOVUPD     Y7, Y7
+	VFMADD213PD constant60<>+0(SB), Y5, Y7
+	VMULPD      Y4, Y6, Y4
+	VMULPD      Y5, Y7, Y5
+	VADDPD      Y0, Y0, Y6
+	VADDPD      Y1, Y1, Y7
+	VMOVUPD     Y4, Y4
+	VFMADD213PD Y6, Y0, Y4
+	VMOVUPD     Y5, Y0
+	VFMADD213PD Y7, Y1, Y0
+	VADDPD      Y4, Y2, Y1
+	VADDPD      Y0, Y3, Y0
+	VMOVUPD     (SI)(AX*1), Y2
+	VMOVUPD     32(SI)(AX*1), Y3
+	VMULPD      (SP), Y2, Y2
+	VMULPD      (SP), Y3, Y3
+	VMOVUPD     constant3<>+0(SB), Y4
+	VMAXPD      Y2, Y4, Y4
+	VMOVUPD     constant3<>+0(SB), Y5
+	VMAXPD      Y3, Y5, Y5
+	VANDPD      constant16<>+0(SB), Y2, Y2
+	VANDPD      constant16<>+0(SB), Y3, Y3
+	VXORPD      constant17<>+0(SB), Y2, Y2
+	VXORPD      constant17<>+0(SB), Y3, Y3
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y2, Y6, Y2
+	VMOVUPD     constant36<>+0(SB), Y6
+	VMAXPD      Y3, Y6, Y3
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y2, Y6, Y2
+	VMOVUPD     constant35<>+0(SB), Y6
+	VMINPD      Y3, Y6, Y3
+	VMOVUPD     Y2, Y6
+	VMOVUPD     constant38<>+0(SB), Y7
+	VFMADD132PD constant37<>+0(SB), Y7, Y6
+	VMOVUPD     Y3, Y7
+	VMOVUPD     constant38<>+0(SB), Y8
+	VFMADD132PD constant37<>+0(SB), Y8, Y7
+	VSUBPD      constant38<>+0(SB), Y6, Y8
+	VSUBPD      constant38<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y10
+	VFMADD132PD constant40<>+0(SB), Y2, Y10
+	VMOVUPD     Y9, Y2
+	VFMADD132PD constant40<>+0(SB), Y3, Y2
+	VMOVUPD     Y8, Y3
+	VFMADD132PD constant39<>+0(SB), Y10, Y3
+	VMOVUPD     Y9, Y8
+	VFMADD132PD constant39<>+0(SB), Y2, Y8
+	VMOVUPD     constant34<>+0(SB), Y2
+	VFMADD213PD constant41<>+0(SB), Y3, Y2
+	VMOVUPD     constant34<>+0(SB), Y9
+	VFMADD213PD constant41<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant42<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant42<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant43<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant43<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant44<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant44<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant45<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant45<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant46<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant46<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant47<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant47<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant48<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant48<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant49<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant49<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant4<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant4<>+0(SB), Y8, Y9
+	VMOVUPD     Y2, Y2
+	VFMADD213PD constant4<>+0(SB), Y3, Y2
+	VMOVUPD     Y9, Y3
+	VFMADD213PD constant4<>+0(SB), Y8, Y3
+	VPSLLQ      $0x34, Y6, Y6
+	VPSLLQ      $0x34, Y7, Y7
+	VMULPD      Y6, Y2, Y2
+	VMULPD      Y7, Y3, Y3
+	VADDPD      constant51<>+0(SB), Y2, Y6
+	VADDPD      constant51<>+0(SB), Y3, Y7
+	VDIVPD      Y6, Y2, Y2
+	VDIVPD      Y7, Y3, Y3
+	VMULPD      Y2, Y2, Y6
+	VMULPD      Y3, Y3, Y7
+	VMOVUPD     constant50<>+0(SB), Y8
+	VFMADD213PD constant52<>+0(SB), Y6, Y8
+	VMOVUPD     constant50<>+0(SB), Y9
+	VFMADD213PD constant52<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant53<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant53<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant54<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant54<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant55<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant55<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant56<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant56<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant57<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant57<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant58<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant58<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant59<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant59<>+0(SB), Y7, Y9
+	VMOVUPD     Y8, Y8
+	VFMADD213PD constant60<>+0(SB), Y6, Y8
+	VMOVUPD     Y9, Y9
+	VFMADD213PD constant60<>+0(SB), Y7, Y9
+	VMULPD      Y6, Y8, Y6
+	VMULPD      Y7, Y9, Y7
+	VADDPD      Y2, Y2, Y8
+	VADDPD      Y3, Y3, Y9
+	VMOVUPD     Y6, Y6
+	VFMADD213PD Y8, Y2, Y6
+	VMOVUPD     Y7, Y2
+	VFMADD213PD Y9, Y3, Y2
+	VADDPD      Y6, Y4, Y3
+	VADDPD      Y2, Y5, Y2
+	VSUBPD      Y3, Y1, Y1
+	VSUBPD      Y2, Y0, Y0
+	VMOVUPD     constant3<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y1
+	VMOVUPD     constant3<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y0
+	VMOVUPD     Y1, (DX)(AX*1)
+	VMOVUPD     Y0, 32(DX)(AX*1)
+	ADDQ        $0x00000040, AX
+	SUBQ        $0x00000008, CX
+	JMP         by2
+
+by2Done:
+by1:
+	CMPQ        CX, $0x00000004
+	JL          by1Done
+	VMOVUPD     (BX)(AX*1), Y0
+	VMULPD      (SP), Y0, Y0
+	VMOVUPD     constant3<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y1
+	VANDPD      constant16<>+0(SB), Y0, Y0
+	VXORPD      constant17<>+0(SB), Y0, Y0
+	VMOVUPD     constant36<>+0(SB), Y2
+	VMAXPD      Y0, Y2, Y0
+	VMOVUPD     constant35<>+0(SB), Y2
+	VMINPD      Y0, Y2, Y0
+	VMOVUPD     Y0, Y2
+	VMOVUPD     constant38<>+0(SB), Y3
+	VFMADD132PD constant37<>+0(SB), Y3, Y2
+	VSUBPD      constant38<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y4
+	VFMADD132PD constant40<>+0(SB), Y0, Y4
+	VMOVUPD     Y3, Y0
+	VFMADD132PD constant39<>+0(SB), Y4, Y0
+	VMOVUPD     constant34<>+0(SB), Y3
+	VFMADD213PD constant41<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant42<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant43<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant44<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant45<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant46<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant47<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant48<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant49<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant4<>+0(SB), Y0, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant4<>+0(SB), Y0, Y3
+	VPSLLQ      $0x34, Y2, Y0
+	VMULPD      Y0, Y3, Y0
+	VADDPD      constant51<>+0(SB), Y0, Y2
+	VDIVPD      Y2, Y0, Y0
+	VMULPD      Y0, Y0, Y2
+	VMOVUPD     constant50<>+0(SB), Y3
+	VFMADD213PD constant52<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant53<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant54<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant55<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant56<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant57<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant58<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant59<>+0(SB), Y2, Y3
+	VMOVUPD     Y3, Y3
+	VFMADD213PD constant60<>+0(SB), Y2, Y3
+	VMULPD      Y2, Y3, Y2
+	VADDPD      Y0, Y0, Y3
+	VMOVUPD     Y2, Y2
+	VFMADD213PD Y3, Y0, Y2
+	VADDPD      Y2, Y1, Y0
+	VMOVUPD     (SI)(AX*1), Y1
+	VMULPD      (SP), Y1, Y1
+	VMOVUPD     constant3<>+0(SB), Y2
+	VMAXPD      Y1, Y2, Y2
+	VANDPD      constant16<>+0(SB), Y1, Y1
+	VXORPD      constant17<>+0(SB), Y1, Y1
+	VMOVUPD     constant36<>+0(SB), Y3
+	VMAXPD      Y1, Y3, Y1
+	VMOVUPD     constant35<>+0(SB), Y3
+	VMINPD      Y1, Y3, Y1
+	VMOVUPD     Y1, Y3
+	VMOVUPD     constant38<>+0(SB), Y4
+	VFMADD132PD constant37<>+0(SB), Y4, Y3
+	VSUBPD      constant38<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y5
+	VFMADD132PD constant40<>+0(SB), Y1, Y5
+	VMOVUPD     Y4, Y1
+	VFMADD132PD constant39<>+0(SB), Y5, Y1
+	VMOVUPD     constant34<>+0(SB), Y4
+	VFMADD213PD constant41<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant42<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant43<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant44<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant45<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant46<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant47<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant48<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant49<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant4<>+0(SB), Y1, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant4<>+0(SB), Y1, Y4
+	VPSLLQ      $0x34, Y3, Y1
+	VMULPD      Y1, Y4, Y1
+	VADDPD      constant51<>+0(SB), Y1, Y3
+	VDIVPD      Y3, Y1, Y1
+	VMULPD      Y1, Y1, Y3
+	VMOVUPD     constant50<>+0(SB), Y4
+	VFMADD213PD constant52<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant53<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant54<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant55<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant56<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant57<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant58<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant59<>+0(SB), Y3, Y4
+	VMOVUPD     Y4, Y4
+	VFMADD213PD constant60<>+0(SB), Y3, Y4
+	VMULPD      Y3, Y4, Y3
+	VADDPD      Y1, Y1, Y4
+	VMOVUPD     Y3, Y3
+	VFMADD213PD Y4, Y1, Y3
+	VADDPD      Y3, Y2, Y1
+	VSUBPD      Y1, Y0, Y0
+	VMOVUPD     constant3<>+0(SB), Y1
+	VMAXPD      Y0, Y1, Y0
+	VMOVUPD     Y0, (DX)(AX*1)
+	ADDQ        $0x00000020, AX
+	SUBQ        $0x00000004, CX
+	JMP         by1
+
+by1Done:
+	TESTQ        CX, CX
+	JZ           done
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPCMPGTQ     constant5<>+0(SB), Y0, Y0
+	VMASKMOVPD   (BX)(AX*1), Y0, Y1
+	VMULPD       (SP), Y1, Y1
+	VMOVUPD      constant3<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y2
+	VANDPD       constant16<>+0(SB), Y1, Y1
+	VXORPD       constant17<>+0(SB), Y1, Y1
+	VMOVUPD      constant36<>+0(SB), Y3
+	VMAXPD       Y1, Y3, Y1
+	VMOVUPD      constant35<>+0(SB), Y3
+	VMINPD       Y1, Y3, Y1
+	VMOVUPD      Y1, Y3
+	VMOVUPD      constant38<>+0(SB), Y4
+	VFMADD132PD  constant37<>+0(SB), Y4, Y3
+	VSUBPD       constant38<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y5
+	VFMADD132PD  constant40<>+0(SB), Y1, Y5
+	VMOVUPD      Y4, Y1
+	VFMADD132PD  constant39<>+0(SB), Y5, Y1
+	VMOVUPD      constant34<>+0(SB), Y4
+	VFMADD213PD  constant41<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant42<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant43<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant44<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant45<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant46<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant47<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant48<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant49<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant4<>+0(SB), Y1, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant4<>+0(SB), Y1, Y4
+	VPSLLQ       $0x34, Y3, Y1
+	VMULPD       Y1, Y4, Y1
+	VADDPD       constant51<>+0(SB), Y1, Y3
+	VDIVPD       Y3, Y1, Y1
+	VMULPD       Y1, Y1, Y3
+	VMOVUPD      constant50<>+0(SB), Y4
+	VFMADD213PD  constant52<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant53<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant54<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant55<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant56<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant57<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant58<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant59<>+0(SB), Y3, Y4
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  constant60<>+0(SB), Y3, Y4
+	VMULPD       Y3, Y4, Y3
+	VADDPD       Y1, Y1, Y4
+	VMOVUPD      Y3, Y3
+	VFMADD213PD  Y4, Y1, Y3
+	VADDPD       Y3, Y2, Y1
+	VMASKMOVPD   (SI)(AX*1), Y0, Y2
+	VMULPD       (SP), Y2, Y2
+	VMOVUPD      constant3<>+0(SB), Y3
+	VMAXPD       Y2, Y3, Y3
+	VANDPD       constant16<>+0(SB), Y2, Y2
+	VXORPD       constant17<>+0(SB), Y2, Y2
+	VMOVUPD      constant36<>+0(SB), Y4
+	VMAXPD       Y2, Y4, Y2
+	VMOVUPD      constant35<>+0(SB), Y4
+	VMINPD       Y2, Y4, Y2
+	VMOVUPD      Y2, Y4
+	VMOVUPD      constant38<>+0(SB), Y5
+	VFMADD132PD  constant37<>+0(SB), Y5, Y4
+	VSUBPD       constant38<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y6
+	VFMADD132PD  constant40<>+0(SB), Y2, Y6
+	VMOVUPD      Y5, Y2
+	VFMADD132PD  constant39<>+0(SB), Y6, Y2
+	VMOVUPD      constant34<>+0(SB), Y5
+	VFMADD213PD  constant41<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant42<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant43<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant44<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant45<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant46<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant47<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant48<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant49<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant4<>+0(SB), Y2, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant4<>+0(SB), Y2, Y5
+	VPSLLQ       $0x34, Y4, Y2
+	VMULPD       Y2, Y5, Y2
+	VADDPD       constant51<>+0(SB), Y2, Y4
+	VDIVPD       Y4, Y2, Y2
+	VMULPD       Y2, Y2, Y4
+	VMOVUPD      constant50<>+0(SB), Y5
+	VFMADD213PD  constant52<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant53<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant54<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant55<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant56<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant57<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant58<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant59<>+0(SB), Y4, Y5
+	VMOVUPD      Y5, Y5
+	VFMADD213PD  constant60<>+0(SB), Y4, Y5
+	VMULPD       Y4, Y5, Y4
+	VADDPD       Y2, Y2, Y5
+	VMOVUPD      Y4, Y4
+	VFMADD213PD  Y5, Y2, Y4
+	VADDPD       Y4, Y3, Y2
+	VSUBPD       Y2, Y1, Y1
+	VMOVUPD      constant3<>+0(SB), Y2
+	VMAXPD       Y1, Y2, Y1
+	VMASKMOVPD   Y1, Y0, (DX)(AX*1)
+
+done:
+	VZEROUPPER
+	RET
+
+DATA constant50<>+0(SB)/8, $0x3fc4b47d064692de
+DATA constant50<>+8(SB)/8, $0x3fc4b47d064692de
+DATA constant50<>+16(SB)/8, $0x3fc4b47d064692de
+DATA constant50<>+24(SB)/8, $0x3fc4b47d064692de
+GLOBL constant50<>(SB), RODATA|NOPTR, $32
+
+DATA constant51<>+0(SB)/8, $0x4000000000000000
+DATA constant51<>+8(SB)/8, $0x4000000000000000
+DATA constant51<>+16(SB)/8, $0x4000000000000000
+DATA constant51<>+24(SB)/8, $0x4000000000000000
+GLOBL constant51<>(SB), RODATA|NOPTR, $32
+
+DATA constant52<>+0(SB)/8, $0x3fb683cdcbe7ce04
+DATA constant52<>+8(SB)/8, $0x3fb683cdcbe7ce04
+DATA constant52<>+16(SB)/8, $0x3fb683cdcbe7ce04
+DATA constant52<>+24(SB)/8, $0x3fb683cdcbe7ce04
+GLOBL constant52<>(SB), RODATA|NOPTR, $32
+
+DATA constant53<>+0(SB)/8, $0x3fbeb9d2c98edad1
+DATA constant53<>+8(SB)/8, $0x3fbeb9d2c98edad1
+DATA constant53<>+16(SB)/8, $0x3fbeb9d2c98edad1
+DATA constant53<>+24(SB)/8, $0x3fbeb9d2c98edad1
+GLOBL constant53<>(SB), RODATA|NOPTR, $32
+
+DATA constant54<>+0(SB)/8, $0x3fc10abbe14de6fa
+DATA constant54<>+8(SB)/8, $0x3fc10abbe14de6fa
+DATA constant54<>+16(SB)/8, $0x3fc10abbe14de6fa
+DATA constant54<>+24(SB)/8, $0x3fc10abbe14de6fa
+GLOBL constant54<>(SB), RODATA|NOPTR, $32
+
+DATA constant55<>+0(SB)/8, $0x3fc3b18be96500cb
+DATA constant55<>+8(SB)/8, $0x3fc3b18be96500cb
+DATA constant55<>+16(SB)/8, $0x3fc3b18be96500cb
+DATA constant55<>+24(SB)/8, $0x3fc3b18be96500cb
+GLOBL constant55<>(SB), RODATA|NOPTR, $32
+
+DATA constant56<>+0(SB)/8, $0x3fc745cf03af88d4
+DATA constant56<>+8(SB)/8, $0x3fc745cf03af88d4
+DATA constant56<>+16(SB)/8, $0x3fc745cf03af88d4
+DATA constant56<>+24(SB)/8, $0x3fc745cf03af88d4
+GLOBL constant56<>(SB), RODATA|NOPTR, $32
+
+DATA constant57<>+0(SB)/8, $0x3fcc71c7273cd4d3
+DATA constant57<>+8(SB)/8, $0x3fcc71c7273cd4d3
+DATA constant57<>+16(SB)/8, $0x3fcc71c7273cd4d3
+DATA constant57<>+24(SB)/8, $0x3fcc71c7273cd4d3
+GLOBL constant57<>(SB), RODATA|NOPTR, $32
+
+DATA constant58<>+0(SB)/8, $0x3fd24924923d0cb1
+DATA constant58<>+8(SB)/8, $0x3fd24924923d0cb1
+DATA constant58<>+16(SB)/8, $0x3fd24924923d0cb1
+DATA constant58<>+24(SB)/8, $0x3fd24924923d0cb1
+GLOBL constant58<>(SB), RODATA|NOPTR, $32
+
+DATA constant59<>+0(SB)/8, $0x3fd999999999a419
+DATA constant59<>+8(SB)/8, $0x3fd999999999a419
+DATA constant59<>+16(SB)/8, $0x3fd999999999a419
+DATA constant59<>+24(SB)/8, $0x3fd999999999a419
+GLOBL constant59<>(SB), RODATA|NOPTR, $32
+
+DATA constant60<>+0(SB)/8, $0x3fe5555555555554
+DATA constant60<>+8(SB)/8, $0x3fe5555555555554
+DATA constant60<>+16(SB)/8, $0x3fe5555555555554
+DATA constant60<>+24(SB)/8, $0x3fe5555555555554
+GLOBL constant60<>(SB), RODATA|NOPTR, $32
+
 // func affineAVX2(length int, dst *float64, factor float64, x *float64, offset float64)
 // Requires: AVX, AVX2, FMA3
 TEXT ·affineAVX2(SB), NOSPLIT, $64-40

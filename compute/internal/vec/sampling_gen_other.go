@@ -34,6 +34,10 @@ func logOrHalfGapAVX2(length int, dst *float64, x *float64, coin *float64, share
 	panic("vec: no AVX2")
 }
 
+func softplusRiseAVX2(length int, dst *float64, after *float64, before *float64, sign float64) {
+	panic("vec: no AVX2")
+}
+
 func affineAVX2(length int, dst *float64, factor float64, x *float64, offset float64) {
 	panic("vec: no AVX2")
 }

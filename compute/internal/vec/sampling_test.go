@@ -20,6 +20,7 @@ func TestSamplingKernelsMatchTheirDefinitions(t *testing.T) {
 		kernel func(dst []float64)
 		oracle func(unit, signed, wide, count float64) float64
 	}{
+		"SoftplusRise":   {func(dst []float64) { SoftplusRise(dst, wide, signed, -1) }, func(_, s, w, _ float64) float64 { return max(math.Log1p(math.Exp(-w))-math.Log1p(math.Exp(-s)), 0) }},
 		"Affine":         {func(dst []float64) { Affine(dst, 3, wide, 2) }, func(_, _, w, _ float64) float64 { return 3*w + 2 }},
 		"Kronecker":      {func(dst []float64) { Kronecker(dst, counts, 0.37, 0.8) }, func(_, _, _, c float64) float64 { return math.Mod(0.37*c+0.8, 1) }},
 		"QuarterTangent": {func(dst []float64) { QuarterTangent(dst, units) }, func(u, _, _, _ float64) float64 { return math.Tan(math.Pi * u / 2) }},

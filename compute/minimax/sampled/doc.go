@@ -17,7 +17,8 @@
 //	                 survey.go and training.go fit it, and hamiltonian.go anneals from it.
 //	by labels        regret.go, evidence.go, fit.go, likelihood.go, labels.go
 //	by regions       regions.go, schedule.go, arrangement.go, vertex.go, annealing.go,
-//	                 containment.go
+//	                 containment.go. For small designs of two classes, independent.go
+//	                 and tieset.go.
 //	errors           tally.go
 //
 // An Estimate's Error is the half-width of a 95% interval, widened when the

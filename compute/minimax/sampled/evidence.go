@@ -47,10 +47,11 @@ func newEvidence(w *worker) *evidence {
 // at its weights, and records in b how well q did.
 func (e *evidence) addTerms(ctx context.Context, b *batch, logWeights []float64, weights vec.Matrix, draws int, random *rand.Rand) error {
 	e.likelihood.draw(ctx, e.labels, weights, random)
-	if err := e.fitter.fit(ctx, e.least, e.centre, e.labels); err != nil {
+	unfinished, err := e.fitter.fit(ctx, e.least, e.centre, e.labels)
+	if err != nil {
 		return err
 	}
-	b.unfinished += e.fitter.unfinished
+	b.unfinished += unfinished
 	smoothed := e.fitter.smoothed
 	smoothed.logDensity(e.logRoot, e.centre)
 	e.root, smoothed.root = smoothed.root, e.root

@@ -34,9 +34,7 @@ type fitter struct {
 	*worker
 	// smoothed gives the curvature of the fit with Jeffreys' penalty.
 	smoothed *jeffreys
-	// unfinished counts the lanes that the last fit left short of the supremum.
-	unfinished int
-	paths      []path
+	paths    []path
 	// live lists the lanes still being fitted, and the rest hold them in that order.
 	live                               []int
 	liveLabels, weights, steps         []float64
@@ -88,35 +86,47 @@ func (j *jeffreys) smoothed() *jeffreys {
 }
 
 // fit sets least to the infimum of the deviance, and centre to about the mode of
-// the Jeffreys posterior.
+// the Jeffreys posterior. It returns the number of lanes left short of that infimum.
 //
 // With mixed scales that posterior has several modes, whose mass goes with their
 // likelihood. So its search starts where the one for the supremum first came near.
-func (f *fitter) fit(ctx context.Context, least []float64, centre, labels vec.Matrix) error {
+func (f *fitter) fit(ctx context.Context, least []float64, centre, labels vec.Matrix) (int, error) {
 	clear(centre.Data)
 	if err := f.maximise(ctx, centre, labels, false); err != nil {
-		return err
+		return 0, err
 	}
-	size := f.parameters
-	f.unfinished = 0
+	size, unfinished := f.parameters, f.unfinished()
 	for lane := range f.paths {
 		p := &f.paths[lane]
 		top := p.values[len(p.values)-1]
 		near := slices.IndexFunc(p.values, func(value float64) bool { return !(value < top-nearGap*(1+float64(size))) })
 		least[lane], p.least = -top, -top
 		copyColumn(centre, lane, vec.Dense(p.anchors[near*size:], size, 1), 0)
-		// On very fine scales the tolerance is below rounding, and missing it is no failure.
-		if math.IsInf(p.Error, 1) && p.decrement > supremumTolerance {
-			f.unfinished++
-		}
 	}
 	if err := f.maximise(ctx, centre, labels, true); err != nil {
-		return err
+		return 0, err
 	}
-	for lane, p := range f.paths {
-		copyColumn(centre, lane, vec.Dense(p.anchors[len(p.anchors)-size:], size, 1), 0)
+	f.lastWeights(centre)
+	return unfinished, nil
+}
+
+// unfinished counts the lanes that the last search left short of the supremum.
+func (f *fitter) unfinished() (count int) {
+	for lane := range f.paths {
+		// On very fine scales the tolerance is below rounding, and missing it is no failure.
+		if p := &f.paths[lane]; math.IsInf(p.Error, 1) && p.decrement > supremumTolerance {
+			count++
+		}
 	}
-	return nil
+	return count
+}
+
+// lastWeights sets dst to the weights at which each lane's search ended.
+func (f *fitter) lastWeights(dst vec.Matrix) {
+	for lane := range f.paths {
+		anchors := f.paths[lane].anchors
+		copyColumn(dst, lane, vec.Dense(anchors[len(anchors)-dst.Rows:], dst.Rows, 1), 0)
+	}
 }
 
 // maximise searches from start for the greatest likelihood, or with firth the

@@ -96,9 +96,13 @@ func solveAlone(ctx context.Context, g *design.Group, tolerance float64, options
 	return solve(ctx, p, p, tolerance, options, enter)
 }
 
-// byRegions and byLabels are Regret with one estimator alone.
+// byRegions, byVertices and byLabels are Regret with one estimator alone.
 func byRegions(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
 	return solveAlone(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{newRegionRunner(s.problem, tolerance, options)} })
+}
+
+func byVertices(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
+	return solveAlone(ctx, g, tolerance, options, func(s *sampler) []runner { return []runner{newVertexRunner(s.problem, tolerance, options)} })
 }
 
 func byLabels(ctx context.Context, g *design.Group, tolerance float64, options compute.Options) (compute.Estimate, error) {
@@ -112,6 +116,20 @@ func TestEachEstimatorAloneFindsKnownValues(t *testing.T) {
 			expect(t, c.Name+" by regions", byRegions, g, 0.1, c.Value)
 			expect(t, c.Name+" by labels", byLabels, g, 0.1, c.Value)
 		}
+	}
+}
+
+func TestIndependentVerticesMatchExactSums(t *testing.T) {
+	random := compute.Random(10, 0)
+	for name, k := range map[string]known{
+		"continuous":    {Features: withIntercept(14, 4, random.NormFloat64)},
+		"one column":    {Features: withIntercept(14, 2, random.NormFloat64)},
+		"repeated rows": {Features: withIntercept(8, 3, random.NormFloat64), Counts: randomCounts(random, 8, 3)},
+		"sparse":        {Features: withIntercept(12, 4, wholeBelow(random, 3))},
+	} {
+		k.Classes = 2
+		g, want := solved(t, k)
+		expect(t, name, byVertices, g, 0.03, want)
 	}
 }
 

@@ -16,6 +16,8 @@ const (
 	maxSurplus = 12
 	// maxRegionReach is the reach beyond which the chain on vertices takes a near tie for a tie.
 	maxRegionReach = 1e8
+	// Beyond any of these, the chain or the labels were measured to do as well as independent vertices.
+	maxIndependentEntries, maxIndependentParameters, maxIndependentCrowding = 1280, 12, 50
 	// maxSampleCost bounds the work on one sample's candidates, and that on its draws.
 	maxSampleCost = 1e7
 	// trainingCost bounds the work on the mixture in one series, or in all before labels are drawn.
@@ -36,6 +38,10 @@ func Regret(ctx context.Context, g *design.Group, tolerance float64, options com
 		byLabels := runner{s.estimator, s.regret}
 		if !s.suitsRegions() {
 			return []runner{byLabels}
+		}
+		if s.suitsIndependentVertices() {
+			byLabels.handicap = leadOverWorse
+			return []runner{byLabels, newVertexRunner(s.problem, tolerance, s.options)}
 		}
 		byRegions := newRegionRunner(s.problem, tolerance, s.options)
 		if s.rays && s.parameters > maxRayParameters || byLabels.memory+byRegions.memory > compute.MaxMemory {
@@ -60,6 +66,15 @@ func (s *sampler) suitsRegions() bool {
 	}
 	// A few near ties among many cells are at too few vertices to matter.
 	return surplus <= maxSurplus && s.mild && nearTies <= min(cells/64, firstBases/4)
+}
+
+// suitsIndependentVertices reports whether the design is small, of two classes without
+// a penalty, and has continuous columns with about a round in each cell.
+func (s *sampler) suitsIndependentVertices() bool {
+	cells := len(s.Counts)
+	small := len(s.Rows) <= maxIndependentEntries && s.parameters <= maxIndependentParameters && s.crowding() <= maxIndependentCrowding
+	continuous := s.reach >= farReach && (s.fineness > rayFineness || cells <= 4*rayFineness)
+	return small && continuous && s.Classes == 2 && s.precision == nil && s.Dimension > 2 && s.crowding() > 1.3 && vec.Sum(s.Counts) <= 3*float64(cells)
 }
 
 // regret raises the effort until the weights are healthy, then adds samples.

@@ -226,6 +226,7 @@ func TestDigitsDependOnTheSeedAlone(t *testing.T) {
 		"fitted volume": {Volume, continuous, 0.1},
 		"labels":        {Regret, table, 0.05},
 		"regions":       {byRegions, threeClasses, 0.3},
+		"vertices":      {byVertices, continuous, 0.1},
 		"a race":        {Regret, continuous, 0.1},
 	} {
 		run := func(width int, seed uint64) compute.Estimate {

@@ -26,6 +26,7 @@ const (
 )
 
 // A sampler draws weights from J by importance sampling, for the volume or for the regret.
+// That of newVertexRunner draws vertices instead, and has no mixture.
 type sampler struct {
 	*estimator
 	// problem has the rows that bases are made of, and data those of the group. They differ for a penalised volume.
@@ -81,6 +82,9 @@ func (s *sampler) record(r *series, estimate compute.Estimate) {
 
 // trusts reports whether a series can have seen all the kinds of place that hold mass.
 func (s *sampler) trusts(r *series) bool {
+	if r.effort.vertices != nil {
+		return r.effective() >= minHits
+	}
 	return s.covered && !s.blind && (!s.rays || r.spanned.effective() >= minHits) && r.ownShare <= maxOwnShare*float64(r.count)
 }
 

@@ -29,6 +29,10 @@ type series struct {
 // newSeries prepares for about that many samples.
 func (s *sampler) newSeries(effort effort, samples float64) *series {
 	r := &series{tally: newTally(), spanned: newTally(), prospects: map[int]float64{}, effort: effort, blocks: 1}
+	if effort.vertices != nil {
+		r.cost, r.mostlyMisses = 50*s.cost, true
+		return r
+	}
 	r.cost = s.cost + s.mixture.cost() + float64(effort.stages)*s.stageCost()
 	if effort.draws > 0 {
 		r.cost = r.cost*float64(effort.candidates) + s.cost*float64(50+2*effort.draws)

@@ -46,6 +46,8 @@ type tally struct {
 	tail    []float64
 	floor   float64
 	scratch []float64
+	// mostlyMisses is set if most weights are about 0 by design, and say nothing of the tail.
+	mostlyMisses bool
 }
 
 func newTally() *tally { return &tally{shift: logZero, floor: math.Inf(-1)} }
@@ -128,6 +130,9 @@ func (t *tally) unseen(logMean float64) float64 {
 	slices.Sort(t.tail)
 	count := float64(t.count)
 	length := math.Floor(min(tailLength, count/3, 3*math.Sqrt(count)))
+	if t.mostlyMisses {
+		length = math.Floor(min(length, 12+t.effective()/2))
+	}
 	tail := t.tail[len(t.tail)-int(length):]
 	excess, doubt := stat.Mean(tail[1:], nil)-tail[0], 1/math.Sqrt(length)
 

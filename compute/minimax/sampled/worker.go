@@ -21,6 +21,8 @@ type effort struct {
 	stages int
 	// draws is the number of terms in the estimate of the labels' evidence, or 0 for the volume alone.
 	draws int
+	// vertices, if not nil, replaces all of the above: regions are counted by draws from it.
+	vertices *vertexProposal
 }
 
 // A batch is the samples from one quasi-random sequence. Batches are independent.
@@ -28,6 +30,8 @@ type batch struct {
 	logWeights []float64
 	// weights holds the points behind logWeights, a block of lanes at a time, if they were asked for.
 	weights []vec.Matrix
+	// sizes holds the number of ties at each vertex drawn.
+	sizes []int
 	// spanned holds the log weights that the spanning component's draws would have without the others.
 	spanned []float64
 	// priorSquares sums the squared shares of each block's weights before any labels.
@@ -50,6 +54,7 @@ type worker struct {
 	fitter     *fitter
 	evidence   *evidence
 	annealer   *annealer
+	tester     *vertexTester
 
 	// drawn holds the last draws from the mixture, and chosen those to draw labels at.
 	drawn, chosen vec.Matrix
@@ -80,6 +85,9 @@ func (w *worker) weigh(logRatios []float64, weights vec.Matrix) {
 
 // sample returns a batch of that many blocks of lanes, or nil if ctx ended.
 func (w *worker) sample(ctx context.Context, m *mixture, effort effort, blocks int, keep bool, random *rand.Rand) *batch {
+	if effort.vertices != nil {
+		return w.sampleVertices(ctx, effort.vertices, random)
+	}
 	w.proposer.use(w.problem, m)
 	if effort.stages > 0 && w.annealer == nil {
 		w.likelihood, w.annealer = newLikelihood(w.problem), newAnnealer(w)

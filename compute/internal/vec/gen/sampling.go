@@ -61,6 +61,11 @@ func init() {
 			gap := mul(mul(sub(x, div(constant(1), x)), constant(0.5)), width)
 			k.set(dst, choose(less(coin, share), gap, mul(logNormal(x), scale)))
 		})
+		f.kernel("SoftplusRise", "sets dst to how much ln(1 + e^(sign · z)) rises from before to after, or 0 if it falls.", func(k *kernel) {
+			dst, after, before, sign := k.slice("dst"), k.slice("after"), k.slice("before"), k.scalar("sign")
+			after, before = mul(after, sign), mul(before, sign)
+			k.set(dst, larger(constant(0), sub(softplus(after, tailOdds(after)), softplus(before, tailOdds(before)))))
+		})
 		f.kernel("Affine", "sets dst = factor · x + offset.", func(k *kernel) {
 			dst, factor := k.slice("dst"), k.scalar("factor")
 			k.set(dst, fma(k.slice("x"), factor, k.scalar("offset")))
