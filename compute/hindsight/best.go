@@ -120,19 +120,19 @@ func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fi
 			}
 			defer release()
 		}
-		d := newDescent(ctx, options.Exec(), c.Table, c.tolerance)
-		if d.wide, d.extreme = c.wide, c.extreme; c.penalty > 0 {
-			d.addPenalty(c.penalty, c.transform)
-		}
-		if err := d.solve(weights); err != nil {
+		d, err := c.descend(ctx, options.Exec(), weights)
+		if err != nil {
 			return Fit{}, nil, err
 		}
 		fit.Loss, fit.Separated, weights = d.loss(), len(d.escapes) > 0, d.finiteWeights()
 		if fit.Separated {
 			fit.Unbounded = c.touchedBy(d.null)
 		}
-		if d.err == nil && d.doubtful {
+		switch {
+		case d.doubtful:
 			d.err = c.confirm(ctx, fit.Loss)
+		case c.wide && c.penalty > 0:
+			d.err = c.confirmFromZero(ctx, options.Exec(), fit.Loss, len(maximum.Weights))
 		}
 		if d.err != nil {
 			return Fit{}, nil, d.err
@@ -142,6 +142,15 @@ func (c *Coordinates) Best(ctx context.Context, options compute.Options) (fit Fi
 		return Fit{}, nil, compute.Limitf("the best weights are past the range of floating point: rescale the columns to nearer 1")
 	}
 	return fit, weights, nil
+}
+
+// descend runs a descent from some weights to its end.
+func (c *Coordinates) descend(ctx context.Context, exec compute.Executor, start []float64) (*descent, error) {
+	d := newDescent(ctx, exec, c.Table, c.tolerance)
+	if d.wide, d.extreme = c.wide, c.extreme; c.penalty > 0 {
+		d.addPenalty(c.penalty, c.transform)
+	}
+	return d, d.solve(start)
 }
 
 // CoordinateBytes estimates the memory of the table's [Coordinates], and of a

@@ -143,6 +143,17 @@ func (c *Coordinates) confirm(ctx context.Context, loss float64) error {
 	return errWide()
 }
 
+// confirmFromZero refuses a penalised loss if a descent from zero finds a lower one.
+// The minimum is unique, but rounding can stop a descent short on one path to it.
+func (c *Coordinates) confirmFromZero(ctx context.Context, exec compute.Executor, loss float64, parameters int) error {
+	d, err := c.descend(ctx, exec, make([]float64, parameters))
+	if err == nil && d.loss() < loss-1e-7*max(1, loss) {
+		return errWide()
+	}
+	// One that fails says nothing against the first.
+	return ctx.Err()
+}
+
 // preciseLoss returns the best loss of a table with whole masses, in multiple precision.
 func preciseLoss(ctx context.Context, table Labelled, aliased []bool) (float64, error) {
 	rows, counts := make([][]*big.Int, table.Len()), make([]int64, table.Len())
